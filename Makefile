@@ -1,0 +1,64 @@
+# Every target does its own set-up: .env holds the compiler and libraries, and .venv the
+# engines that judge the tests.
+
+ENV := $(CURDIR)/.env
+VENV := $(CURDIR)/.venv
+export PATH := $(ENV)/bin:$(PATH)
+# Lets clones in other folders share compiled objects.
+export CCACHE_BASEDIR := $(CURDIR)
+
+CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
+	-DCMAKE_PREFIX_PATH=$(ENV) -DCMAKE_BUILD_RPATH=$(ENV)/lib -DCMAKE_CXX_COMPILER_LAUNCHER=ccache
+JOBS ?= $(shell nproc)
+CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
+
+.PHONY: build test unit e2e lint format demo bench clean
+
+build: build/build.ninja
+	ninja -C build -j $(JOBS) lakesweep
+
+test: unit e2e
+
+unit: build/build.ninja
+	ninja -C build -j $(JOBS) unit_tests
+	ctest --test-dir build -j $(JOBS) --output-on-failure --no-tests=error
+
+e2e: build $(VENV)/.jars
+	PATH=$$PATH:$(VENV)/jdk/bin $(VENV)/bin/pytest tests/e2e
+
+lint: build/build.ninja $(VENV)/.ready
+	clang-format --dry-run --Werror $(CXX_FILES)
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/mypy
+	printf '%s\n' $(filter %.cc,$(CXX_FILES)) | xargs -P $(JOBS) -n 1 clang-tidy -p build --quiet
+
+format: $(VENV)/.ready
+	clang-format -i $(CXX_FILES)
+	$(VENV)/bin/ruff format
+
+demo: build
+	@scripts/demo.sh build/lakesweep
+
+bench: build $(VENV)/.ready
+	$(VENV)/bin/python -m bench
+
+clean:
+	rm -rf build build-*
+
+$(ENV)/.ready: environment.yml
+	scripts/make_env.sh $(ENV)
+	touch $@
+
+$(VENV)/.ready: tests/requirements.txt $(ENV)/.ready
+	$(ENV)/bin/python -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet -r tests/requirements.txt
+	touch $@
+
+$(VENV)/.jars: scripts/fetch_jars.py $(VENV)/.ready
+	command -v java >/dev/null || scripts/make_env.sh $(VENV)/jdk tests/jdk.yml
+	PATH=$$PATH:$(VENV)/jdk/bin $(VENV)/bin/python scripts/fetch_jars.py $(VENV)/jars
+	touch $@
+
+build/build.ninja: $(ENV)/.ready
+	$(CONFIGURE) -B build -DCMAKE_CXX_COMPILER=$(ENV)/bin/g++ -DCMAKE_LINKER_TYPE=MOLD

@@ -1,0 +1,36 @@
+name: lakesweep
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Build
+  - cxx-compiler >=1.11,<3
+  - gxx >=15,<16
+  - cmake >=3.28,<5
+  - ninja >=1.11,<2
+  - ccache >=4.10,<5
+  - mold >=2.30,<3
+  # Data
+  - libarrow =25
+  - libparquet =25
+  - libthrift >=0.22,<1
+  - libboost-headers >=1.84,<2
+  - croaring >=4,<6
+  - simdjson >=4,<5
+  - nlohmann_json >=3.12,<4
+  - zlib >=1.3,<2
+  # SQL queries and the home
+  - libduckdb =1.5
+  - libadbc-driver-manager >=1.8,<2
+  - libsqlite >=3.45,<4
+  # Terminal
+  - cli11 >=2.5,<3
+  - spdlog >=1.15,<2
+  - indicators >=2.3,<3
+  # Development
+  - python =3.12
+  - gtest >=1.15,<2
+  - clang >=20,<23
+  - clangxx >=20,<23
+  - clang-tools >=20,<23
+  - compiler-rt >=20,<23

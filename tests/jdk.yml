@@ -1,0 +1,7 @@
+# Spark's Java, for machines that have none.
+name: lakesweep-jdk
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - openjdk =17
