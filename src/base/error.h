@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <format>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+namespace lakesweep {
+
+// What a caller can do about an error. Code branches on this, never on the message.
+enum class ErrorKind : uint8_t {
+  kFailed,
+  kNotFound,
+  kUsage,
+  kPartial,    // Some of the work stands.
+  kRefused,    // A guard said no.
+  kRetryable,  // The same request may succeed later.
+};
+
+// The one exception type. Messages never hold credentials or row values.
+class Error : public std::runtime_error {
+ public:
+  Error(ErrorKind kind, std::string error_class, const std::string& message)
+      : std::runtime_error(message), kind_(kind), error_class_(std::move(error_class)) {}
+
+  ErrorKind kind() const { return kind_; }
+  const std::string& error_class() const { return error_class_; }
+
+ private:
+  ErrorKind kind_;
+  std::string error_class_;
+};
+
+template <ErrorKind kKind>
+struct ErrorMaker {
+  template <typename... Args>
+  Error operator()(std::string error_class, std::format_string<Args...> message,
+                   Args&&... args) const {
+    return {kKind, std::move(error_class), std::format(message, std::forward<Args>(args)...)};
+  }
+};
+
+// As in `throw Refused("CLASS", "text {}", value)`.
+// NOLINTBEGIN(readability-identifier-naming)
+inline constexpr ErrorMaker<ErrorKind::kFailed> Failed;
+inline constexpr ErrorMaker<ErrorKind::kNotFound> NotFound;
+inline constexpr ErrorMaker<ErrorKind::kUsage> BadUsage;
+inline constexpr ErrorMaker<ErrorKind::kPartial> PartlyDone;
+inline constexpr ErrorMaker<ErrorKind::kRefused> Refused;
+inline constexpr ErrorMaker<ErrorKind::kRetryable> Retryable;
+// NOLINTEND(readability-identifier-naming)
+
+// Any exception as an Error, so that a library's failure is reported like our own.
+inline Error AsError(const std::exception& exception) {
+  if (const auto* error = dynamic_cast<const Error*>(&exception)) return *error;
+  return Failed("INTERNAL_ERROR", "{}", exception.what());
+}
+
+}  // namespace lakesweep

@@ -1,0 +1,25 @@
+#include "base/json.h"
+
+#include <simdjson.h>
+
+#include "base/error.h"
+
+namespace lakesweep {
+
+Json ParseJson(std::string_view text, std::string_view what) {
+  // nlohmann's parser has no depth limit, and its values copy and print recursively.
+  simdjson::dom::parser validator;
+  auto error = validator.allocate(text.size(), kMaxJsonDepth);
+  if (error == simdjson::SUCCESS) error = validator.parse(text.data(), text.size()).error();
+  if (error == simdjson::DEPTH_ERROR) {
+    throw Refused("LIMIT_EXCEEDED", "{} is nested more than {} deep.", what, kMaxJsonDepth);
+  }
+  if (error != simdjson::SUCCESS) throw Failed("MALFORMED_JSON", "{} is not valid JSON.", what);
+  return Json::parse(text);
+}
+
+std::string DumpJson(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+}  // namespace lakesweep

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <nlohmann/json.hpp>
+
+namespace lakesweep {
+
+using Json = nlohmann::json;
+
+inline constexpr int kMaxJsonDepth = 512;
+
+// Throws if `text` is malformed or nested too deeply, naming `what` but quoting none of it.
+Json ParseJson(std::string_view text, std::string_view what);
+std::string DumpJson(const Json& json);
+
+// A member that may be missing or null.
+template <typename T>
+std::optional<T> Member(const Json& object, std::string_view key) {
+  const auto found = object.find(key);
+  if (found == object.end() || found->is_null()) return std::nullopt;
+  return found->get<T>();
+}
+
+}  // namespace lakesweep

@@ -1,0 +1,69 @@
+#include "base/properties.h"
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace lakesweep {
+namespace {
+
+template <typename Parse>
+auto Parsed(const Properties& properties, std::string_view key, std::string_view expected,
+            Parse parse) -> decltype(parse("")) {
+  const auto text = FindProperty(properties, key);
+  if (!text) return std::nullopt;
+  auto value = parse(Trim(*text));
+  if (!value) {
+    throw Failed("INVALID_PROPERTY_VALUE", "{} is '{}', but must be {}.", key, *text, expected);
+  }
+  return value;
+}
+
+}  // namespace
+
+std::optional<std::string> FindProperty(const Properties& properties, std::string_view key) {
+  if (const auto exact = properties.find(key); exact != properties.end()) return exact->second;
+  for (const auto& [name, value] : properties) {
+    if (EqualsIgnoreCase(name, key)) return value;
+  }
+  return std::nullopt;
+}
+
+std::optional<bool> BoolProperty(const Properties& properties, std::string_view key) {
+  return Parsed(properties, key, "true or false", ParseBool);
+}
+
+std::optional<int64_t> IntegerProperty(const Properties& properties, std::string_view key,
+                                       int64_t min, int64_t max) {
+  return Parsed(properties, key, std::format("a whole number from {} to {}", min, max),
+                [&](std::string_view text) {
+                  const auto number = ParseNumber<int64_t>(text);
+                  return number && *number >= min && *number <= max ? number : std::nullopt;
+                });
+}
+
+std::optional<Duration> IntervalProperty(const Properties& properties, std::string_view key) {
+  return Parsed(properties, key, "an interval in weeks or shorter units, such as '7 days'",
+                ParseInterval);
+}
+
+std::optional<TimeZone> ZoneProperty(const Properties& properties, std::string_view key) {
+  return Parsed(properties, key, "a zone such as 'Europe/Paris' or '+02:00'", TimeZone::Find);
+}
+
+std::optional<double> FractionProperty(const Properties& properties, std::string_view key) {
+  return Parsed(properties, key, "a number from 0 to 1", [](std::string_view text) {
+    const auto number = ParseNumber<double>(text);
+    return number && *number >= 0 && *number <= 1 ? number : std::nullopt;
+  });
+}
+
+void SetProperty(Properties& properties, std::string_view key, std::string value) {
+  EraseProperty(properties, key);
+  properties.emplace(key, std::move(value));
+}
+
+void EraseProperty(Properties& properties, std::string_view key) {
+  std::erase_if(properties, [&](const auto& entry) { return EqualsIgnoreCase(entry.first, key); });
+}
+
+}  // namespace lakesweep

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+namespace lakesweep {
+
+// Where long work tells a person what is going on. Calls never overlap. This base is silent.
+class Reporter {
+ public:
+  virtual ~Reporter() = default;
+  virtual void Progress(std::string_view /*activity*/, size_t /*done*/, size_t /*total*/) {}
+  virtual void Note(std::string_view /*message*/) {}
+  virtual void Warn(std::string_view /*message*/) {}
+};
+
+}  // namespace lakesweep

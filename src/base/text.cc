@@ -1,0 +1,62 @@
+#include "base/text.h"
+
+#include <algorithm>
+#include <format>
+#include <ranges>
+
+namespace lakesweep {
+namespace {
+
+char LowerChar(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+char UpperChar(char c) { return c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c; }
+
+}  // namespace
+
+std::string Lower(std::string_view text) {
+  return text | std::views::transform(LowerChar) | std::ranges::to<std::string>();
+}
+
+std::string Upper(std::string_view text) {
+  return text | std::views::transform(UpperChar) | std::ranges::to<std::string>();
+}
+
+bool EqualsIgnoreCase(std::string_view left, std::string_view right) {
+  return std::ranges::equal(left, right, {}, LowerChar, LowerChar);
+}
+
+std::string_view Trim(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  const size_t first = text.find_first_not_of(kSpace);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+}
+
+std::vector<std::string_view> Split(std::string_view text, char separator) {
+  std::vector<std::string_view> pieces;
+  for (const auto piece : std::views::split(text, separator)) {
+    if (!piece.empty()) pieces.emplace_back(piece);
+  }
+  return pieces;
+}
+
+std::string Join(const std::vector<std::string>& pieces, std::string_view separator) {
+  return pieces | std::views::join_with(separator) | std::ranges::to<std::string>();
+}
+
+std::string Quote(std::string_view text, char quote) {
+  std::string quoted(1, quote);
+  for (const char c : text) quoted.append(c == quote ? 2 : 1, c);
+  return quoted + quote;
+}
+
+std::optional<bool> ParseBool(std::string_view text) {
+  if (EqualsIgnoreCase(Trim(text), "true")) return true;
+  if (EqualsIgnoreCase(Trim(text), "false")) return false;
+  return std::nullopt;
+}
+
+std::string Count(int64_t count, std::string_view noun) {
+  return std::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+}  // namespace lakesweep
