@@ -1,0 +1,21 @@
+#pragma once
+
+#include <span>
+
+#include "datafile/chunk_encoder.h"
+#include "datafile/parquet_file.h"
+
+namespace lakesweep {
+
+enum class ChunkContent : uint8_t {
+  kValues,
+  // For an optional column in one of the source's enclosing groups: that group's shape, all null.
+  kShapeOnly,
+};
+
+// Decodes one column chunk as levels and physical values, and passes on the `kept` rows. No value
+// changes type on the way, so INT96, legacy lists and unknown logical types all survive.
+void FilterChunk(const ParquetFile& file, int group, int leaf, std::span<const RowRange> kept,
+                 ChunkContent content, ChunkEncoder& encoder);
+
+}  // namespace lakesweep

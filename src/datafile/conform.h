@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include <arrow/type_fwd.h>
+
+#include "datafile/recipe.h"
+#include "datafile/schema.h"
+
+// From the fields that a file stores to those that the table has now.
+namespace lakesweep {
+
+// Which of `stored` holds `field`, if any does.
+std::optional<int> FindStored(const FileLayout& layout, const Field& field,
+                              const arrow::FieldVector& stored);
+
+// Renames, widens and fills in a stored array, so that it has the field's Arrow type.
+std::shared_ptr<arrow::Array> Conform(const FileLayout& layout, const Field& field,
+                                      const std::shared_ptr<arrow::Array>& stored);
+
+// The field as data files store it: stored names, ids and nullability at every depth.
+std::shared_ptr<arrow::Field> ToStoredField(const Field& field);
+
+}  // namespace lakesweep

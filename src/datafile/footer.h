@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+#include <parquet/type_fwd.h>
+
+#include "datafile/thrift.h"
+#include "storage/object_store.h"
+
+namespace lakesweep {
+
+inline constexpr std::string_view kParquetMagic = "PAR1";
+inline constexpr int64_t kMaxFooterBytes = 64 << 20;
+
+// A Parquet file's FileMetaData, checked for all that the splice relies on, and without the
+// key-values that could hold data. Encrypted files are refused.
+Thrift ReadFooter(ObjectReader& file);
+
+// The same footer for Arrow's readers.
+std::shared_ptr<parquet::FileMetaData> ToArrowMetadata(const Thrift& footer);
+
+// Where a column chunk's first page starts, given its ColumnMetaData.
+int64_t ChunkStart(const Thrift& column);
+
+// Removes the key-value that repeats the schema, for a file whose schema changes.
+void ForgetSparkSchema(Thrift& footer);
+
+}  // namespace lakesweep

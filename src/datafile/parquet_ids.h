@@ -1,0 +1,49 @@
+#pragma once
+
+#include "datafile/thrift.h"
+
+// Field numbers from parquet.thrift, a namespace for each struct.
+namespace lakesweep::ids {
+
+namespace file {
+inline constexpr ThriftId kVersion = 1, kSchema = 2, kNumRows = 3, kRowGroups = 4, kKeyValues = 5,
+                          kCreatedBy = 6, kColumnOrders = 7, kEncryptionAlgorithm = 8;
+}  // namespace file
+namespace element {
+inline constexpr ThriftId kName = 4, kNumChildren = 5;
+}  // namespace element
+namespace key_value {
+inline constexpr ThriftId kKey = 1;
+}  // namespace key_value
+namespace order {
+inline constexpr ThriftId kTypeDefined = 1;
+}  // namespace order
+namespace group {
+inline constexpr ThriftId kColumns = 1, kTotalByteSize = 2, kNumRows = 3, kSortingColumns = 4,
+                          kFileOffset = 5, kTotalCompressedSize = 6, kOrdinal = 7;
+}  // namespace group
+namespace chunk {
+inline constexpr ThriftId kFilePath = 1, kFileOffset = 2, kMetaData = 3, kOffsetIndexOffset = 4,
+                          kOffsetIndexLength = 5, kColumnIndexOffset = 6, kColumnIndexLength = 7,
+                          kLastKnown = 7;
+}  // namespace chunk
+namespace column {
+inline constexpr ThriftId kTotalUncompressedSize = 6, kTotalCompressedSize = 7, kKeyValues = 8,
+                          kDataPageOffset = 9, kIndexPageOffset = 10, kDictionaryPageOffset = 11,
+                          kStatistics = 12, kBloomFilterOffset = 14, kBloomFilterLength = 15,
+                          kLastKnown = 17;
+}  // namespace column
+namespace statistics {
+inline constexpr ThriftId kNullCount = 3, kNanCount = 9;
+}  // namespace statistics
+namespace offset_index {
+inline constexpr ThriftId kPageLocations = 1, kLastKnown = 2;
+}  // namespace offset_index
+namespace page_location {
+inline constexpr ThriftId kOffset = 1;
+}  // namespace page_location
+namespace bloom {
+inline constexpr ThriftId kNumBytes = 1;
+}  // namespace bloom
+
+}  // namespace lakesweep::ids

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <arrow/type_fwd.h>
+
+#include "datafile/schema.h"
+#include "datafile/value.h"
+
+namespace lakesweep {
+
+// What is known of one column over some rows. The default knows nothing.
+struct Bounds {
+  // Inclusive, and possibly loose.
+  std::optional<Value> min;
+  std::optional<Value> max;
+  bool may_have_nulls = true;
+  bool may_have_values = true;
+
+  static Bounds OfConstant(const std::optional<Value>& value);
+};
+
+// As much of a predicate as bounds can decide.
+struct Condition {
+  enum class Op : uint8_t { kOpaque, kTrue, kAnd, kOr, kNot, kIsNull, kLess, kEqual, kGreater };
+
+  Op op = Op::kOpaque;
+  // Indexes the predicate's columns.
+  size_t column = 0;
+  Value value;
+  std::vector<Condition> operands;
+};
+
+// For how many rows a predicate is TRUE. kSome also stands for "cannot tell".
+enum class Match : uint8_t { kNone, kSome, kAll };
+
+// Selects the rows for which it is TRUE; NULL selects nothing.
+struct Predicate {
+  // Top-level columns.
+  std::vector<Field> columns;
+  Condition condition;
+  // Decides the rows that `condition` leaves open. If empty, the predicate came from Before.
+  std::string sql;
+
+  // `column < limit`, for a date or time column.
+  static Predicate Before(const Field& column, int64_t limit);
+
+  // `bounds` are those of `columns`.
+  Match Judge(std::span<const Bounds> bounds) const;
+};
+
+// Evaluates Predicate::sql. Thread-safe.
+class SqlEvaluator {
+ public:
+  virtual ~SqlEvaluator() = default;
+  // The indexes of the rows for which `sql` is TRUE, in any order.
+  virtual std::vector<int64_t> Select(const std::string& sql,
+                                      const std::shared_ptr<arrow::RecordBatch>& rows) = 0;
+};
+
+}  // namespace lakesweep

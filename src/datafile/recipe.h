@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "datafile/schema.h"
+#include "datafile/value.h"
+#include "storage/location.h"
+
+// Plain values that say how to read and rewrite a data file, with no table at hand.
+namespace lakesweep {
+
+// What holds for every data file of a table version.
+struct FileLayout {
+  Schema schema;
+  // Fields that have an id are found by it, not by their stored name.
+  bool match_by_id = false;
+  // A stored field that the schema lacks was dropped, so a rewrite leaves it out.
+  bool can_drop_columns = false;
+  // New files must store their partition values as columns.
+  bool store_constants = false;
+  // A file that uses what new files may not cannot be spliced.
+  bool allow_int96 = true;
+  bool allow_shredded_variants = true;
+  // Where rewrites record each row's identity, if the table tracks rows.
+  std::optional<Field> row_id;
+  std::optional<Field> row_version;
+};
+
+// A deletion vector: `length` framed bytes at `offset` of `file`, or else `bytes` unframed.
+struct VectorSource {
+  std::optional<Location> file;
+  int64_t offset = 0;
+  int64_t length = 0;
+  std::string bytes;
+  int64_t cardinality = 0;
+};
+
+// Values by column name; nothing stands for NULL.
+using Constants = std::map<std::string, std::optional<Value>>;
+
+struct FileRecipe {
+  Location location;
+  // Partition values. They override what the file stores.
+  Constants constants;
+  std::optional<VectorSource> deletes;
+  // For rows that store none: the id of the row at position 0, and every row's version.
+  std::optional<int64_t> first_row_id;
+  std::optional<int64_t> row_version;
+};
+
+struct ColumnSummary {
+  // Stored names, from the top-level column down through structs.
+  std::vector<std::string> path;
+  std::optional<Value> min;
+  std::optional<Value> max;
+  std::optional<int64_t> nulls;
+};
+
+// A finished data file.
+struct WrittenFile {
+  Location location;
+  int64_t size = 0;
+  int64_t rows = 0;
+  std::vector<ColumnSummary> columns;
+};
+
+}  // namespace lakesweep

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lakesweep {
+
+// A field's number in a Thrift struct.
+using ThriftId = int16_t;
+
+// Thrift data without its IDL. Unlike generated classes, it keeps the fields it has never heard
+// of, so a footer from a newer writer can be edited without damage.
+class Thrift {
+ public:
+  static Thrift Struct();
+  static Thrift I16(int64_t number);
+  static Thrift I32(int64_t number);
+  static Thrift I64(int64_t number);
+  static Thrift StructList(std::vector<Thrift> items);
+
+  // Reads a struct in the compact protocol from the start of `bytes`.
+  static Thrift Decode(std::string_view bytes, size_t* consumed = nullptr);
+  std::string Encode() const;
+
+  int64_t number() const { return number_; }
+  const std::string& bytes() const { return bytes_; }
+  // A list's items or a struct's fields.
+  const std::vector<Thrift>& items() const { return items_; }
+  std::vector<Thrift>& items() { return items_; }
+  // This field's number in its struct.
+  ThriftId id() const { return id_; }
+
+  const Thrift* Find(ThriftId id) const;
+  std::optional<int64_t> FindNumber(ThriftId id) const;
+  // These throw if the field is missing.
+  const Thrift& At(ThriftId id) const;
+  Thrift& At(ThriftId id);
+
+  void Set(ThriftId id, Thrift value);
+  void Erase(ThriftId id);
+
+ private:
+  friend class ThriftCodec;
+  static Thrift Of(int type, int64_t number);
+
+  ThriftId id_ = 0;
+  uint8_t type_ = 0;
+  uint8_t item_type_ = 0;
+  int64_t number_ = 0;
+  std::string bytes_;
+  std::vector<Thrift> items_;
+};
+
+}  // namespace lakesweep

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include <arrow/type_fwd.h>
+
+#include "datafile/schema.h"
+
+namespace lakesweep {
+
+using Unscaled = __int128;
+
+// One non-null value of a Field that has no parts. Booleans, integers, dates (days) and times
+// (microseconds) are int64_t. Values of one Field compare in that field's order.
+using Value = std::variant<int64_t, double, Unscaled, std::string>;
+
+// A time without an offset is read as UTC.
+std::optional<Value> ParseValue(const Field& field, std::string_view text);
+// The inverse of ParseValue. TIMESTAMP ends in `Z`.
+std::string FormatValue(const Field& field, const Value& value);
+
+// `unscaled` has `scale` decimals; the result has the field's. Nothing if that loses digits.
+std::optional<Value> RescaleDecimal(const Field& field, Unscaled unscaled, int scale);
+
+// `array` must be of the field's Arrow type. Nothing for null.
+std::optional<Value> ValueAt(const Field& field, const arrow::Array& array, int64_t row);
+std::shared_ptr<arrow::Array> RepeatValue(const Field& field, const std::optional<Value>& value,
+                                          int64_t count);
+
+}  // namespace lakesweep
