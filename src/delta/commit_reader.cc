@@ -1,0 +1,95 @@
+#include "delta/commit_reader.h"
+
+#include <simdjson.h>
+
+#include "base/text.h"
+#include "delta/file_action_reader.h"
+
+namespace lakesweep::delta {
+namespace {
+
+namespace dom = simdjson::dom;
+
+class JsonRecord {
+ public:
+  explicit JsonRecord(dom::object object) : object_(object) {}
+
+  std::optional<std::string> Text(std::string_view name) const {
+    return Get<std::string_view>(name).transform([](auto text) { return std::string(text); });
+  }
+  std::optional<int64_t> Number(std::string_view name) const { return Get<int64_t>(name); }
+  std::optional<bool> Flag(std::string_view name) const { return Get<bool>(name); }
+  std::optional<JsonRecord> Child(std::string_view name) const {
+    return Get<dom::object>(name).transform([](dom::object child) { return JsonRecord(child); });
+  }
+  std::optional<StringMap> Map(std::string_view name) const {
+    const auto object = Get<dom::object>(name);
+    if (!object) return std::nullopt;
+    StringMap map;
+    for (const auto [key, value] : *object) {
+      auto& text = map.emplace_back(key, std::nullopt).second;
+      if (value.is_null()) continue;
+      text = value.is_string() ? std::string(value.get_string().value()) : simdjson::minify(value);
+    }
+    return map;
+  }
+
+ private:
+  template <typename T>
+  std::optional<T> Get(std::string_view name) const {
+    dom::element element;
+    if (object_[name].get(element) != simdjson::SUCCESS || element.is_null()) return std::nullopt;
+    T value{};
+    if (element.get(value) != simdjson::SUCCESS) {
+      throw Failed("DELTA_INVALID_ACTION", "An action's {} has the wrong type.", name);
+    }
+    return value;
+  }
+
+  dom::object object_;
+};
+
+}  // namespace
+
+Actions ParseActions(std::string lines) {
+  const size_t length = lines.size();
+  lines.resize(length + simdjson::SIMDJSON_PADDING);
+  const std::string_view text = Trim(std::string_view(lines).substr(0, length));
+  if (text.empty()) throw Failed("DELTA_INVALID_ACTION", "It is empty.");
+
+  Actions actions;
+  dom::parser parser;
+  for (const std::string_view line : Split(text, '\n')) {
+    if (Trim(line).empty()) continue;
+    dom::object wrapper;
+    const auto error =
+        parser.parse(line.data(), line.size(), /*realloc_if_needed=*/false).get(wrapper);
+    if (error != simdjson::SUCCESS) {
+      throw Failed("DELTA_INVALID_ACTION", "The line at byte {} is not a JSON object ({}).",
+                   line.data() - lines.data(), simdjson::error_message(error));
+    }
+    for (const auto [name, action] : wrapper) {
+      const auto kind = FileActionKind(name);
+      if (action.is_null() || (!kind && !action.is_object())) continue;
+      if (!action.is_object()) throw Failed("DELTA_INVALID_ACTION", "An action is not an object.");
+      if (kind) {
+        actions.files.push_back(ReadFileAction(*kind, JsonRecord(action.get_object().value())));
+      } else {
+        actions.Add(name, ParseJson(simdjson::minify(action), "An action"));
+      }
+    }
+  }
+  return actions;
+}
+
+Actions ReadActions(ObjectStore& store, const Location& file) {
+  auto lines = store.ReadIfExists(file, kMaxCommitBytes);
+  if (!lines) throw NotFound("DELTA_LOG_FILE_NOT_FOUND", "{} is missing.", file);
+  try {
+    return ParseActions(*std::move(lines));
+  } catch (const Error& error) {
+    throw Error(error.kind(), error.error_class(), std::format("{}: {}", file, error.what()));
+  }
+}
+
+}  // namespace lakesweep::delta

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "delta/delta_log.h"
+#include "table/files.h"
+
+// The commits that change a table's data files.
+namespace lakesweep::delta {
+
+// An edit stands if the table's rules are as planned, and its file is still live with the same
+// vector. That covers every conflict: to delete from a file, a writer must remove or re-add it.
+// Rows appended meanwhile are left for the next pass.
+std::vector<bool> CommitRowChange(DeltaLog& log, const RowChange& change);
+
+void CommitAppend(DeltaLog& log, const std::vector<NewFile>& files);
+
+}  // namespace lakesweep::delta

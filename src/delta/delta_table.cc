@@ -1,0 +1,182 @@
+#include "delta/delta_table.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "delta/data_commits.h"
+#include "delta/definition_commits.h"
+#include "delta/feature_gate.h"
+#include "delta/history.h"
+#include "delta/live_files.h"
+#include "delta/log_cleanup.h"
+#include "delta/partition_values.h"
+#include "delta/snapshot_copies.h"
+#include "delta/vacuum_log.h"
+
+namespace lakesweep::delta {
+namespace {
+
+std::string LogicalName(const Schema& schema, std::span<const std::string> physical_path) {
+  const auto field = std::ranges::find(schema, physical_path.front(), &Field::stored_name);
+  if (field == schema.end()) return physical_path.front();
+  if (physical_path.size() == 1) return field->name;
+  return field->name + "." + LogicalName(field->children, physical_path.subspan(1));
+}
+
+class DeltaTable final : public Table {
+ public:
+  explicit DeltaTable(DeltaLog log) : log_(std::move(log)) {}
+
+  const TableInfo& info() const override {
+    if (info_.layout && info_.version == log_.snapshot.version()) return info_;
+    const TableConfig& config = log_.config();
+    info_ = {.format = "delta",
+             .id = DumpJson(config.metadata.value("id", Json(""))),
+             .root = log_.root(),
+             .version = log_.snapshot.version(),
+             .rules_version = log_.snapshot.rules_version(),
+             .layout = config.layout,
+             .properties = config.properties};
+    std::erase(info_.id, '"');
+    for (const Field& column : config.partition_columns)
+      info_.partition_columns.push_back(column.name);
+    return info_;
+  }
+
+  TableDetail Detail() const override {
+    const TableConfig& config = log_.config();
+    TableDetail detail{
+        .name = Member<std::string>(config.metadata, "name"),
+        .description = Member<std::string>(config.metadata, "description"),
+        .created = Member<int64_t>(config.metadata, "createdTime").transform(FromMillis),
+        .min_reader_version = config.protocol.reader_version(),
+        .min_writer_version = config.protocol.writer_version()};
+    detail.features.assign_range(config.protocol.features());
+    for (const auto& path : ClusteringColumns(log_.snapshot)) {
+      if (!path.empty())
+        detail.clustering_columns.push_back(LogicalName(config.layout->schema, path));
+    }
+    return detail;
+  }
+
+  void Refresh() override { log_.snapshot.Refresh(log_.store); }
+
+  std::unique_ptr<Table> Travel(const AsOf& point) const override {
+    return std::make_unique<DeltaTable>(DeltaLog{log_.store, log_.clock, Load(Resolve(point))});
+  }
+
+  std::vector<HistoryEntry> ReadHistory(size_t limit) const override {
+    return delta::ReadHistory(log_, limit);
+  }
+  void Require(Access access) const override { RequireAccess(log_, access); }
+
+  std::vector<LiveFile> SelectFiles(const FileQuery& query) const override {
+    return SelectLiveFiles(log_.snapshot, query);
+  }
+
+  DeleteMethod delete_method() const override {
+    const TableConfig& config = log_.config();
+    const int iceberg = config.IcebergCompatVersion();
+    return {.by_vector =
+                config.Enabled("deletionVectors", key::kVectors) && iceberg != 1 && iceberg != 2,
+            .change_feed = config.Enabled("changeDataFeed", key::kChangeFeed)};
+  }
+
+  Location DataFolder(const FileRecipe& source) const override {
+    return log_.root().Child(FolderOf(source));
+  }
+  Location ChangeFolder(const FileRecipe& source) const override {
+    return log_.root().Child("_change_data").Child(FolderOf(source));
+  }
+  Location PartitionFolder(const Constants& partition) const override {
+    return log_.root().Child(delta::PartitionFolder(log_.config(), partition));
+  }
+  std::vector<bool> Commit(const RowChange& change) override {
+    return CommitRowChange(log_, change);
+  }
+
+  Duration file_retention() const override { return log_.config().FileRetention(); }
+  HiddenNames hidden_names() const override { return HiddenNamesOf(log_.config()); }
+  std::optional<FileLedger> ReadLedger(Instant cutoff, LedgerScope scope) const override {
+    return delta::ReadLedger(log_, cutoff, scope);
+  }
+  std::vector<std::string> ReadFilesNamedAfter(int64_t version) const override {
+    return delta::ReadFilesNamedAfter(log_, version);
+  }
+  void CommitAudit(const std::variant<VacuumStart, VacuumEnd>& event) override {
+    delta::CommitAudit(log_, event);
+  }
+  void MarkVacuumed(int64_t version) override { delta::MarkVacuumed(log_, version); }
+
+  bool NeedsCheckpoint() const override { return delta::NeedsCheckpoint(log_); }
+  int64_t WriteCheckpoint() override { return Checkpoint(log_); }
+  std::vector<ObjectInfo> ListExpiredMetadata() const override { return ListExpiredLogFiles(log_); }
+
+  void Alter(const Alteration& alteration) override {
+    Require(Access::kAlter);
+    CommitAlteration(log_, alteration);
+  }
+  std::vector<Constraint> constraints() const override { return ConstraintsOf(log_.config()); }
+  void Append(const std::vector<NewFile>& files) override {
+    Require(Access::kAppend);
+    CommitAppend(log_, files);
+  }
+  RestoreMetrics Restore(int64_t version, const Properties& overrides) override {
+    Require(Access::kDelete);
+    return CommitRestore(log_, Load(version), overrides);
+  }
+  std::unique_ptr<Table> CloneTo(const Location& root, const Properties& overrides) const override {
+    DeltaLog clone{log_.store, log_.clock, Snapshot(log_.store.Canonical(root))};
+    CommitClone(clone, log_.snapshot, overrides);
+    return std::make_unique<DeltaTable>(std::move(clone));
+  }
+
+ private:
+  // A file's own folder, unless it is borrowed, or lies where no vacuum would ever look.
+  std::string FolderOf(const FileRecipe& source) const {
+    const std::string folder(source.location.Parent().RelativeTo(log_.root()).value_or(""));
+    const HiddenNames hidden = hidden_names();
+    const auto is_hidden = [&](std::string_view name) { return hidden.Hides(name); };
+    return std::ranges::any_of(Split(folder, '/'), is_hidden) ? "" : folder;
+  }
+
+  int64_t Resolve(const AsOf& point) const {
+    if (const auto* version = std::get_if<int64_t>(&point)) return *version;
+    const Instant time = std::get<Instant>(point);
+    if (time > log_.clock.Now()) {
+      throw Failed("DELTA_TIMESTAMP_GREATER_THAN_COMMIT", "{}Z is in the future.",
+                   FormatTime(time));
+    }
+    if (const auto version = VersionAt(log_, ListLog(log_.store, log_.root()), time))
+      return *version;
+    throw Failed("DELTA_TIMESTAMP_EARLIER_THAN_COMMIT_RETENTION",
+                 "{}Z is before the oldest commit that the log still has.", FormatTime(time));
+  }
+
+  Snapshot Load(int64_t version) const {
+    if (auto snapshot = Snapshot::Load(log_.store, log_.root(), version))
+      return *std::move(snapshot);
+    throw Failed("DELTA_LOG_FILE_NOT_FOUND", "The table's log is gone.");
+  }
+
+  DeltaLog log_;
+  mutable TableInfo info_;
+};
+
+}  // namespace
+
+std::unique_ptr<Table> OpenTable(ObjectStore& store, const Clock& clock, const Location& root) {
+  auto snapshot = Snapshot::Load(store, store.Canonical(root));
+  if (!snapshot) return nullptr;
+  return std::make_unique<DeltaTable>(DeltaLog{store, clock, *std::move(snapshot)});
+}
+
+std::unique_ptr<Table> CreateTable(ObjectStore& store, const Clock& clock, const Location& root,
+                                   const TableDefinition& definition) {
+  DeltaLog log{store, clock, Snapshot(store.Canonical(root))};
+  CommitCreate(log, definition);
+  return std::make_unique<DeltaTable>(std::move(log));
+}
+
+}  // namespace lakesweep::delta

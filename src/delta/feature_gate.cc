@@ -1,0 +1,102 @@
+#include "delta/feature_gate.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "table/own_properties.h"
+
+namespace lakesweep::delta {
+namespace {
+
+constexpr const char* kStringLengthKey = "__CHAR_VARCHAR_TYPE_STRING";
+
+// Spark refreshes these copies of the file list after each commit, and we cannot.
+void RequireNoStaleCopies(const DeltaLog& log) {
+  const TableConfig& config = log.config();
+  if (BoolProperty(config.properties, property::kAllowStaleMetadata).value_or(false)) return;
+  const bool has_manifests =
+      BoolProperty(config.properties, key::kSymlinkManifests).value_or(false) ||
+      log.store.Stat(log.root().Child("_symlink_format_manifest"));
+  if (!config.HasUniform() && !has_manifests) return;
+  throw Refused("STALE_METADATA_NOT_ALLOWED",
+                "The table has {}, which would go on showing the old rows and then name vacuumed "
+                "files. Set the table property {} to true, and regenerate them after each pass.",
+                config.HasUniform() ? "UniForm metadata files" : "symlink manifests",
+                property::kAllowStaleMetadata);
+}
+
+void RequireRowTrackingIntact(const TableConfig& config) {
+  if (!config.Enabled("rowTracking", key::kRowTracking)) return;
+  if (config.layout->row_id && config.layout->row_version && config.AssignsRowIds()) return;
+  throw Refused("DELTA_MATERIALIZED_ROW_TRACKING_COLUMN_NAME_MISSING",
+                "rowTracking is enabled, but is suspended or does not name its hidden columns.");
+}
+
+// Copying rows keeps these rules. New rows would have to be computed or checked by them.
+void RequirePlainColumns(const TableConfig& config) {
+  const auto refuse = [](std::string_view obstacle) {
+    throw Refused("DELTA_UNSUPPORTED_FEATURES_FOR_WRITE",
+                  "lakesweep cannot add rows to a table that has {}. Use Spark for that.",
+                  obstacle);
+  };
+  if (config.IcebergCompatVersion() > 0) refuse("icebergCompat");
+  Json schema = config.SchemaJson();
+  ForEachField(schema, [&](const Json& field) {
+    const Json& metadata = field.at("metadata");
+    if (config.protocol.Has("generatedColumns") &&
+        metadata.contains("delta.generationExpression")) {
+      refuse("generatedColumns");
+    }
+    if (metadata.contains("delta.identity.start")) refuse("identityColumns");
+    if (metadata.contains("CURRENT_DEFAULT")) refuse("allowColumnDefaults");
+    if (metadata.contains("__COLLATIONS")) refuse("collations");
+    if (metadata.contains(kStringLengthKey) &&
+        (!metadata[kStringLengthKey].get<std::string>().starts_with("varchar(") ||
+         !std::ranges::contains(schema["fields"], field))) {
+      refuse("CHAR columns, or VARCHAR inside other types");
+    }
+  });
+  if (DumpJson(schema).contains(R"(ype":"variant")")) refuse("variant columns");
+}
+
+}  // namespace
+
+void RequireAccess(const DeltaLog& log, Access access) {
+  const TableConfig& config = log.config();
+  config.protocol.RequireWritable();
+  if (access == Access::kAlter || access == Access::kVacuum) return;
+  if (access == Access::kDelete && BoolProperty(config.properties, key::kAppendOnly) == true) {
+    throw Refused("DELTA_CANNOT_MODIFY_APPEND_ONLY",
+                  "The table is append-only. Set {} to false to let rows be deleted.",
+                  key::kAppendOnly);
+  }
+  if (access == Access::kAppend) RequirePlainColumns(config);
+  RequireRowTrackingIntact(config);
+  RequireNoStaleCopies(log);
+}
+
+std::vector<Constraint> ConstraintsOf(const TableConfig& config) {
+  constexpr std::string_view kPrefix = "delta.constraints.";
+  std::vector<Constraint> constraints;
+  for (const auto& [name, expression] : config.properties) {
+    if (Lower(name).starts_with(kPrefix)) {
+      constraints.push_back({name.substr(kPrefix.size()), expression});
+    }
+  }
+  Json schema = config.SchemaJson();
+  ForEachField(schema, [&](const Json& field) {
+    const auto name = field.at("name").get<std::string>();
+    if (const auto invariant = Member<std::string>(field.at("metadata"), "delta.invariants")) {
+      constraints.push_back(
+          {"invariant of " + name,
+           ParseJson(*invariant, "An invariant").at("expression").at("expression")});
+    }
+    if (const auto type = Member<std::string>(field.at("metadata"), kStringLengthKey)) {
+      constraints.push_back(
+          {"length of " + name, std::format("{0} IS NULL OR length({0}) <= {1}", Quote(name, '`'),
+                                            type->substr(type->find('(')))});
+    }
+  });
+  return constraints;
+}
+
+}  // namespace lakesweep::delta

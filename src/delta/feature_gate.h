@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "delta/delta_log.h"
+#include "table/table.h"
+
+namespace lakesweep::delta {
+
+// The one place that decides whether lakesweep may change a table in a given way.
+void RequireAccess(const DeltaLog& log, Access access);
+
+// CHECK constraints, column invariants and string lengths.
+std::vector<Constraint> ConstraintsOf(const TableConfig& config);
+
+}  // namespace lakesweep::delta

@@ -1,0 +1,100 @@
+#include "delta/live_files.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "delta/deletion_vector.h"
+#include "delta/partition_values.h"
+
+namespace lakesweep::delta {
+namespace {
+
+struct Leaf {
+  IndexedColumn column;
+  // Logical names in lower case, each followed by a dot.
+  std::string dotted_name;
+};
+
+void CollectLeaves(const Field& field, Leaf leaf, std::vector<Leaf>& leaves) {
+  leaf.column.path.push_back(field.stored_name);
+  leaf.column.field = &field;
+  leaf.dotted_name += Lower(field.name) + ".";
+  if (field.type != Type::kStruct) return leaves.push_back(std::move(leaf));
+  for (const Field& child : field.children) CollectLeaves(child, leaf, leaves);
+}
+
+bool IsPartitionColumn(const TableConfig& config, const Field& column) {
+  return std::ranges::contains(config.partition_columns, column.name, &Field::name);
+}
+
+}  // namespace
+
+std::vector<LiveFile> SelectLiveFiles(const Snapshot& snapshot, const FileQuery& query) {
+  const TableConfig& config = snapshot.config();
+  const PartitionCodec partitions(config, query.zoneless);
+  std::vector<LiveFile> files;
+  std::vector<Bounds> bounds;
+  for (const auto& [key, add] : snapshot.live()) {
+    if (query.only_with_deletes && !add.vector) continue;
+    const FileStats stats = FileStats::Parse(add.stats);
+    Match match = Match::kAll;
+    if (query.predicate != nullptr) {
+      bounds.clear();
+      for (const Field& column : query.predicate->columns) {
+        bounds.push_back(IsPartitionColumn(config, column)
+                             ? Bounds::OfConstant(partitions.Read(column, add))
+                             : stats.BoundsOf(column));
+      }
+      match = query.predicate->Judge(bounds);
+    }
+    if (match == Match::kNone) continue;
+    FileRecipe recipe{.location = snapshot.root().ResolveUri(add.path),
+                      .constants = partitions.ReadAll(add),
+                      .first_row_id = add.base_row_id,
+                      .row_version = add.default_row_commit_version};
+    if (add.vector) recipe.deletes = ToVectorSource(snapshot.root(), *add.vector);
+    files.push_back({key, std::move(recipe), add.size.value_or(0), stats.rows, match});
+  }
+  std::ranges::sort(files, {}, &LiveFile::handle);
+  return files;
+}
+
+std::vector<IndexedColumn> IndexedColumns(const Snapshot& snapshot) {
+  const TableConfig& config = snapshot.config();
+  std::vector<Leaf> leaves;
+  for (const Field& field : config.layout->schema) {
+    if (!IsPartitionColumn(config, field)) CollectLeaves(field, {}, leaves);
+  }
+  auto named = FindProperty(config.properties, key::kStatsColumns).transform(Lower);
+  if (named) std::erase(*named, '`');
+  const auto is_named = [&](const Leaf& leaf) {
+    return std::ranges::any_of(Split(*named, ','), [&](std::string_view name) {
+      return leaf.dotted_name.starts_with(std::string(Trim(name)) + ".");
+    });
+  };
+  const int64_t count =
+      IntegerProperty(config.properties, key::kIndexedColumnCount, -1, INT32_MAX).value_or(32);
+  const auto clustering = ClusteringColumns(snapshot);
+
+  std::vector<IndexedColumn> indexed;
+  for (int64_t i = 0; i < std::ssize(leaves); ++i) {
+    const bool wanted = named ? is_named(leaves[i]) : count < 0 || i < count;
+    if (wanted || std::ranges::contains(clustering, leaves[i].column.path)) {
+      indexed.push_back(std::move(leaves[i].column));
+    }
+  }
+  return indexed;
+}
+
+std::vector<std::vector<std::string>> ClusteringColumns(const Snapshot& snapshot) {
+  std::vector<std::vector<std::string>> paths;
+  for (const Json& column :
+       snapshot.DomainSettings("delta.clustering").value("clusteringColumns", Json::array())) {
+    // Writers give a path of names, though the protocol's example has plain ones.
+    const Json& path = column.is_object() ? column.at("physicalName") : column;
+    paths.push_back((path.is_array() ? path : Json::array({path})).get<std::vector<std::string>>());
+  }
+  return paths;
+}
+
+}  // namespace lakesweep::delta

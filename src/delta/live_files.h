@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "delta/file_stats.h"
+#include "delta/snapshot.h"
+#include "table/files.h"
+
+namespace lakesweep::delta {
+
+// Prunes by partition values and statistics. A file's handle is its key in the snapshot.
+std::vector<LiveFile> SelectLiveFiles(const Snapshot& snapshot, const FileQuery& query);
+
+// The columns whose statistics the table wants in its log. Owners also use this to keep values
+// out of it. The fields belong to the snapshot's layout.
+std::vector<IndexedColumn> IndexedColumns(const Snapshot& snapshot);
+
+// Paths of physical names.
+std::vector<std::vector<std::string>> ClusteringColumns(const Snapshot& snapshot);
+
+}  // namespace lakesweep::delta

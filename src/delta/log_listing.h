@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "storage/object_store.h"
+
+namespace lakesweep::delta {
+
+inline constexpr std::string_view kLogFolder = "_delta_log";
+inline constexpr std::string_view kSidecarFolder = "_sidecars";
+inline constexpr std::string_view kLastCheckpointName = "_last_checkpoint";
+
+// A file in the log whose name starts with a version.
+struct LogFile {
+  enum class Kind : uint8_t { kCommit, kCheckpoint, kChecksum, kCompacted };
+  Kind kind = Kind::kCommit;
+  int64_t version = 0;
+  ObjectInfo object;
+};
+
+struct LogListing {
+  // In order of version.
+  std::vector<LogFile> files;
+  std::map<int64_t, ObjectInfo> commits;
+  // One complete checkpoint for each version that has any, as its parts.
+  std::map<int64_t, std::vector<ObjectInfo>> checkpoints;
+  std::vector<ObjectInfo> abandoned;
+
+  // -1 for an empty log.
+  int64_t newest_version() const;
+};
+
+// Lists the log from `first_version` on.
+LogListing ListLog(ObjectStore& store, const Location& root, int64_t first_version = 0);
+
+Location CommitFile(const Location& root, int64_t version);
+Location ClassicCheckpointFile(const Location& root, int64_t version);
+
+// A version that a small JSON file in the log records. These are hints: damage counts as absence.
+std::optional<int64_t> ReadVersionHint(ObjectStore& store, const Location& root,
+                                       std::string_view name, std::string_view key);
+
+}  // namespace lakesweep::delta

@@ -1,0 +1,177 @@
+#include "delta/snapshot.h"
+
+#include "delta/checkpoint_reader.h"
+#include "delta/commit_reader.h"
+#include "delta/file_action_reader.h"
+
+namespace lakesweep::delta {
+namespace {
+
+// Whether the path needs neither decoding nor normalising, as most do not.
+bool IsPlain(std::string_view path) {
+  return path.find_first_of("%:") == std::string_view::npos && !path.starts_with('/') &&
+         !path.contains("//") && !path.contains("./");
+}
+
+std::string NameIn(const Json& action, std::string_view field) {
+  const auto name = action.find(field);
+  return Required(name != action.end() && name->is_string()
+                      ? std::optional(name->get<std::string>())
+                      : std::nullopt,
+                  field);
+}
+
+}  // namespace
+
+std::optional<Snapshot> Snapshot::Load(ObjectStore& store, const Location& root,
+                                       std::optional<int64_t> version) {
+  const int64_t hint =
+      version ? 0 : ReadVersionHint(store, root, kLastCheckpointName, "version").value_or(0);
+  // A listing is not atomic, and another process may be committing or cleaning the log.
+  constexpr int kAttempts = 3;
+  for (int attempt = 1;; ++attempt) {
+    LogListing listing = ListLog(store, root, hint);
+    if (hint > 0 && listing.checkpoints.empty()) listing = ListLog(store, root);
+    const int64_t newest = listing.newest_version();
+    if (newest < 0) return std::nullopt;
+    if (version && (*version < 0 || *version > newest)) {
+      throw Failed("DELTA_VERSION_NOT_FOUND", "There is no version {}; the newest is {}.", *version,
+                   newest);
+    }
+    try {
+      return Replay(store, root, listing, version.value_or(newest));
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kNotFound) throw;
+      if (attempt == kAttempts) throw Failed(error.error_class(), "{}", error.what());
+    }
+  }
+}
+
+Snapshot Snapshot::Replay(ObjectStore& store, const Location& root, const LogListing& listing,
+                          int64_t version) {
+  Snapshot snapshot(root);
+  const auto after = listing.checkpoints.upper_bound(version);
+  if (after != listing.checkpoints.begin()) {
+    const auto& [checkpoint_version, parts] = *std::prev(after);
+    const Instant written = parts.front().modified;
+    snapshot.version_ = checkpoint_version;
+    ReadCheckpoint(store, root, parts,
+                   [&](Actions actions) { snapshot.Absorb(std::move(actions), written); });
+    if (!snapshot.protocol_ || !snapshot.metadata_) snapshot.ParseRules();
+    // The checkpoint's own rules may have features that a later commit drops.
+    const Json retention =
+        snapshot.metadata_.value_or(Json::object())
+            .value(Json::json_pointer(std::format("/configuration/{}", key::kFileRetention)),
+                   Json("1 week"));
+    snapshot.tombstones_since_ =
+        written - ParseInterval(retention.is_string() ? retention.get<std::string>() : "")
+                      .value_or(Duration(0));
+  } else if (!listing.commits.contains(0)) {
+    throw NotFound("DELTA_TRUNCATED_TRANSACTION_LOG",
+                   "Version {} cannot be rebuilt: the log's start is gone, and no checkpoint at or "
+                   "before that version replaces it.",
+                   version);
+  }
+  snapshot.ReplayCommits(store, listing, version);
+  return snapshot;
+}
+
+void Snapshot::ReplayCommits(ObjectStore& store, const LogListing& listing, int64_t last) {
+  while (version_ < last) {
+    const auto commit = listing.commits.find(version_ + 1);
+    if (commit == listing.commits.end()) {
+      throw NotFound("DELTA_VERSIONS_NOT_CONTIGUOUS", "The log has a gap: commit {} is missing.",
+                     version_ + 1);
+    }
+    Actions actions = ReadActions(store, CommitFile(root_, version_ + 1));
+    ++version_;
+    Absorb(std::move(actions), commit->second.modified);
+  }
+  ParseRules();
+}
+
+void Snapshot::Refresh(ObjectStore& store) {
+  const LogListing listing = ListLog(store, root_, version_);
+  if (version_ < 0 && listing.newest_version() < 0) return;
+  if (listing.newest_version() < version_) {
+    throw Failed("DELTA_LOG_FILE_NOT_FOUND", "The log no longer has version {}.", version_);
+  }
+  try {
+    ReplayCommits(store, listing, listing.newest_version());
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kNotFound) throw;
+    auto fresh = Load(store, root_);
+    if (!fresh) throw;
+    // What happened in between is unknown, so no plan stands.
+    fresh->rules_version_ = fresh->version_;
+    *this = *std::move(fresh);
+  }
+}
+
+void Snapshot::Advance(Actions commit, Instant time) {
+  ++version_;
+  Absorb(std::move(commit), time);
+  ParseRules();
+}
+
+void Snapshot::Absorb(Actions actions, Instant time) {
+  if (actions.protocol || actions.metadata) {
+    rules_version_ = version_;
+    config_is_stale_ = true;
+  }
+  if (actions.protocol) protocol_ = std::move(actions.protocol);
+  if (actions.metadata) metadata_ = std::move(actions.metadata);
+  for (Json& transaction : actions.transactions) {
+    const std::string application = NameIn(transaction, "appId");
+    transactions_[application] = std::move(transaction);
+  }
+  for (Json& domain : actions.domains) {
+    const std::string name = NameIn(domain, "domain");
+    if (domain.value("removed", Json()) == true) {
+      domains_.erase(name);
+    } else {
+      domains_[name] = std::move(domain);
+    }
+  }
+  for (FileAction& file : actions.files) {
+    if (file.kind == FileAction::Kind::kChange) continue;
+    const bool added = file.kind == FileAction::Kind::kAdd;
+    // Spark takes a missing removal time for 1970, which would skip the retention.
+    if (!file.time) file.time = ToMillis(time);
+    std::string key = KeyOf(file);
+    (added ? tombstones_ : live_).erase(key);
+    (added ? live_ : tombstones_).insert_or_assign(std::move(key), std::move(file));
+  }
+}
+
+void Snapshot::ParseRules() {
+  if (!config_is_stale_) return;
+  if (!protocol_ || !metadata_) {
+    throw Failed("DELTA_STATE_RECOVER_ERROR", "The log has no {} action at version {}.",
+                 protocol_ ? "metaData" : "protocol", version_);
+  }
+  config_ = TableConfig::Parse(*protocol_, *metadata_);
+  config_is_stale_ = false;
+}
+
+Json Snapshot::DomainSettings(const std::string& domain) const {
+  const auto found = domains_.find(domain);
+  if (found == domains_.end()) return Json::object();
+  return ParseJson(NameIn(found->second, "configuration"), "The domain " + domain);
+}
+
+std::string Snapshot::KeyOf(const FileAction& action) const {
+  std::string key = action.path;
+  if (!IsPlain(key)) {
+    const Location location = root_.ResolveUri(key);
+    const auto relative = location.RelativeTo(root_);
+    key = relative ? std::string(*relative) : location.ToString();
+  }
+  if (const auto& vector = action.vector) {
+    key.append(1, '\0').append(vector->storage_type).append(vector->path_or_inline);
+    if (vector->offset) key += std::format("@{}", *vector->offset);
+  }
+  return key;
+}
+
+}  // namespace lakesweep::delta

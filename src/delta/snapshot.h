@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+#include "delta/actions.h"
+#include "delta/log_listing.h"
+#include "delta/table_config.h"
+#include "storage/object_store.h"
+
+namespace lakesweep::delta {
+
+// By path and deletion vector, which together name a logical file.
+using FileMap = std::unordered_map<std::string, FileAction>;
+
+// A table's state at one version: the result of replaying its log.
+class Snapshot {
+ public:
+  // The state before version 0.
+  explicit Snapshot(Location root) : root_(std::move(root)) {}
+  // The newest version if none is given. Nothing if the log is empty.
+  static std::optional<Snapshot> Load(ObjectStore& store, const Location& root,
+                                      std::optional<int64_t> version = std::nullopt);
+
+  // Moves to the newest version.
+  void Refresh(ObjectStore& store);
+  // Moves on by one commit.
+  void Advance(Actions commit, Instant time);
+
+  const Location& root() const { return root_; }
+  int64_t version() const { return version_; }
+  // The last version to change the protocol or metadata, as far as this replay saw.
+  int64_t rules_version() const { return rules_version_; }
+  const TableConfig& config() const { return config_; }
+  const FileMap& live() const { return live_; }
+  const FileMap& tombstones() const { return tombstones_; }
+  const std::map<std::string, Json>& transactions() const { return transactions_; }
+  const std::map<std::string, Json>& domains() const { return domains_; }
+  // The parsed `configuration` of a domain, or an empty object.
+  Json DomainSettings(const std::string& domain) const;
+  // The checkpoint that this started from had dropped the tombstones older than this.
+  Instant tombstones_since() const { return tombstones_since_; }
+
+  std::string KeyOf(const FileAction& action) const;
+
+ private:
+  static Snapshot Replay(ObjectStore& store, const Location& root, const LogListing& listing,
+                         int64_t version);
+  void Absorb(Actions actions, Instant time);
+  void ReplayCommits(ObjectStore& store, const LogListing& listing, int64_t last);
+  void ParseRules();
+
+  Location root_;
+  int64_t version_ = -1;
+  int64_t rules_version_ = -1;
+  std::optional<Json> protocol_;
+  std::optional<Json> metadata_;
+  TableConfig config_;
+  bool config_is_stale_ = true;
+  FileMap live_;
+  FileMap tombstones_;
+  std::map<std::string, Json> transactions_;
+  std::map<std::string, Json> domains_;
+  Instant tombstones_since_ = Instant::min();
+};
+
+}  // namespace lakesweep::delta

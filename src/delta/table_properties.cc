@@ -1,0 +1,175 @@
+#include "delta/table_properties.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/uuid.h"
+
+namespace lakesweep::delta {
+namespace {
+
+enum class Kind : uint8_t { kBool, kCount, kInterval, kText };
+
+struct KnownProperty {
+  std::string_view key;
+  Kind kind;
+  // What the protocol needs when the value is true.
+  std::string_view feature;
+};
+
+constexpr std::string_view kCheckpointPolicy = "delta.checkpointPolicy";
+constexpr std::string_view kMinReader = "delta.minReaderVersion";
+constexpr std::string_view kMinWriter = "delta.minWriterVersion";
+
+constexpr auto kKnown = std::to_array<KnownProperty>({
+    {key::kAppendOnly, Kind::kBool, "appendOnly"},
+    {key::kChangeFeed, Kind::kBool, "changeDataFeed"},
+    {key::kCommitTimestamps, Kind::kBool, "inCommitTimestamp"},
+    {key::kRowTracking, Kind::kBool, "rowTracking"},
+    {key::kVectors, Kind::kBool, "deletionVectors"},
+    {"delta.enableTypeWidening", Kind::kBool, "typeWidening"},
+    {key::kLogCleanup, Kind::kBool},
+    {key::kStatsAsJson, Kind::kBool},
+    {key::kStatsAsStruct, Kind::kBool},
+    {key::kSymlinkManifests, Kind::kBool},
+    {"delta.autoOptimize.autoCompact", Kind::kText},
+    {"delta.autoOptimize.optimizeWrite", Kind::kBool},
+    {"delta.randomizeFilePrefixes", Kind::kBool},
+    {"delta.tuneFileSizesForRewrites", Kind::kBool},
+    {key::kFileRetention, Kind::kInterval},
+    {key::kLogRetention, Kind::kInterval},
+    {key::kTransactionRetention, Kind::kInterval},
+    {"delta.checkpointInterval", Kind::kCount},
+    {"delta.randomPrefixLength", Kind::kCount},
+    {key::kIndexedColumnCount, Kind::kText},
+    {key::kStatsColumns, Kind::kText},
+    {key::kMappingMode, Kind::kText},
+    {kCheckpointPolicy, Kind::kText},
+    {kMinReader, Kind::kCount},
+    {kMinWriter, Kind::kCount},
+    {"delta.targetFileSize", Kind::kText},
+});
+
+// Null for a property that is not Delta's.
+const KnownProperty* FindKnown(std::string_view name) {
+  if (!Lower(name).starts_with("delta.")) return nullptr;
+  const auto* known =
+      std::ranges::find_if(kKnown, [&](const auto& k) { return EqualsIgnoreCase(k.key, name); });
+  if (known == kKnown.end()) {
+    throw Refused("DELTA_UNKNOWN_CONFIGURATION",
+                  "{} is not a Delta property that lakesweep can change. Check its spelling, or "
+                  "change it with Spark.",
+                  name);
+  }
+  return known;
+}
+
+// The value in the spelling that every engine reads.
+std::string Normalized(const KnownProperty& known, const std::string& value) {
+  const Properties one = {{std::string(known.key), value}};
+  switch (known.kind) {
+    case Kind::kBool:
+      return BoolProperty(one, known.key) == true ? "true" : "false";
+    case Kind::kCount:
+      return std::to_string(IntegerProperty(one, known.key, 1, INT32_MAX).value_or(0));
+    case Kind::kInterval:
+      return "interval " + FormatInterval(IntervalProperty(one, known.key).value_or(Duration(0)));
+    default:
+      return known.key == key::kStatsColumns ? value : Lower(Trim(value));
+  }
+}
+
+// Existing columns keep their names in the files; a new table's get names that never mislead.
+void StartColumnMapping(TableAge age, Definition& definition) {
+  int last_id = 0;
+  ForEachField(definition.schema, [&](Json& field) {
+    field["metadata"][kColumnIdKey] = ++last_id;
+    field["metadata"][kPhysicalNameKey] =
+        age == TableAge::kNew ? Json("col-" + Uuid::Random().ToString()) : field["name"];
+  });
+  SetProperty(definition.properties, key::kMaxColumnId, std::to_string(last_id));
+  definition.protocol.Add("columnMapping");
+}
+
+void ChangeMapping(ColumnMapping before, TableAge age, Definition& definition) {
+  const ColumnMapping after = MappingOf(definition.properties);
+  if (after == before) return;
+  if (age == TableAge::kExisting &&
+      (before != ColumnMapping::kNone || after != ColumnMapping::kName)) {
+    throw Refused("DELTA_UNSUPPORTED_COLUMN_MAPPING_MODE_CHANGE",
+                  "{} can only change from none to name.", key::kMappingMode);
+  }
+  StartColumnMapping(age, definition);
+}
+
+void StartRowTracking(TableAge age, Definition& definition) {
+  if (age == TableAge::kExisting) {
+    throw Refused("DELTA_UNSUPPORTED_FEATURES_IN_CONFIG",
+                  "lakesweep enables row tracking only on a new table. Spark can enable it here.");
+  }
+  definition.protocol.Add("domainMetadata");
+  SetProperty(definition.properties, key::kRowIdColumn, "_row-id-col-" + Uuid::Random().ToString());
+  SetProperty(definition.properties, key::kRowVersionColumn,
+              "_row-commit-version-col-" + Uuid::Random().ToString());
+}
+
+void CheckConsistent(Definition& definition) {
+  Properties& properties = definition.properties;
+  IntegerProperty(properties, key::kIndexedColumnCount, -1, INT32_MAX);
+  const std::string policy = FindProperty(properties, kCheckpointPolicy).value_or("classic");
+  if (policy == "v2") definition.protocol.Add("v2Checkpoint");
+  if (policy != "v2" && policy != "classic") {
+    throw Failed("INVALID_PROPERTY_VALUE", "{} must be classic or v2.", kCheckpointPolicy);
+  }
+  if (BoolProperty(properties, key::kCommitTimestamps) != true) {
+    EraseProperty(properties, key::kTimestampsSinceVersion);
+    EraseProperty(properties, key::kTimestampsSinceTime);
+  }
+}
+
+}  // namespace
+
+Definition Definition::Of(const TableConfig& config) {
+  return {config.protocol, config.metadata, config.SchemaJson(), config.properties};
+}
+
+Json Definition::ToMetadata() const {
+  Json action = metadata;
+  action["schemaString"] = DumpJson(schema);
+  action["configuration"] = properties;
+  return action;
+}
+
+void ApplyProperties(const ChangeProperties& change, TableAge age, Definition& definition) {
+  Properties& properties = definition.properties;
+  const ColumnMapping mapping = MappingOf(properties);
+  const bool tracked = BoolProperty(properties, key::kRowTracking) == true;
+  for (const std::string& name : change.unset) {
+    FindKnown(name);
+    EraseProperty(properties, name);
+  }
+  for (const auto& [name, value] : change.set) {
+    const KnownProperty* known = FindKnown(name);
+    if (known == nullptr) {
+      SetProperty(properties, name, value);
+      continue;
+    }
+    const std::string normal = Normalized(*known, value);
+    SetProperty(properties, known->key, normal);
+    if (!known->feature.empty() && normal == "true") definition.protocol.Add(known->feature);
+  }
+  // These two ask for a protocol, and are not stored as properties.
+  definition.protocol.RaiseVersions(IntegerProperty(properties, kMinReader, 1, 3).value_or(1),
+                                    IntegerProperty(properties, kMinWriter, 1, 7).value_or(1));
+  EraseProperty(properties, kMinReader);
+  EraseProperty(properties, kMinWriter);
+  ChangeMapping(mapping, age, definition);
+  if (!tracked && BoolProperty(properties, key::kRowTracking) == true) {
+    StartRowTracking(age, definition);
+  }
+  CheckConsistent(definition);
+}
+
+}  // namespace lakesweep::delta

@@ -1,0 +1,160 @@
+#include "delta/vacuum_log.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "delta/commit_reader.h"
+#include "delta/deletion_vector.h"
+#include "delta/partition_values.h"
+#include "delta/transaction.h"
+
+namespace lakesweep::delta {
+namespace {
+
+using State = LedgerEntry::State;
+
+// Spark keeps its place in the same file, with the same meaning.
+constexpr std::string_view kMarkerName = "_last_vacuum_info";
+constexpr std::string_view kMarkerKey = "latestCommitVersionOutsideOfRetentionWindow";
+
+class LedgerBuilder {
+ public:
+  LedgerBuilder(const DeltaLog& log, Instant cutoff) : log_(log), cutoff_(cutoff) {}
+
+  void Record(const FileAction& action, LedgerEntry entry) {
+    Record(log_.root().ResolveUri(action.path), entry);
+    if (!action.vector) return;
+    if (const auto file = VectorFile(log_.root(), *action.vector)) Record(*file, entry);
+  }
+
+  FileLedger ledger;
+
+ private:
+  void Record(Location file, LedgerEntry entry) {
+    // An absolute path may still lead into the root, through a link.
+    if (!file.RelativeTo(log_.root())) file = CanonicalFolder(file.Parent()).Child(file.name());
+    if (const auto key = file.RelativeTo(log_.root())) {
+      LedgerEntry& known = ledger.files.try_emplace(std::string(*key), entry).first->second;
+      known = std::max(known, entry);
+    } else if (entry.state == State::kLive || entry.since > cutoff_) {
+      ledger.borrowed.push_back(std::move(file));
+    }
+  }
+
+  const Location& CanonicalFolder(const Location& folder) {
+    const auto known = folders_.find(folder);
+    if (known != folders_.end()) return known->second;
+    return folders_.emplace(folder, log_.store.Canonical(folder)).first->second;
+  }
+
+  const DeltaLog& log_;
+  Instant cutoff_;
+  std::map<Location, Location> folders_;
+};
+
+// Where the run of commits that ends at `version` starts.
+int64_t FirstContiguousCommit(const LogListing& listing, int64_t version) {
+  while (listing.commits.contains(version)) --version;
+  return version + 1;
+}
+
+Draft AuditDraft(const DeltaLog& log, const VacuumStart& start) {
+  const auto millis = [](Duration duration) { return std::to_string(duration.count() / 1000); };
+  Draft draft{.operation = "VACUUM START",
+              .parameters = {{"retentionCheckEnabled", start.retention_checked ? "true" : "false"},
+                             {"defaultRetentionMillis", millis(log.config().FileRetention())}},
+              .metrics = {{"numFilesToDelete", start.files}, {"sizeOfDataToDelete", start.bytes}}};
+  if (start.requested_retention) {
+    draft.parameters["specifiedRetentionMillis"] = millis(*start.requested_retention);
+  }
+  return draft;
+}
+
+Draft AuditDraft(const DeltaLog& /*log*/, const VacuumEnd& end) {
+  return {
+      .operation = "VACUUM END",
+      .parameters = {{"status", end.completed ? "COMPLETED" : "FAILED"}},
+      .metrics = {{"numDeletedFiles", end.files}, {"numVacuumedDirectories", end.folders_seen}}};
+}
+
+}  // namespace
+
+HiddenNames HiddenNamesOf(const TableConfig& config) {
+  HiddenNames names{.visible_prefixes = {"_delta_index", "_change_data"}};
+  for (const Field& column : config.partition_columns) {
+    names.visible_prefixes.push_back(EscapeFolderName(column.stored_name) + "=");
+  }
+  if (config.HasUniform()) names.also_hidden.emplace_back("metadata");
+  return names;
+}
+
+std::optional<FileLedger> ReadLedger(const DeltaLog& log, Instant cutoff, LedgerScope scope) {
+  const Snapshot& snapshot = log.snapshot;
+  const int64_t marker =
+      ReadVersionHint(log.store, log.root(), kMarkerName, kMarkerKey).value_or(-1);
+  const bool lite = scope == LedgerScope::kSinceLastVacuum;
+  // A marker ahead of the log was left by another table in this place.
+  const int64_t first = lite && marker <= snapshot.version() ? marker + 1 : 0;
+  const LogListing listing = ListLog(log.store, log.root(), first);
+  const int64_t unbroken = std::max(first, FirstContiguousCommit(listing, snapshot.version()));
+  if (lite && unbroken > first) return std::nullopt;
+
+  LedgerBuilder builder(log, cutoff);
+  FileLedger& ledger = builder.ledger;
+  ledger.version = snapshot.version();
+  ledger.settled_from = ledger.settled_to = unbroken - 1;
+  for (const auto& [key, add] : snapshot.live()) builder.Record(add, {State::kLive});
+  for (const auto& [key, remove] : snapshot.tombstones()) {
+    builder.Record(remove, {State::kRemoved, FromMillis(remove.time.value_or(0))});
+  }
+  // Checkpoints drop old tombstones, so the commits are read as well.
+  for (const auto& [version, commit] : listing.commits) {
+    if (version > snapshot.version()) break;
+    bool settled = ledger.settled_to == version - 1;
+    for (const FileAction& file : ReadActions(log.store, CommitFile(log.root(), version)).files) {
+      if (file.kind == FileAction::Kind::kAdd) continue;
+      const bool removed = file.kind == FileAction::Kind::kRemove;
+      const Instant since = removed && file.time ? FromMillis(*file.time) : commit.modified;
+      builder.Record(file, {removed ? State::kRemoved : State::kChangeFeed, since});
+      settled = settled && since <= cutoff;
+    }
+    if (settled) ledger.settled_to = version;
+  }
+  if (!lite && unbroken > 0) {
+    const auto oldest = listing.commits.find(unbroken);
+    ledger.forgotten_until =
+        std::min(snapshot.tombstones_since(),
+                 oldest == listing.commits.end() ? Instant::max() : oldest->second.modified);
+  }
+  return std::move(ledger);
+}
+
+std::vector<std::string> ReadFilesNamedAfter(const DeltaLog& log, int64_t version) {
+  LedgerBuilder builder(log, Instant::max());
+  while (++version <= log.snapshot.version()) {
+    for (const FileAction& file : ReadActions(log.store, CommitFile(log.root(), version)).files) {
+      builder.Record(file, {State::kLive});
+    }
+  }
+  return builder.ledger.files | std::views::keys | std::ranges::to<std::vector>();
+}
+
+void CommitAudit(DeltaLog& log, const std::variant<VacuumStart, VacuumEnd>& event) {
+  Commit(log, [&] {
+    Draft draft = std::visit([&](const auto& which) { return AuditDraft(log, which); }, event);
+    draft.blind_append = true;
+    return draft;
+  });
+}
+
+void MarkVacuumed(const DeltaLog& log, int64_t version) {
+  if (version < 0 || ReadVersionHint(log.store, log.root(), kMarkerName, kMarkerKey) == version) {
+    return;
+  }
+  log.store.Put(log.root().Child(kLogFolder).Child(kMarkerName),
+                DumpJson({{kMarkerKey, version}}) + "\n");
+}
+
+}  // namespace lakesweep::delta

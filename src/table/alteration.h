@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/properties.h"
+#include "datafile/schema.h"
+
+// Changes to a table's definition.
+namespace lakesweep {
+
+// A column's name, then the names of struct fields below it.
+using ColumnPath = std::vector<std::string>;
+
+struct ChangeProperties {
+  Properties set;
+  std::vector<std::string> unset;
+};
+
+struct RenameColumn {
+  ColumnPath path;
+  std::string new_name;
+};
+
+struct DropColumns {
+  std::vector<ColumnPath> paths;
+};
+
+using Alteration = std::variant<ChangeProperties, RenameColumn, DropColumns>;
+
+struct TableDefinition {
+  Schema schema;
+  std::vector<std::string> partition_columns;
+  Properties properties;
+};
+
+}  // namespace lakesweep

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "datafile/position_set.h"
+#include "datafile/predicate.h"
+#include "datafile/recipe.h"
+
+// Choosing a table's data files, and changing them.
+namespace lakesweep {
+
+// How to read a TIMESTAMP partition value whose zone neither it nor the table states.
+enum class ZonelessTime : uint8_t {
+  kUtc,
+  kLatestAnywhere,  // So that it expires only once it has in every zone.
+};
+
+struct FileQuery {
+  // Leaves out the files that the table's metadata shows to have no matching row.
+  const Predicate* predicate = nullptr;
+  bool only_with_deletes = false;
+  ZonelessTime zoneless = ZonelessTime::kUtc;
+};
+
+struct LiveFile {
+  // Names this file with exactly these deletes. It means something only to the format.
+  std::string handle;
+  FileRecipe recipe;
+  int64_t size = 0;
+  // Counts deleted rows too.
+  std::optional<int64_t> stored_rows;
+  Match match = Match::kAll;
+
+  int64_t hidden_rows() const { return recipe.deletes ? recipe.deletes->cardinality : 0; }
+};
+
+// What becomes of one live file. With neither a replacement nor a vector, it is dropped.
+struct FileOutcome {
+  // The rows that this takes out: live ones for a DELETE, hidden ones for a PURGE.
+  int64_t rows = 0;
+  int64_t stored_rows = 0;
+  std::optional<WrittenFile> replacement;
+  // All the file's deleted rows, old and new.
+  std::optional<PositionSet> vector;
+  // The deleted rows, for the change feed.
+  std::optional<WrittenFile> deletions;
+};
+
+struct FileEdit {
+  std::string handle;
+  FileOutcome outcome;
+};
+
+struct RowChange {
+  enum class Kind : uint8_t { kDelete, kPurge };
+  Kind kind = Kind::kDelete;
+  // TableInfo::rules_version when this was planned.
+  int64_t rules_version = 0;
+  // For the history. It must hold no row values.
+  std::string description;
+  std::vector<FileEdit> edits;
+};
+
+struct NewFile {
+  WrittenFile file;
+  Constants partition;
+};
+
+}  // namespace lakesweep

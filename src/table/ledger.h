@@ -1,0 +1,59 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "base/time.h"
+#include "storage/location.h"
+
+// What a table's metadata says about the files in its folder.
+namespace lakesweep {
+
+enum class LedgerScope : uint8_t {
+  kAllHistory,
+  kSinceLastVacuum,
+};
+
+struct LedgerEntry {
+  // In rising order of claim: the strongest claim on a file is the one recorded.
+  enum class State : uint8_t { kChangeFeed, kRemoved, kLive };
+  State state = State::kLive;
+  // When it was removed, or its change was committed.
+  Instant since;
+
+  auto operator<=>(const LedgerEntry&) const = default;
+};
+
+struct FileLedger {
+  // By path below the table's root.
+  std::unordered_map<std::string, LedgerEntry> files;
+  // Files outside the root that a version within the retention needs.
+  std::vector<Location> borrowed;
+  // A file that is not named here may have been removed as late as this.
+  Instant forgotten_until = Instant::min();
+  // The table version that this describes.
+  int64_t version = 0;
+  // The versions before and at the end of the stretch whose removals are all past the retention.
+  int64_t settled_from = -1;
+  int64_t settled_to = -1;
+};
+
+// The names that a vacuum leaves alone, at any depth, with all that lies under them.
+struct HiddenNames {
+  // Exceptions to the rule that `_` and `.` start a hidden name.
+  std::vector<std::string> visible_prefixes;
+  std::vector<std::string> also_hidden;
+
+  bool Hides(std::string_view name) const {
+    if (!name.starts_with('_') && !name.starts_with('.')) {
+      return std::ranges::contains(also_hidden, name);
+    }
+    return std::ranges::none_of(visible_prefixes, [&](auto& p) { return name.starts_with(p); });
+  }
+};
+
+}  // namespace lakesweep

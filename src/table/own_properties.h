@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string_view>
+
+// The table properties that are lakesweep's own, in every format. Their names and meanings are a
+// stored format: they may gain siblings, but never change.
+namespace lakesweep::property {
+
+inline constexpr std::string_view kExpireInDays = "autottl.expireInDays";
+inline constexpr std::string_view kTimestampColumn = "autottl.timestampColumn";
+
+inline constexpr std::string_view kOwnPrefix = "lakesweep.";
+inline constexpr std::string_view kTimeZone = "lakesweep.timeZone";
+inline constexpr std::string_view kMaxDeleteFraction = "lakesweep.maxDeleteFraction";
+inline constexpr std::string_view kOrphanMinAge = "lakesweep.vacuum.orphanMinAge";
+inline constexpr std::string_view kAllowStaleMetadata = "lakesweep.allowStaleMetadata";
+inline constexpr std::string_view kPredictiveOptimization = "lakesweep.predictiveOptimization";
+
+}  // namespace lakesweep::property
