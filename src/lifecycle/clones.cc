@@ -1,0 +1,130 @@
+#include "lifecycle/clones.h"
+
+#include <map>
+#include <set>
+
+#include "base/error.h"
+#include "base/uuid.h"
+#include "lifecycle/own_files.h"
+
+namespace lakesweep {
+namespace {
+
+constexpr std::string_view kClonesFolder = "clones";
+
+struct Registration {
+  Location file;
+  Location clone;
+  // Percent-encoded, as JSON holds only text.
+  std::set<std::string> files;
+};
+
+std::vector<Registration> ReadRegistrations(ObjectStore& store, const Location& root) {
+  std::vector<Registration> registrations;
+  for (const auto& [name, modified] : ListRegistrations(store, root)) {
+    const Location file = OwnFile(root, kClonesFolder).Child(name);
+    if (const auto content = ReadOwnFile(store, file)) {
+      registrations.push_back(
+          {file, root.ResolveUri(content->at("clone").get<std::string>()), content->at("files")});
+    }
+  }
+  return registrations;
+}
+
+// The nearest folder at or above `folder` that holds a table.
+std::optional<Location> FindOwner(Location folder, const Context& context,
+                                  std::map<Location, bool>& is_table) {
+  for (; folder.store().empty() && !folder.key().empty(); folder = folder.Parent()) {
+    const auto [entry, is_new] = is_table.try_emplace(folder);
+    if (is_new) entry->second = context.open_table(folder) != nullptr;
+    if (entry->second) return folder;
+  }
+  return std::nullopt;
+}
+
+void Register(const Location& clone, const std::vector<Location>& borrowed,
+              const Context& context) {
+  std::map<Location, bool> is_table;
+  std::map<Location, std::set<std::string>> files_by_owner;
+  for (const Location& file : borrowed) {
+    if (const auto owner = FindOwner(file.Parent(), context, is_table)) {
+      files_by_owner[*owner].insert(EncodePath(file.RelativeTo(*owner).value_or("")));
+    }
+  }
+  for (auto& [owner, files] : files_by_owner) {
+    Location file = OwnFile(owner, kClonesFolder).Child(Uuid::Random().ToString() + ".json");
+    for (Registration& earlier : ReadRegistrations(context.store, owner)) {
+      if (earlier.clone != clone) continue;
+      file = earlier.file;
+      files.merge(earlier.files);
+    }
+    WriteOwnFile(context.store, file, {{"clone", clone.ToUri()}, {"files", files}});
+  }
+}
+
+std::vector<Location> ReadBorrowed(const Table& table, const Context& context) {
+  table.Require(Access::kVacuum);
+  const Instant cutoff = context.clock.Now() - table.file_retention();
+  return table.ReadLedger(cutoff, LedgerScope::kAllHistory).value_or(FileLedger()).borrowed;
+}
+
+}  // namespace
+
+std::unique_ptr<Table> CreateShallowClone(const Table& source, const Location& root,
+                                          const Properties& overrides, const Context& context) {
+  source.Require(Access::kAlter);
+  std::vector<Location> borrowed;
+  for (const LiveFile& file : source.SelectFiles({})) {
+    borrowed.push_back(file.recipe.location);
+    const auto& deletes = file.recipe.deletes;
+    if (deletes && deletes->file) borrowed.push_back(*deletes->file);
+  }
+  Register(context.store.Canonical(root), borrowed, context);
+  for (const Location& file : borrowed) {
+    if (context.store.Stat(file)) continue;
+    throw Failed("DELTA_VERSION_VACUUMED", "Version {} of the source has been vacuumed.",
+                 source.info().version);
+  }
+  return source.CloneTo(root, overrides);
+}
+
+void RegisterAsClone(const Table& table, const Context& context) {
+  const Instant cutoff = context.clock.Now() - table.file_retention();
+  const auto ledger = table.ReadLedger(cutoff, LedgerScope::kAllHistory);
+  if (ledger) Register(table.info().root, ledger->borrowed, context);
+}
+
+std::vector<std::pair<std::string, Instant>> ListRegistrations(ObjectStore& store,
+                                                               const Location& root) {
+  std::vector<std::pair<std::string, Instant>> names;
+  for (const ObjectInfo& entry : store.ListFolder(OwnFile(root, kClonesFolder))) {
+    if (entry.key.ends_with(".json")) names.emplace_back(entry.key, entry.modified);
+  }
+  return names;
+}
+
+std::unordered_set<std::string> ReadClonesNeeds(const Location& root, const Context& context) {
+  std::unordered_set<std::string> needed;
+  const auto need = [&](const Location& file) {
+    if (const auto key = file.RelativeTo(root)) needed.emplace(*key);
+  };
+  for (const Registration& registration : ReadRegistrations(context.store, root)) {
+    try {
+      if (const auto clone = context.open_table(registration.clone)) {
+        for (const Location& file : ReadBorrowed(*clone, context)) need(file);
+        continue;
+      }
+    } catch (const Error& error) {
+      throw Error(
+          error.kind(), error.error_class(),
+          std::format("Cannot tell what its clone {} needs: {}", registration.clone, error.what()));
+    }
+    for (const std::string& file : registration.files) need(root.ResolveUri(file));
+    context.reporter.Warn(std::format(
+        "The clone {} cannot be found, so its files are kept. If it is gone for good, delete {}.",
+        registration.clone, registration.file));
+  }
+  return needed;
+}
+
+}  // namespace lakesweep

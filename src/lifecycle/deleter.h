@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "lifecycle/context.h"
+#include "lifecycle/step_report.h"
+
+namespace lakesweep {
+
+// The one door through which objects are deleted. It reaches nothing outside the table's root,
+// and counts only what the store confirms.
+class Deleter {
+ public:
+  Deleter(const Context& context, Location root, StepReport& report)
+      : context_(context), root_(std::move(root)), report_(report) {}
+
+  // Keys are below the root. A folder goes only if it is empty. Failures are counted.
+  void Delete(std::span<const ObjectInfo> objects);
+  // Removes the folders that the deletion of `objects` left empty: their names can be row values.
+  void PruneFolders(std::span<const ObjectInfo> objects);
+  // Throws if any delete has failed.
+  void RequireSuccess() const;
+
+  int64_t failures() const { return failures_; }
+
+ private:
+  const Context& context_;
+  Location root_;
+  StepReport& report_;
+  int64_t failures_ = 0;
+  std::string first_failure_;
+};
+
+}  // namespace lakesweep

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "base/json.h"
+#include "storage/object_store.h"
+
+// The JSON files that lakesweep keeps in a table's `_lakesweep` folder. Each states its format's
+// version, and one from a later release is refused.
+namespace lakesweep {
+
+Location OwnFile(const Location& root, std::string_view name);
+std::optional<Json> ReadOwnFile(ObjectStore& store, const Location& file);
+void WriteOwnFile(ObjectStore& store, const Location& file, Json content);
+
+}  // namespace lakesweep

@@ -1,0 +1,187 @@
+#include "lifecycle/pass.h"
+
+#include <ranges>
+#include <unordered_set>
+
+#include "base/text.h"
+#include "lifecycle/deleter.h"
+#include "lifecycle/expire.h"
+#include "lifecycle/vacuum.h"
+
+namespace lakesweep {
+namespace {
+
+class Steps {
+ public:
+  Steps(Table& table, const Context& context) : table_(table), context_(context) {}
+  virtual ~Steps() = default;
+
+  virtual void Delete(StepReport& report) = 0;
+  virtual void Purge(StepReport& report) = 0;
+  virtual void Vacuum(StepReport& report) = 0;
+  virtual void CleanLog(StepReport& report) = 0;
+
+ protected:
+  Table& table() const { return table_; }
+  const Context& context() const { return context_; }
+
+ private:
+  Table& table_;
+  const Context& context_;
+};
+
+class RealSteps final : public Steps {
+ public:
+  using Steps::Steps;
+
+  void Delete(StepReport& report) override {
+    const Instant now = context().clock.Now();
+    EditRows(table(), context(), [&] { return PlanExpiry(table(), context(), now); }, report);
+  }
+
+  void Purge(StepReport& report) override {
+    EditRows(
+        table(), context(), [&] { return PlanPurge(table(), PurgeScope::kHiddenRows); }, report);
+  }
+
+  void Vacuum(StepReport& report) override {
+    table().Refresh();
+    const VacuumPlan plan = PlanVacuum(table(), {.mode = VacuumMode::kAutomatic}, context());
+    lakesweep::Vacuum(table(), plan, Audit::kOnlyIfFilesGo, context(), report);
+  }
+
+  void CleanLog(StepReport& report) override {
+    if (table().NeedsCheckpoint()) {
+      report.bytes_added = table().WriteCheckpoint();
+      report.files_added = 1;
+      report.detail = std::format("checkpoint at version {}", table().info().version);
+    }
+    Deleter deleter(context(), table().info().root, report);
+    for (const ObjectInfo& file : table().ListExpiredMetadata()) {
+      deleter.Delete({&file, 1});
+      deleter.RequireSuccess();
+    }
+  }
+};
+
+// Each step also counts what the steps before it would have left for it.
+class PreviewSteps final : public Steps {
+ public:
+  using Steps::Steps;
+
+  void Delete(StepReport& report) override {
+    const RowPlan plan = PlanExpiry(table(), context(), context().clock.Now());
+    const auto results = CountRows(table(), context(), plan, plan.files);
+    for (const auto& [file, result] : std::views::zip(plan.files, results)) {
+      if (!result) continue;
+      deleted_from_.insert(file.handle);
+      report.rows += result->rows;
+      const int64_t gone = result->rows + file.hidden_rows();
+      if (table().delete_method().by_vector && gone < result->stored_rows) {
+        ++report.files_marked;
+        purge_.rows += gone;
+        Rewrite(file, gone, result->stored_rows, purge_);
+      } else {
+        Rewrite(file, gone, result->stored_rows, report);
+      }
+    }
+    SetDate(report);
+  }
+
+  void Purge(StepReport& report) override {
+    for (const LiveFile& file : PlanPurge(table(), PurgeScope::kHiddenRows).files) {
+      if (deleted_from_.contains(file.handle)) continue;
+      purge_.rows += file.hidden_rows();
+      Rewrite(file, file.hidden_rows(), file.stored_rows.value_or(INT64_MAX), purge_);
+    }
+    purge_.step = report.step;
+    report = purge_;
+    SetDate(report);
+  }
+
+  void Vacuum(StepReport& report) override {
+    VacuumPlan plan = PlanVacuum(table(), {.mode = VacuumMode::kAutomatic}, context());
+    if (table().file_retention() == Duration(0)) {
+      plan.files += removed_.files_removed;
+      plan.bytes += removed_.bytes_removed;
+    } else if (removed_.has_changes()) {
+      plan.files_retained += removed_.files_removed;
+      plan.retained_until = context().clock.Now() + table().file_retention();
+    }
+    DescribeVacuum(plan, report);
+    report.files_removed = plan.files;
+    report.bytes_removed = plan.bytes;
+    commits_ = commits_ || plan.files > 0;
+  }
+
+  void CleanLog(StepReport& report) override {
+    if (commits_ || table().NeedsCheckpoint()) {
+      report.files_added = 1;
+      report.detail = "checkpoint";
+    }
+    for (const ObjectInfo& file : table().ListExpiredMetadata()) {
+      ++report.files_removed;
+      report.bytes_removed += file.size;
+    }
+  }
+
+ private:
+  void Rewrite(const LiveFile& file, int64_t gone, int64_t stored, StepReport& report) {
+    commits_ = true;
+    ++report.files_removed;
+    report.bytes_removed += file.size;
+    if (file.recipe.location.RelativeTo(table().info().root)) {
+      ++removed_.files_removed;
+      removed_.bytes_removed += file.size;
+    }
+    if (gone >= stored) return;
+    ++report.files_added;
+    report.bytes_added += file.size - static_cast<int64_t>(Unscaled{file.size} * gone / stored);
+  }
+
+  void SetDate(StepReport& report) const {
+    if (report.has_changes()) report.gone_by = context().clock.Now() + table().file_retention();
+  }
+
+  std::unordered_set<std::string> deleted_from_;
+  StepReport purge_;
+  StepReport removed_;
+  bool commits_ = false;
+};
+
+std::vector<StepReport> RunSteps(Table& table, Steps& steps) {
+  std::vector<StepReport> reports;
+  for (const auto& [name, step] :
+       {std::pair("DELETE", &Steps::Delete), std::pair("PURGE", &Steps::Purge),
+        std::pair("VACUUM", &Steps::Vacuum), std::pair("LOG CLEANUP", &Steps::CleanLog)}) {
+    StepReport& report = reports.emplace_back(name);
+    try {
+      table.Require(Access::kVacuum);
+      (steps.*step)(report);
+      if (step == &Steps::Delete &&
+          !Policy::Read(table.info().properties, table.info().layout->schema)) {
+        report.detail = "no policy";
+      }
+    } catch (const std::exception& exception) {
+      report.error = AsError(exception);
+      break;
+    }
+    if (report.files_marked > 0) {
+      report.detail = std::format("by deletion vector in {}", Count(report.files_marked, "file"));
+    }
+  }
+  return reports;
+}
+
+}  // namespace
+
+std::vector<StepReport> RunPass(Table& table, PassMode mode, const Context& context) {
+  if (mode == PassMode::kDryRun) {
+    PreviewSteps steps(table, context);
+    return RunSteps(table, steps);
+  }
+  RealSteps steps(table, context);
+  return RunSteps(table, steps);
+}
+
+}  // namespace lakesweep

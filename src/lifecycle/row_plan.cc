@@ -1,0 +1,222 @@
+#include "lifecycle/row_plan.h"
+
+#include <algorithm>
+#include <ranges>
+#include <unordered_set>
+
+#include "lifecycle/deleter.h"
+
+namespace lakesweep {
+namespace {
+
+using Action = FileTask::Action;
+
+constexpr int kMaxRounds = 25;
+constexpr int64_t kBatchBytes = int64_t{16} << 30;
+// Dropping a file unread costs one line of a commit, so many more of those fit in a batch.
+constexpr int64_t kUnreadPerRead = 100;
+
+bool GoesUnread(const RowPlan& plan, const LiveFile& file) {
+  return plan.kind == RowChange::Kind::kDelete && file.match == Match::kAll && file.stored_rows &&
+         file.stored_rows > file.hidden_rows();
+}
+
+// Fills `results`, so that the caller knows of finished outputs even if this throws.
+void RunFileTasks(const Table& table, const Context& context, const RowPlan& plan, Action action,
+                  std::span<const LiveFile> files, std::vector<FileResult>& results,
+                  const std::function<void()>& on_result = nullptr) {
+  results.assign(files.size(), std::nullopt);
+  std::vector<Task> tasks;
+  std::vector<size_t> file_of_task;
+  for (size_t i = 0; i < files.size(); ++i) {
+    const LiveFile& file = files[i];
+    if (GoesUnread(plan, file)) {
+      const int64_t stored = file.stored_rows.value_or(0);
+      results[i] = FileOutcome{.rows = stored - file.hidden_rows(), .stored_rows = stored};
+      if (on_result) on_result();
+      continue;
+    }
+    FileTask task{action, table.info().layout, file.recipe,
+                  file.match == Match::kAll ? nullptr : plan.predicate,
+                  table.DataFolder(file.recipe)};
+    if (table.delete_method().change_feed) task.change_folder = table.ChangeFolder(file.recipe);
+    tasks.emplace_back(std::move(task));
+    file_of_task.push_back(i);
+  }
+  context.executor.Run(tasks, [&](size_t task, TaskResult result) {
+    results[file_of_task[task]] = std::get<FileResult>(std::move(result));
+    if (on_result) on_result();
+  });
+}
+
+// One attempt at a plan.
+class Round {
+ public:
+  Round(Table& table, const Context& context, const RowPlan& plan, StepReport& report)
+      : table_(table), context_(context), plan_(plan), report_(report) {}
+
+  // Returns whether all of it stood. Adds the files that turn out to need no change.
+  bool Run(std::unordered_set<std::string>& unaffected) {
+    std::span<const LiveFile> rest = plan_.files;
+    while (!rest.empty()) {
+      if (table_.info().rules_version != plan_.rules_version) return false;
+      const auto batch = rest.first(BatchLength(rest));
+      rest = rest.subspan(batch.size());
+      std::vector<FileResult> results;
+      if (!RunTasks(batch, results)) return false;
+      for (const auto& [file, result] : std::views::zip(batch, results)) {
+        if (!result) unaffected.insert(file.handle);
+      }
+      // A commit with change files must cover every row it deletes with them. Whole files go in
+      // a commit of their own, so that their rows are not copied on the way out.
+      Commit(batch, results, /*with_deletions=*/false);
+      Commit(batch, results, /*with_deletions=*/true);
+    }
+    return all_stood_;
+  }
+
+ private:
+  size_t BatchLength(std::span<const LiveFile> files) const {
+    int64_t room = context_.settings.batch_files * kUnreadPerRead;
+    int64_t bytes = 0;
+    size_t length = 0;
+    for (; length < files.size() && room > 0 && bytes < kBatchBytes; ++length) {
+      const bool unread = GoesUnread(plan_, files[length]);
+      room -= unread ? 1 : kUnreadPerRead;
+      bytes += unread ? 0 : files[length].size;
+    }
+    return length;
+  }
+
+  // Returns false if the table has moved on and a file of the batch is vacuumed already.
+  bool RunTasks(std::span<const LiveFile> batch, std::vector<FileResult>& results) {
+    Action action = table_.delete_method().by_vector ? Action::kMark : Action::kRewrite;
+    if (plan_.kind == RowChange::Kind::kPurge) action = Action::kPurge;
+    try {
+      RunFileTasks(table_, context_, plan_, action, batch, results, [&] {
+        context_.reporter.Progress(report_.step, ++files_done_, plan_.files.size());
+      });
+      return true;
+    } catch (const Error& error) {
+      for (const FileResult& result : results) {
+        if (result) Discard(*result);
+      }
+      if (error.kind() != ErrorKind::kNotFound) throw;
+      table_.Refresh();
+      if (table_.info().version == planned_at_) throw;
+      return false;
+    }
+  }
+
+  void Commit(std::span<const LiveFile> batch, std::vector<FileResult>& results,
+              bool with_deletions) {
+    RowChange change{plan_.kind, plan_.rules_version, plan_.description};
+    std::vector<const LiveFile*> files;
+    for (auto&& [file, result] : std::views::zip(batch, results)) {
+      if (!result || result->deletions.has_value() != with_deletions) continue;
+      change.edits.push_back({file.handle, *std::move(result)});
+      result.reset();
+      files.push_back(&file);
+    }
+    if (change.edits.empty()) return;
+    // If this throws, the commit may have landed, so its files must stay.
+    const std::vector<bool> stands = table_.Commit(change);
+    for (size_t i = 0; i < stands.size(); ++i) {
+      if (stands[i]) Count(*files[i], change.edits[i].outcome);
+    }
+    for (size_t i = 0; i < stands.size(); ++i) {
+      if (!stands[i]) Discard(change.edits[i].outcome);
+      all_stood_ = all_stood_ && stands[i];
+    }
+  }
+
+  void Count(const LiveFile& file, const FileOutcome& outcome) {
+    report_.rows += outcome.rows;
+    ++(outcome.vector ? report_.files_marked : report_.files_removed);
+    if (!outcome.vector) report_.bytes_removed += file.size;
+    if (outcome.replacement) {
+      ++report_.files_added;
+      report_.bytes_added += outcome.replacement->size;
+    }
+  }
+
+  // For output that no commit names. What stays behind is an orphan for a later vacuum.
+  void Discard(const FileOutcome& outcome) {
+    const Location root = table_.info().root;
+    std::vector<ObjectInfo> files;
+    for (const auto& file : {outcome.replacement, outcome.deletions}) {
+      if (file) files.push_back({std::string(file->location.RelativeTo(root).value_or(""))});
+    }
+    StepReport ignored;
+    Deleter(context_, root, ignored).Delete(files);
+  }
+
+  Table& table_;
+  const Context& context_;
+  const RowPlan& plan_;
+  StepReport& report_;
+  int64_t planned_at_ = table_.info().version;
+  size_t files_done_ = 0;
+  bool all_stood_ = true;
+};
+
+}  // namespace
+
+RowPlan PlanDelete(const Table& table, Predicate predicate, std::string description,
+                   ZonelessTime zoneless) {
+  table.Require(Access::kDelete);
+  RowPlan plan{RowChange::Kind::kDelete, table.info().rules_version, std::move(description),
+               std::make_shared<Predicate>(std::move(predicate))};
+  plan.files = table.SelectFiles({.predicate = plan.predicate.get(), .zoneless = zoneless});
+  return plan;
+}
+
+RowPlan PlanPurge(const Table& table, PurgeScope scope) {
+  const bool every_file =
+      scope == PurgeScope::kDroppedColumnsToo && table.info().layout->can_drop_columns;
+  RowPlan plan{.kind = RowChange::Kind::kPurge,
+               .rules_version = table.info().rules_version,
+               .files = table.SelectFiles({.only_with_deletes = !every_file})};
+  // With nothing to commit, it is enough that the table is understood.
+  table.Require(plan.files.empty() ? Access::kVacuum : Access::kPurge);
+  return plan;
+}
+
+void EditRows(Table& table, const Context& context, const std::function<RowPlan()>& plan,
+              StepReport& report) {
+  std::unordered_set<std::string> unaffected;
+  int64_t rules_version = -1;
+  for (int round = 0; round < kMaxRounds; ++round) {
+    const int64_t planned_at = table.info().version;
+    RowPlan planned;
+    try {
+      planned = plan();
+    } catch (const Error& error) {
+      // Planning may read files, which a concurrent pass can have replaced and vacuumed.
+      if (error.kind() == ErrorKind::kNotFound) table.Refresh();
+      if (table.info().version == planned_at) throw;
+      continue;
+    }
+    if (std::exchange(rules_version, planned.rules_version) != planned.rules_version) {
+      unaffected.clear();
+    }
+    std::erase_if(planned.files,
+                  [&](const LiveFile& file) { return unaffected.contains(file.handle); });
+    if (!Round(table, context, planned, report).Run(unaffected)) continue;
+    if (report.has_changes()) report.gone_by = context.clock.Now() + table.file_retention();
+    return;
+  }
+  throw Retryable("DELTA_CONCURRENT_DELETE_READ",
+                  "Other writers changed the same files {} times in a row. Try again.", kMaxRounds);
+}
+
+std::vector<FileResult> CountRows(const Table& table, const Context& context, const RowPlan& plan,
+                                  std::span<const LiveFile> files) {
+  std::vector<FileResult> results;
+  size_t done = 0;
+  RunFileTasks(table, context, plan, Action::kCount, files, results,
+               [&] { context.reporter.Progress("Counting", ++done, files.size()); });
+  return results;
+}
+
+}  // namespace lakesweep

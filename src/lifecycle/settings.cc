@@ -1,0 +1,37 @@
+#include "lifecycle/settings.h"
+
+#include "base/error.h"
+#include "base/parallel.h"
+#include "base/text.h"
+#include "table/own_properties.h"
+
+namespace lakesweep {
+
+Settings Settings::Parse(const Properties& values) try {
+  Properties unknown = values;
+  const auto take = [&](std::string_view key) {
+    EraseProperty(unknown, key);
+    return key;
+  };
+  Settings settings;
+  settings.check_retention = BoolProperty(values, take(kRetentionCheckSetting)).value_or(true);
+  settings.log_vacuums =
+      BoolProperty(values, take("spark.databricks.delta.vacuum.logging.enabled")).value_or(true);
+  settings.orphan_min_age = IntervalProperty(values, take(property::kOrphanMinAge));
+  settings.threads = static_cast<int>(
+      IntegerProperty(values, take("lakesweep.threads"), 1, 1024).value_or(AvailableCores()));
+  settings.batch_files = IntegerProperty(values, take("lakesweep.batchFiles"), 1, 1'000'000)
+                             .value_or(settings.batch_files);
+  for (const auto& [key, value] : unknown) {
+    if (Lower(key).starts_with("spark.")) continue;
+    throw BadUsage("UNKNOWN_SETTING",
+                   "{} is not a setting. If it is a table property, set it with ALTER TABLE … SET "
+                   "TBLPROPERTIES.",
+                   key);
+  }
+  return settings;
+} catch (const Error& error) {
+  throw BadUsage(error.error_class(), "{}", error.what());
+}
+
+}  // namespace lakesweep

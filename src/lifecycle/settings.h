@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "base/properties.h"
+
+namespace lakesweep {
+
+// What `SET` and `--conf` set.
+struct Settings {
+  // Checks every value. Spark's other settings are ignored, so that scripts carry over; an unknown
+  // setting of anyone else's is an error.
+  static Settings Parse(const Properties& values);
+
+  bool check_retention = true;
+  bool log_vacuums = true;
+  // Overrides the table's property of the same name.
+  std::optional<Duration> orphan_min_age;
+  int threads = 1;
+  // The most files that one commit reads or rewrites.
+  int64_t batch_files = 1000;
+};
+
+inline constexpr std::string_view kRetentionCheckSetting =
+    "spark.databricks.delta.retentionDurationCheck.enabled";
+
+}  // namespace lakesweep

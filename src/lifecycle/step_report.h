@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/error.h"
+#include "base/time.h"
+
+namespace lakesweep {
+
+// What one step did, or in a dry run would do. It is filled in as the work lands, so it is
+// also right after a failure.
+struct StepReport {
+  std::string step;
+  int64_t rows = 0;
+  // Taken out of the table by a DELETE or PURGE, and out of storage by the other steps.
+  int64_t files_removed = 0;
+  int64_t bytes_removed = 0;
+  int64_t files_added = 0;
+  int64_t bytes_added = 0;
+  // Files that got a new deletion vector.
+  int64_t files_marked = 0;
+  // When a vacuum may take the last of the bytes.
+  std::optional<Instant> gone_by;
+  std::string detail;
+  bool skipped = false;
+  std::optional<Error> error;
+
+  bool has_changes() const { return rows + files_removed + files_added + files_marked > 0; }
+};
+
+// `error` with the table's name and what has already changed. A plain failure or refusal that
+// comes after changes is a partial success.
+Error InContext(const Error& error, std::string_view table, const StepReport& progress);
+
+}  // namespace lakesweep

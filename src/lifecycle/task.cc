@@ -1,0 +1,67 @@
+#include "lifecycle/task.h"
+
+#include "datafile/data_file.h"
+#include "datafile/output_schema.h"
+#include "datafile/splice.h"
+
+namespace lakesweep {
+namespace {
+
+using Action = FileTask::Action;
+
+FileResult Purge(const FileTask& task, const DataFile& file, ObjectStore& store) {
+  if (!task.file.deletes && !HasDroppedFields(file)) return std::nullopt;
+  FileOutcome outcome{.rows = file.hidden().size(), .stored_rows = file.parquet().rows()};
+  if (outcome.rows < outcome.stored_rows) {
+    outcome.replacement = Splice(file, file.hidden(), store, NewParquetName(task.data_folder));
+  }
+  return outcome;
+}
+
+FileResult DeleteRows(const FileTask& task, const DataFile& file, ObjectStore& store,
+                      SqlEvaluator* sql) {
+  static const Predicate kEveryRow{.condition = {.op = Condition::Op::kTrue}};
+  const PositionSet matches = file.Select(task.predicate ? *task.predicate : kEveryRow, sql);
+  if (matches.size() == 0) return std::nullopt;
+  FileOutcome outcome{.rows = matches.size(), .stored_rows = file.parquet().rows()};
+  PositionSet gone = file.hidden();
+  gone.Add(matches);
+  if (task.action == Action::kCount || gone.size() == outcome.stored_rows) return outcome;
+  if (task.action == Action::kMark) {
+    outcome.vector = std::move(gone);
+    return outcome;
+  }
+  outcome.replacement = Splice(file, gone, store, NewParquetName(task.data_folder));
+  if (task.change_folder) {
+    outcome.deletions = WriteDeletions(file, matches, store, NewParquetName(*task.change_folder));
+  }
+  return outcome;
+}
+
+TaskResult Run(const FileTask& task, ObjectStore& store, SqlEvaluator* sql) try {
+  const DataFile file(store, *task.layout, task.file);
+  return task.action == Action::kPurge ? Purge(task, file, store)
+                                       : DeleteRows(task, file, store, sql);
+} catch (const std::exception&) {
+  throw FileError(task.file.location);
+}
+
+TaskResult Run(const ListTask& task, ObjectStore& store, SqlEvaluator* /*sql*/) {
+  ListResult entries;
+  store.List(task.folder,
+             {.enter = [&](std::string_view name) { return !task.hidden.Hides(name); }},
+             [&](ObjectInfo entry) { entries.push_back(std::move(entry)); });
+  return entries;
+}
+
+TaskResult Run(const DeleteTask& task, ObjectStore& store, SqlEvaluator* /*sql*/) {
+  return store.Delete(task.requests);
+}
+
+}  // namespace
+
+TaskResult RunTask(const Task& task, ObjectStore& store, SqlEvaluator* sql) {
+  return std::visit([&](const auto& which) { return Run(which, store, sql); }, task);
+}
+
+}  // namespace lakesweep

@@ -1,0 +1,72 @@
+#include "lifecycle/territory.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+
+namespace lakesweep {
+namespace {
+
+// Delta, Hudi, and a Spark streaming sink.
+constexpr auto kMarkers =
+    std::to_array<std::string_view>({"_delta_log", ".hoodie", "_spark_metadata"});
+constexpr std::string_view kIcebergFolder = "metadata";
+
+// The path before `segment`, which points into `key`.
+std::string_view Before(std::string_view key, std::string_view segment) {
+  return key.substr(0, std::max<ptrdiff_t>(segment.data() - key.data() - 1, 0));
+}
+
+std::string_view Through(std::string_view key, std::string_view segment) {
+  return key.substr(0, segment.data() - key.data() + segment.size());
+}
+
+}  // namespace
+
+void Territory::Observe(const ObjectInfo& entry) {
+  const std::string_view key = entry.key;
+  const auto segments = Split(key, '/');
+  for (size_t i = 0; i < segments.size(); ++i) {
+    if (i > 0 && std::ranges::contains(kMarkers, segments[i])) {
+      foreign_.emplace(Before(key, segments[i]));
+    }
+    const bool is_iceberg = i + 2 == segments.size() && segments[i] == kIcebergFolder &&
+                            segments.back().contains(".metadata.json");
+    if (!is_iceberg || (i == 0 && hidden_.Hides(kIcebergFolder))) continue;
+    foreign_.emplace(i == 0 ? kIcebergFolder : Before(key, segments[i]));
+    root_is_shared_ = root_is_shared_ || i == 0;
+  }
+  if (entry.kind != ObjectKind::kSpecial) return;
+  // The table may know a file only by its name through this link.
+  const Location target = store_.Canonical(root_.Child(key));
+  if (const auto inside = target.RelativeTo(root_)) foreign_.emplace(*inside);
+}
+
+void Territory::Probe(std::string_view key) {
+  for (const std::string_view segment : Split(key, '/')) {
+    const auto [folder, is_new] = probed_.emplace(Before(key, segment));
+    if (is_new) ProbeFolder(*folder);
+  }
+}
+
+void Territory::ProbeFolder(const std::string& folder) {
+  const Location location = root_.Child(folder);
+  const std::string prefix = folder.empty() ? "" : folder + "/";
+  if (!folder.empty() && store_.Canonical(location) != location) foreign_.insert(folder);
+  for (const std::string_view marker : kMarkers) {
+    if (!folder.empty() && store_.Stat(location.Child(marker))) foreign_.insert(folder);
+  }
+  for (ObjectInfo& entry : store_.ListFolder(location.Child(kIcebergFolder))) {
+    entry.key = std::format("{}{}/{}", prefix, kIcebergFolder, entry.key);
+    Observe(entry);
+  }
+}
+
+bool Territory::Contains(std::string_view key) const {
+  return std::ranges::none_of(Split(key, '/'), [&](std::string_view segment) {
+    return hidden_.Hides(segment) || foreign_.contains(Through(key, segment));
+  });
+}
+
+}  // namespace lakesweep

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "storage/object_store.h"
+#include "table/ledger.h"
+
+namespace lakesweep {
+
+// Which paths below a table's root are the table's to clean. A marker can sort after its table's
+// data, so Contains is right only once the whole listing was observed, or the path probed.
+class Territory {
+ public:
+  Territory(ObjectStore& store, Location root, HiddenNames hidden)
+      : store_(store), root_(std::move(root)), hidden_(std::move(hidden)) {}
+
+  void Observe(const ObjectInfo& entry);
+  // Looks for markers in each folder above `key`, for paths that no listing produced.
+  void Probe(std::string_view key);
+
+  bool Contains(std::string_view key) const;
+  // Folders that hold another table, and the targets of links.
+  const std::set<std::string, std::less<>>& foreign() const { return foreign_; }
+  // Whether an Iceberg table shares the root, and so may own files that ours does not name.
+  bool root_is_shared() const { return root_is_shared_; }
+
+ private:
+  void ProbeFolder(const std::string& folder);
+
+  ObjectStore& store_;
+  Location root_;
+  HiddenNames hidden_;
+  std::set<std::string, std::less<>> foreign_;
+  std::set<std::string> probed_;
+  bool root_is_shared_ = false;
+};
+
+}  // namespace lakesweep

@@ -1,0 +1,98 @@
+#include "lifecycle/vacuum.h"
+
+#include <ranges>
+#include <unordered_set>
+
+#include "base/text.h"
+#include "lifecycle/clones.h"
+#include "lifecycle/deleter.h"
+#include "lifecycle/own_files.h"
+
+namespace lakesweep {
+namespace {
+
+constexpr std::string_view kStateFile = "vacuum.json";
+constexpr const char* kLastFullKey = "lastFullMillis";
+// The table is looked at again after each stretch of this many objects.
+constexpr size_t kObjectsPerLook = 50'000;
+
+void DeleteGarbage(Table& table, const VacuumPlan& plan, const Context& context,
+                   StepReport& report) {
+  const Location root = table.info().root;
+  Deleter deleter(context, root, report);
+  std::unordered_set<std::string> named_since;
+  int64_t version = plan.version;
+  size_t done = 0;
+  for (const auto stretch : std::views::chunk(plan.garbage, kObjectsPerLook)) {
+    // A RESTORE, a slow writer or a new clone may have claimed a file since the plan was made.
+    table.Refresh();
+    named_since.insert_range(
+        table.ReadFilesNamedAfter(std::exchange(version, table.info().version)));
+    if (table.info().rules_version != plan.rules_version ||
+        ListRegistrations(context.store, root) != plan.clone_registrations) {
+      throw Retryable("DELTA_METADATA_CHANGED",
+                      "The table's definition or its clones changed meanwhile. Try again.");
+    }
+    std::vector<ObjectInfo> due;
+    std::ranges::copy_if(stretch, std::back_inserter(due), [&](const ObjectInfo& object) {
+      return !named_since.contains(object.key);
+    });
+    deleter.Delete(due);
+    deleter.PruneFolders(due);
+    done += stretch.size();
+    context.reporter.Progress(report.step, done, plan.garbage.size());
+  }
+  deleter.RequireSuccess();
+}
+
+}  // namespace
+
+void Vacuum(Table& table, const VacuumPlan& plan, Audit audit, const Context& context,
+            StepReport& report) {
+  DescribeVacuum(plan, report);
+  const bool audited = context.settings.log_vacuums && (audit == Audit::kAlways || plan.files > 0);
+  const auto audit_end = [&](bool completed) {
+    if (audited) table.CommitAudit(VacuumEnd{completed, report.files_removed, plan.folders_seen});
+  };
+  if (audited) {
+    table.CommitAudit(
+        VacuumStart{context.settings.check_retention, plan.retain, plan.files, plan.bytes});
+  }
+  try {
+    DeleteGarbage(table, plan, context, report);
+  } catch (const Error& error) {
+    try {
+      audit_end(false);
+    } catch (const Error& second) {
+      context.reporter.Warn(std::format("Could not record the failed vacuum: {}", second.what()));
+    }
+    throw;
+  }
+  audit_end(true);
+
+  // Only now, or a later LITE run would pass over files that are still there.
+  if (plan.mode != VacuumMode::kInventory) table.MarkVacuumed(plan.settled_version);
+  if (plan.mode == VacuumMode::kFull) {
+    WriteOwnFile(context.store, OwnFile(table.info().root, kStateFile),
+                 {{kLastFullKey, ToMillis(context.clock.Now())}});
+  }
+}
+
+void DescribeVacuum(const VacuumPlan& plan, StepReport& report) {
+  report.detail = plan.mode == VacuumMode::kLite ? "LITE" : "FULL";
+  if (plan.mode == VacuumMode::kInventory) report.detail = "by inventory";
+  if (plan.files_retained > 0) {
+    report.detail += std::format("; {} kept for time travel", Count(plan.files_retained, "file"));
+  }
+  if (plan.files_kept_for_clones > 0) {
+    report.detail += std::format("; {} kept for clones", Count(plan.files_kept_for_clones, "file"));
+  }
+  report.gone_by = plan.retained_until;
+}
+
+std::optional<Instant> ReadLastFullVacuum(ObjectStore& store, const Location& root) {
+  const auto state = ReadOwnFile(store, OwnFile(root, kStateFile));
+  return state ? Member<int64_t>(*state, kLastFullKey).transform(FromMillis) : std::nullopt;
+}
+
+}  // namespace lakesweep

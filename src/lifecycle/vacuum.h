@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+
+#include "lifecycle/context.h"
+#include "lifecycle/step_report.h"
+#include "lifecycle/vacuum_plan.h"
+
+namespace lakesweep {
+
+enum class Audit : uint8_t { kAlways, kOnlyIfFilesGo };
+
+// Deletes the plan's garbage, sparing whatever commits newer than the plan refer to.
+void Vacuum(Table& table, const VacuumPlan& plan, Audit audit, const Context& context,
+            StepReport& report);
+
+// Fills in what the plan says of the files that stay.
+void DescribeVacuum(const VacuumPlan& plan, StepReport& report);
+
+std::optional<Instant> ReadLastFullVacuum(ObjectStore& store, const Location& root);
+
+}  // namespace lakesweep

@@ -1,0 +1,228 @@
+#include "lifecycle/vacuum_plan.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "lifecycle/clones.h"
+#include "lifecycle/territory.h"
+#include "lifecycle/vacuum.h"
+#include "lifecycle/vacuum_sources.h"
+#include "table/own_properties.h"
+
+namespace lakesweep {
+namespace {
+
+using std::chrono::days;
+using State = LedgerEntry::State;
+
+constexpr days kAdvisedRetention(7);
+constexpr days kDefaultOrphanMinAge(3);
+constexpr days kFullInterval(3);
+
+Duration CheckedRetention(const Table& table, const VacuumRequest& request,
+                          const Context& context) {
+  const Duration own = table.file_retention();
+  const Duration retention = request.retain.value_or(own);
+  if (retention < own && context.settings.check_retention) {
+    throw Refused("DELTA_VACUUM_RETENTION_PERIOD_TOO_SHORT",
+                  "{} is below the table's retention of {}. Omit RETAIN, or, if no reader or "
+                  "writer can need those files, set {} to false.",
+                  FormatInterval(retention), FormatInterval(own), kRetentionCheckSetting);
+  }
+  if (retention < kAdvisedRetention) {
+    context.reporter.Warn(
+        std::format("{}: a retention of {} is under 7 days. It must exceed the longest transaction "
+                    "and stream lag.",
+                    table.info().root, FormatInterval(retention)));
+  }
+  return retention;
+}
+
+std::string_view NameOf(std::string_view key) { return key.substr(key.rfind('/') + 1); }
+
+// Decides, for each stored object, whether it goes.
+class Planner {
+ public:
+  Planner(const Table& table, const Context& context, FileLedger ledger, Instant now,
+          Duration retention, VacuumPlan& plan)
+      : table_(table),
+        context_(context),
+        root_(table.info().root),
+        ledger_(std::move(ledger)),
+        territory_(context.store, root_, table.hidden_names()),
+        retention_(retention),
+        cutoff_(now - retention),
+        orphan_cutoff_(now - std::max(retention, OrphanMinAge())),
+        plan_(plan) {}
+
+  void FromListing() {
+    std::unordered_set<std::string_view> unseen;
+    for (const auto& [key, entry] : ledger_.files) {
+      if (entry.state == State::kLive) unseen.insert(key);
+    }
+    ListTable(table_, context_, [&](ObjectInfo object) {
+      territory_.Observe(object);
+      unseen.erase(object.key);
+      Consider(std::move(object));
+    });
+    for (const std::string_view key : unseen) {
+      // It may be one of the listed files under another spelling.
+      doubtful_names_.emplace(NameOf(key));
+      if (!orphans_in_doubt_ && !context_.store.Stat(root_.Child(key))) {
+        orphans_in_doubt_ = "a live file is missing, so the log may not match the folder";
+      }
+    }
+  }
+
+  void FromLedger() {
+    for (const auto& [key, entry] : ledger_.files) {
+      if (entry.state == State::kLive) continue;
+      if (entry.since > cutoff_) {
+        Retain(entry.since);
+      } else if (const auto stored = context_.store.Stat(root_.Child(key))) {
+        Consider({key, stored->kind, stored->size, entry.since});
+      }
+    }
+  }
+
+  void FromInventory(const std::vector<InventoryRow>& rows) {
+    for (ObjectInfo& object : ReadInventory(rows, root_, context_)) Consider(std::move(object));
+  }
+
+  void Finish() {
+    // In this order, a clone that is registered meanwhile is noticed before anything goes.
+    plan_.clone_registrations = ListRegistrations(context_.store, root_);
+    const auto needed_by_clones = ReadClonesNeeds(root_, context_);
+    // An outside path may be this very folder under another mount or scheme.
+    for (const Location& file : ledger_.borrowed) doubtful_names_.emplace(file.name());
+    if (plan_.mode != VacuumMode::kFull) {
+      for (const ObjectInfo& object : candidates_) territory_.Probe(object.key);
+    }
+    if (territory_.root_is_shared()) orphans_in_doubt_ = "an Iceberg table shares the folder";
+    if (ledger_.forgotten_until > cutoff_) {
+      orphans_in_doubt_ = "the log no longer says when they were removed";
+    }
+
+    int64_t doubted = 0;
+    for (ObjectInfo& object : candidates_) {
+      if (!territory_.Contains(object.key)) continue;
+      const bool is_file = object.kind == ObjectKind::kFile;
+      if (is_file && doubtful_names_.contains(std::string(NameOf(object.key)))) continue;
+      if (needed_by_clones.contains(object.key)) {
+        ++plan_.files_kept_for_clones;
+      } else if (is_file && orphans_in_doubt_ && !ledger_.files.contains(object.key)) {
+        ++doubted;
+      } else {
+        plan_.files += is_file ? 1 : 0;
+        plan_.bytes += object.size;
+        plan_.garbage.push_back(std::move(object));
+      }
+    }
+    std::ranges::sort(plan_.garbage, {}, &ObjectInfo::key);
+    plan_.settled_version =
+        plan_.files_kept_for_clones > 0 ? ledger_.settled_from : ledger_.settled_to;
+    Explain(doubted);
+  }
+
+ private:
+  Duration OrphanMinAge() const {
+    if (!context_.settings.check_retention) return Duration(0);
+    return context_.settings.orphan_min_age.value_or(
+        IntervalProperty(table_.info().properties, property::kOrphanMinAge)
+            .value_or(kDefaultOrphanMinAge));
+  }
+
+  void Consider(ObjectInfo object) {
+    if (object.kind == ObjectKind::kFolder || object.kind == ObjectKind::kEmptyFolder) {
+      plan_.folders_seen += territory_.Contains(object.key) ? 1 : 0;
+    }
+    const bool due =
+        object.kind == ObjectKind::kFile ? IsDue(object) : object.kind == ObjectKind::kEmptyFolder;
+    if (due) candidates_.push_back(std::move(object));
+  }
+
+  bool IsDue(const ObjectInfo& file) {
+    const auto known = ledger_.files.find(file.key);
+    // Another writer's work in progress looks like this.
+    if (known == ledger_.files.end()) return file.modified < orphan_cutoff_;
+    if (known->second.state == State::kLive) return false;
+    const Instant since =
+        known->second.state == State::kRemoved ? known->second.since : file.modified;
+    if (since > cutoff_) Retain(since);
+    return since <= cutoff_;
+  }
+
+  void Retain(Instant since) {
+    ++plan_.files_retained;
+    plan_.retained_until = std::max(plan_.retained_until, std::optional(since + retention_));
+  }
+
+  void Explain(int64_t doubted) const {
+    if (doubted > 0) {
+      context_.reporter.Warn(std::format("{}: kept {} that no commit names, because {}.", root_,
+                                         Count(doubted, "file"), orphans_in_doubt_.value_or("")));
+    }
+    if (plan_.files_kept_for_clones > 0) {
+      context_.reporter.Warn(std::format("{}: kept {} that shallow clones still need.", root_,
+                                         Count(plan_.files_kept_for_clones, "removed file")));
+    }
+    if (!territory_.foreign().empty()) {
+      context_.reporter.Note(std::format("{}: left alone {} of other tables or behind links.",
+                                         root_, Count(std::ssize(territory_.foreign()), "folder")));
+    }
+  }
+
+  const Table& table_;
+  const Context& context_;
+  Location root_;
+  FileLedger ledger_;
+  Territory territory_;
+  Duration retention_;
+  Instant cutoff_;
+  Instant orphan_cutoff_;
+  VacuumPlan& plan_;
+  std::vector<ObjectInfo> candidates_;
+  std::unordered_set<std::string> doubtful_names_;
+  std::optional<std::string> orphans_in_doubt_;
+};
+
+}  // namespace
+
+VacuumPlan PlanVacuum(const Table& table, const VacuumRequest& request, const Context& context) {
+  table.Require(Access::kVacuum);
+  const Duration retention = CheckedRetention(table, request, context);
+  const Instant now = context.clock.Now();
+  VacuumPlan plan{.mode = request.mode,
+                  .retain = request.retain,
+                  .version = table.info().version,
+                  .rules_version = table.info().rules_version};
+  if (request.mode == VacuumMode::kAutomatic) {
+    const auto last_full = ReadLastFullVacuum(context.store, table.info().root);
+    plan.mode = last_full >= now - kFullInterval && last_full <= now ? VacuumMode::kLite
+                                                                     : VacuumMode::kFull;
+  }
+
+  std::optional<FileLedger> ledger;
+  if (plan.mode == VacuumMode::kLite) {
+    ledger = table.ReadLedger(now - retention, LedgerScope::kSinceLastVacuum);
+    if (!ledger && request.mode == VacuumMode::kLite) {
+      throw Failed("DELTA_CANNOT_VACUUM_LITE",
+                   "The log no longer has every commit since the last vacuum. Run VACUUM FULL "
+                   "once; LITE works again after it.");
+    }
+    if (!ledger) plan.mode = VacuumMode::kFull;
+  }
+  if (!ledger) ledger = table.ReadLedger(now - retention, LedgerScope::kAllHistory);
+  if (!ledger) throw Failed("INTERNAL_ERROR", "The table gave no ledger.");
+
+  Planner planner(table, context, *std::move(ledger), now, retention, plan);
+  if (plan.mode == VacuumMode::kFull) planner.FromListing();
+  if (plan.mode == VacuumMode::kLite) planner.FromLedger();
+  if (plan.mode == VacuumMode::kInventory) planner.FromInventory(request.inventory);
+  planner.Finish();
+  return plan;
+}
+
+}  // namespace lakesweep

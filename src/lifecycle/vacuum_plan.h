@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lifecycle/context.h"
+
+namespace lakesweep {
+
+enum class VacuumMode : uint8_t {
+  kFull,
+  kLite,
+  kInventory,
+  kAutomatic,  // LITE, unless it cannot run or the last FULL is too long ago.
+};
+
+struct InventoryRow {
+  std::string path;
+  int64_t length = 0;
+  bool is_folder = false;
+  Instant modified;
+};
+
+struct VacuumRequest {
+  VacuumMode mode = VacuumMode::kFull;
+  std::optional<Duration> retain;
+  std::vector<InventoryRow> inventory;
+};
+
+struct VacuumPlan {
+  // Never kAutomatic.
+  VacuumMode mode = VacuumMode::kFull;
+  std::optional<Duration> retain;
+  // Files and empty folders, by path below the root, sorted.
+  std::vector<ObjectInfo> garbage;
+  int64_t files = 0;
+  int64_t bytes = 0;
+  int64_t folders_seen = 1;
+
+  // Removed files that stay, and when the last one's retention ends.
+  int64_t files_retained = 0;
+  std::optional<Instant> retained_until;
+  int64_t files_kept_for_clones = 0;
+
+  // What the plan rests on.
+  int64_t version = 0;
+  int64_t rules_version = 0;
+  std::vector<std::pair<std::string, Instant>> clone_registrations;
+  // Once the garbage is gone, no file removed up to this version is left.
+  int64_t settled_version = -1;
+};
+
+// Reads, and changes nothing.
+VacuumPlan PlanVacuum(const Table& table, const VacuumRequest& request, const Context& context);
+
+}  // namespace lakesweep
