@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+struct sqlite3;
+
+namespace lakesweep {
+
+// A SQLite database that several processes may use at once. Every value is text.
+class Sqlite {
+ public:
+  using Row = std::vector<std::string>;
+
+  // `:memory:` opens a private one.
+  explicit Sqlite(const std::string& path);
+
+  // Runs one statement, with `?` bound to `parameters`.
+  std::vector<Row> Run(const std::string& sql, const Row& parameters = {});
+
+ private:
+  [[noreturn]] void Fail() const;
+
+  struct Close {
+    void operator()(sqlite3* database) const;
+  };
+  std::string path_;
+  std::unique_ptr<sqlite3, Close> database_;
+};
+
+}  // namespace lakesweep

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace lakesweep {
+
+enum class ExitCode : uint8_t { kDone, kFailed, kUsage, kPartlyDone, kRefused, kRetry };
+
+struct Arguments {
+  enum class Command : uint8_t { kSql, kRun, kDemo };
+  Command command = Command::kSql;
+
+  std::string home;
+  std::vector<std::string> settings;
+  bool json = false;
+
+  std::optional<std::string> statements;
+  std::optional<std::string> script_file;
+
+  std::vector<std::string> tables;
+  bool dry_run = false;
+  std::optional<std::string> as_of;
+
+  std::string demo_folder;
+};
+
+// An exit code if there is nothing to run: help was shown, or the usage was wrong.
+std::variant<Arguments, ExitCode> ParseArguments(int argc, const char* const* argv);
+
+}  // namespace lakesweep

@@ -1,0 +1,83 @@
+#include "cli/render.h"
+
+#include <algorithm>
+#include <functional>
+
+#include <arrow/record_batch.h>
+#include <arrow/table.h>
+
+#include "base/arrow_json.h"
+#include "base/arrow_status.h"
+#include "base/text.h"
+
+namespace lakesweep {
+namespace {
+
+using Cells = std::vector<std::string>;
+
+void ForEachRow(const arrow::Table& table,
+                const std::function<std::string(int, const Json&)>& format,
+                const std::function<void(Cells)>& visit) {
+  for (const auto& next : arrow::TableBatchReader(table)) {
+    const auto batch = Unwrap(next);
+    for (int64_t row = 0; row < batch->num_rows(); ++row) {
+      Cells cells(batch->num_columns());
+      for (int i = 0; i < batch->num_columns(); ++i)
+        cells[i] = format(i, CellToJson(*batch->column(i), row));
+      visit(std::move(cells));
+    }
+  }
+}
+
+size_t Width(std::string_view text) {
+  return std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; });
+}
+
+}  // namespace
+
+void PrintTable(const arrow::Table& table, std::ostream& out) {
+  // One long value should not pad every other row.
+  constexpr size_t kMaxWidth = 120;
+  std::vector<Cells> lines(2);
+  for (const auto& field : table.fields()) lines[0].push_back(Printable(field->name()));
+  const auto format = [](int /*column*/, const Json& cell) {
+    if (cell.is_null()) return std::string("NULL");
+    return Printable(cell.is_string() ? cell.get<std::string>() : DumpJson(cell));
+  };
+  ForEachRow(table, format, [&](Cells cells) { lines.push_back(std::move(cells)); });
+
+  std::vector<size_t> widths(table.num_columns());
+  for (const Cells& cells : lines) {
+    for (size_t i = 0; i < cells.size(); ++i)
+      widths[i] = std::clamp(Width(cells[i]), widths[i], kMaxWidth);
+  }
+  for (const size_t width : widths) lines[1].emplace_back(width, '-');
+  for (Cells& cells : lines) {
+    for (int i = 0; i < std::ssize(cells); ++i) {
+      const arrow::Type::type type = table.field(i)->type()->id();
+      const bool to_right = arrow::is_numeric(type) || arrow::is_decimal(type);
+      cells[i].insert(to_right ? 0 : cells[i].size(),
+                      widths[i] - std::min(widths[i], Width(cells[i])), ' ');
+    }
+    const std::string line = Join(cells, "  ");
+    out << line.substr(0, line.find_last_not_of(' ') + 1) << '\n';
+  }
+}
+
+void PrintJsonLines(const arrow::Table& table, std::ostream& out) {
+  const auto format = [&](int column, const Json& cell) {
+    return DumpJson(table.field(column)->name()) + ":" + DumpJson(cell);
+  };
+  ForEachRow(table, format, [&](const Cells& cells) { out << '{' << Join(cells, ",") << "}\n"; });
+}
+
+std::string Printable(std::string_view text) {
+  std::string printable;
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    printable += byte < ' ' || byte == 0x7f ? std::format("\\x{:02x}", byte) : std::string(1, c);
+  }
+  return printable;
+}
+
+}  // namespace lakesweep

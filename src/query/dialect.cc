@@ -1,0 +1,194 @@
+#include "query/dialect.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "query/functions.h"
+
+namespace lakesweep {
+namespace {
+
+using Kind = Token::Kind;
+
+bool IsKeyword(const Token& word) {
+  return word.IsAny({"all",       "and",    "any",      "as",      "asc",    "between", "by",
+                     "case",      "desc",   "distinct", "else",    "end",    "except",  "exists",
+                     "false",     "filter", "from",     "group",   "having", "ilike",   "in",
+                     "intersect", "is",     "join",     "lateral", "like",   "limit",   "not",
+                     "null",      "offset", "on",       "or",      "order",  "over",    "qualify",
+                     "select",    "some",   "then",     "true",    "union",  "using",   "values",
+                     "when",      "where",  "with"});
+}
+
+bool IsUnit(const Token& word) {
+  std::string name = Lower(word.text);
+  if (name.ends_with('s')) name.pop_back();
+  return word.kind == Kind::kWord &&
+         (name == "year" || name == "quarter" || name == "month" || ParseInterval("1 " + name));
+}
+
+Error Unsupported(const Token& token, std::string_view what, std::string_view advice) {
+  return Refused("UNSUPPORTED_SQL", "Line {}: {} is not supported here. {}", token.line, what,
+                 advice);
+}
+
+std::string Number(const Token& token) {
+  const std::string text = Lower(token.text);
+  const size_t end = text.find_last_of("0123456789.") + 1;
+  const std::string digits = text.substr(0, end);
+  const std::string suffix = text.substr(end);
+  if (suffix == "d") return digits + "::DOUBLE";
+  if (suffix == "f") return digits + "::FLOAT";
+  return suffix == "l" ? digits + "::BIGINT" : digits;
+}
+
+// What follows the word INTERVAL: `1 DAY 2 HOURS`, `'1' DAY` or `'1 day'`.
+std::string Interval(Cursor& in) {
+  std::string text;
+  for (size_t sign = in.Peek().Is("-") ? 1 : 0;
+       IsUnit(in.Peek(sign + 1)) && !in.Peek(sign).is_name(); sign = in.Peek().Is("-") ? 1 : 0) {
+    if (in.Peek(sign).kind == Kind::kSymbol) break;
+    if (sign > 0) text += in.Take().text;
+    text += in.Take().text + " ";
+    text += in.Take().text + " ";
+  }
+  if (text.empty()) text = in.TakeString();
+  return "CAST(" + Quote(text, '\'') + " AS INTERVAL)";
+}
+
+std::string Pattern(const Token& verb, Cursor& in) {
+  if (in.Peek().kind != Kind::kString || in.Peek(1).Is("||")) {
+    throw Unsupported(verb, "a computed pattern", "Write it as one string.");
+  }
+  const std::string pattern = in.Take().text;
+  // DuckDB's operator matches the whole text, and Spark's any part of it.
+  if (verb.IsAny({"rlike", "regexp"})) {
+    return "SIMILAR TO " + Quote("(?s:.*)(?:" + pattern + ")(?s:.*)", '\'');
+  }
+  return std::format("{} {}{}", verb.text, Quote(pattern, '\''),
+                     in.Peek().Is("escape") ? "" : R"( ESCAPE '\')");
+}
+
+}  // namespace
+
+void Dialect::Declare(const Schema& columns) {
+  for (const Field& column : columns) {
+    fields_.emplace(Lower(column.name), column.type);
+    Declare(column.children);
+  }
+}
+
+std::string Dialect::Translate(TokenSpan tokens) const {
+  std::string sql;
+  Token before;
+  for (Cursor in(tokens); !in.done();) {
+    const Token& token = in.Peek();
+    if (!sql.empty()) sql += ' ';
+    if (token.kind == Kind::kSymbol) {
+      sql += Symbol(in, before);
+    } else if (token.kind == Kind::kNumber) {
+      sql += Number(in.Take());
+    } else if (token.kind == Kind::kString) {
+      sql += Quote(in.Take().text, '\'');
+    } else if (token.kind == Kind::kQuotedName || before.Is(".")) {
+      sql += Quote(in.Take().text, '"');
+    } else if (before.IsAny({"as", "with"}) && in.Peek(1).Is("(")) {
+      sql += in.Take().text;  // An alias with its column names.
+    } else {
+      sql += Word(in);
+    }
+    before = token;
+  }
+  return sql;
+}
+
+std::string Dialect::Word(Cursor& in) const {
+  const Token& word = in.Take();
+  const Token& next = in.Peek();
+  const bool is_field = fields_.contains(Lower(word.text));
+  if (word.IsAny({"like", "ilike", "rlike", "regexp"})) return Pattern(word, in);
+  if (IsKeyword(word)) return word.text;
+  if (word.Is("interval") &&
+      (!is_field || next.kind == Kind::kString || next.kind == Kind::kNumber)) {
+    return Interval(in);
+  }
+  if (next.kind == Kind::kString) {
+    if (word.Is("x")) return "unhex(" + Quote(in.Take().text, '\'') + ")";
+    const auto type = ParseSimpleType(word.text);
+    if (type && IsTime(type->type))
+      return TranslateCast("CAST", Quote(in.Take().text, '\''), *type);
+  }
+  if (word.Is("div") && !is_field) return "//";
+  if (next.Is("(")) return Call(word, in.TakeBracketed());
+  if (is_field) return Quote(word.text, '"');
+  return word.IsAny({"current_timestamp", "current_date"}) ? Now(word) : word.text;
+}
+
+std::string Dialect::Call(const Token& name, TokenSpan inside) const {
+  if (name.IsAny({"cast", "try_cast"})) return Cast(name, inside);
+  if (inside.empty() && name.IsAny({"now", "current_timestamp", "current_date", "getdate"})) {
+    return Now(name);
+  }
+  std::string function = Lower(name.text);
+  std::vector<std::string> arguments;
+  const auto pieces = SplitTokens(inside, ",");
+  arguments.reserve(pieces.size());
+  for (const TokenSpan piece : pieces) arguments.push_back(Translate(piece));
+  if (pieces.size() == 3 && pieces[0].size() == 1 && IsUnit(pieces[0][0])) {
+    if (name.IsAny({"datediff", "date_diff"})) function = "timestampdiff";
+    if (name.IsAny({"dateadd", "date_add"})) function = "timestampadd";
+    if (function.starts_with("timestamp")) arguments[0] = Quote(pieces[0][0].text, '\'');
+  }
+  if (auto translated = TranslateCall(function, arguments)) return *std::move(translated);
+  if (function == "range") function = "spark_range";
+  if (purpose_ == Purpose::kDeciding && function != "spark_range") {
+    throw Unsupported(name, std::format("the function {}", name.text),
+                      "It may not mean what it does in Spark; docs/sql.md lists those that do.");
+  }
+  return std::format("{}({})", function, Join(arguments, ", "));
+}
+
+std::string Dialect::Cast(const Token& verb, TokenSpan inside) const {
+  const auto pieces = SplitTokens(inside, "as");
+  if (pieces.size() != 2) throw SyntaxError(verb.line, "expected CAST(value AS type)");
+  Cursor type(pieces[1]);
+  std::string sql = TranslateCast(Upper(verb.text), Translate(pieces[0]), type.TakeType());
+  type.ExpectEnd();
+  return sql;
+}
+
+std::string Dialect::Symbol(Cursor& in, const Token& before) const {
+  if (in.Peek().Is("(")) return "(" + Translate(in.TakeBracketed()) + ")";
+  if (in.Peek().Is("[")) return Subscript(in.TakeBracketed(), before);
+  const Token& symbol = in.Take();
+  if (symbol.Is("<=>")) return "IS NOT DISTINCT FROM";
+  if (symbol.Is("!")) return "NOT";
+  if (symbol.IsAny({"::", "^", "->", ":"})) {
+    throw Unsupported(symbol, "the operator " + symbol.text, "Use CAST or a function.");
+  }
+  if (!symbol.IsAny({"=", "==", "!=", "<>", "<", "<=", ">", ">=", "+", "-", "*", "/", "%", "||",
+                     "&", "|", "~", ",", "."})) {
+    throw SyntaxError(symbol.line, std::format("'{}' is not expected", symbol.text));
+  }
+  return symbol.text;
+}
+
+// Spark counts an array's elements from 0 and DuckDB from 1, but they agree on a map's keys.
+std::string Dialect::Subscript(TokenSpan inside, const Token& before) const {
+  const std::string index = Translate(inside);
+  if (inside.size() == 1 && inside[0].kind == Kind::kString) return "[" + index + "]";
+  const auto [first, last] = fields_.equal_range(before.is_name() ? Lower(before.text) : "");
+  const auto all_are = [&](Type type) {
+    return first != last && std::all_of(first, last, [&](auto& f) { return f.second == type; });
+  };
+  if (all_are(Type::kMap)) return "[" + index + "]";
+  if (all_are(Type::kArray)) return "[(" + index + ") + 1]";
+  throw Unsupported(before, "this subscript", "Apply it directly to an array or map column.");
+}
+
+std::string Dialect::Now(const Token& function) const {
+  if (function.Is("current_date")) return std::format("DATE '{}'", FormatDate(now_));
+  return std::format("TIMESTAMPTZ '{}Z'", FormatTime(now_));
+}
+
+}  // namespace lakesweep

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "base/time.h"
+#include "datafile/schema.h"
+#include "query/cursor.h"
+
+namespace lakesweep {
+
+// Translates Spark SQL for DuckDB.
+class Dialect {
+ public:
+  enum class Purpose : uint8_t {
+    kReading,
+    kDeciding,  // Rows may be deleted by it, so whatever might mean something else is refused.
+  };
+
+  // Every `now()` of a statement is this one instant.
+  Dialect(Instant now, Purpose purpose) : now_(now), purpose_(purpose) {}
+
+  // Makes the columns of a table in the query known.
+  void Declare(const Schema& columns);
+  std::string Translate(TokenSpan tokens) const;
+
+ private:
+  std::string Word(Cursor& in) const;
+  std::string Call(const Token& name, TokenSpan inside) const;
+  std::string Cast(const Token& verb, TokenSpan inside) const;
+  std::string Symbol(Cursor& in, const Token& before) const;
+  std::string Subscript(TokenSpan inside, const Token& before) const;
+  std::string Now(const Token& function) const;
+
+  Instant now_;
+  Purpose purpose_;
+  // Fields at any depth, by lower-case name.
+  std::multimap<std::string, Type> fields_;
+};
+
+}  // namespace lakesweep

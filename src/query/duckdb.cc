@@ -1,0 +1,108 @@
+#include "query/duckdb.h"
+
+#include <arrow/c/abi.h>
+#include <arrow/c/bridge.h>
+#include <arrow/record_batch.h>
+#include <arrow/table.h>
+
+#include "base/arrow_status.h"
+#include "base/text.h"
+
+namespace lakesweep {
+namespace {
+
+Error Translate(std::string_view message) {
+  const std::string_view kind = message.substr(0, message.find(':'));
+  // What follows repeats the query as we translated it.
+  const std::string_view cause = Trim(message.substr(0, message.find("\nLINE ")));
+  if (kind == "Parser Error") return BadUsage("PARSE_SYNTAX_ERROR", "{}.", cause);
+  if (kind == "Binder Error" || kind == "Catalog Error" || kind == "Permission Error" ||
+      kind == "Not implemented Error" || kind == "Out of Memory Error" ||
+      !kind.ends_with("Error")) {
+    return Failed("QUERY_ERROR", "{}", cause);
+  }
+  return Failed(
+      "QUERY_ERROR",
+      "{} on a value, which is withheld here. Check the query's literals, casts and types.", kind);
+}
+
+template <typename Function, typename... Arguments>
+void Call(Function function, Arguments... arguments) {
+  AdbcError error{};
+  const AdbcStatusCode status = function(arguments..., &error);
+  const std::string message = error.message == nullptr ? "DuckDB failed." : error.message;
+  if (error.release != nullptr) error.release(&error);
+  if (status != ADBC_STATUS_OK) throw Translate(message);
+}
+
+class Statement {
+ public:
+  explicit Statement(AdbcConnection& connection) {
+    Call(AdbcStatementNew, &connection, &statement_);
+  }
+  Statement(const Statement&) = delete;
+  Statement& operator=(const Statement&) = delete;
+  ~Statement() { AdbcStatementRelease(&statement_, nullptr); }
+
+  AdbcStatement* get() { return &statement_; }
+
+ private:
+  AdbcStatement statement_{};
+};
+
+}  // namespace
+
+DuckDb::DuckDb(int threads) {
+  Call(AdbcDatabaseNew, &database_);
+  const auto set = [&](const char* key, const std::string& value) {
+    Call(AdbcDatabaseSetOption, &database_, key, value.c_str());
+  };
+  set("driver", LAKESWEEP_DUCKDB_LIBRARY);
+  set("entrypoint", "duckdb_adbc_init");
+  set("autoinstall_known_extensions", "false");
+  set("autoload_known_extensions", "false");
+  set("threads", std::to_string(threads));
+  Call(AdbcDatabaseInit, &database_);
+  Connection(*this).Run(
+      "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian';"
+      "SET GLOBAL default_null_order = 'nulls_first_on_asc_last_on_desc';"
+      // Spilling would leave rows on a disk that no retention covers.
+      "SET GLOBAL temp_directory = ''; SET GLOBAL enable_external_access = false;"
+      "SET GLOBAL lock_configuration = true");
+}
+
+DuckDb::~DuckDb() { AdbcDatabaseRelease(&database_, nullptr); }
+
+DuckDb::Connection::Connection(DuckDb& database) {
+  Call(AdbcConnectionNew, &connection_);
+  Call(AdbcConnectionInit, &connection_, &database.database_);
+}
+
+DuckDb::Connection::~Connection() { AdbcConnectionRelease(&connection_, nullptr); }
+
+std::shared_ptr<arrow::Table> DuckDb::Connection::Run(const std::string& sql) {
+  Statement statement(connection_);
+  ArrowArrayStream stream{};
+  Call(AdbcStatementSetSqlQuery, statement.get(), sql.c_str());
+  Call(AdbcStatementExecuteQuery, statement.get(), &stream, nullptr);
+  auto table = Unwrap(arrow::ImportRecordBatchReader(&stream))->ToTable();
+  if (!table.ok()) throw Translate("Execution Error:");
+  return *std::move(table);
+}
+
+void DuckDb::Connection::Write(const std::string& table, const arrow::RecordBatch& rows, Load how) {
+  Statement statement(connection_);
+  const auto set = [&](const char* key, const char* value) {
+    Call(AdbcStatementSetOption, statement.get(), key, value);
+  };
+  set(ADBC_INGEST_OPTION_TARGET_TABLE, table.c_str());
+  if (how == Load::kAppend) set(ADBC_INGEST_OPTION_MODE, ADBC_INGEST_OPTION_MODE_APPEND);
+  if (how == Load::kCreatePrivate) set(ADBC_INGEST_OPTION_TEMPORARY, ADBC_OPTION_VALUE_ENABLED);
+  ArrowArrayStream stream{};
+  Check(arrow::ExportRecordBatchReader(Unwrap(arrow::RecordBatchReader::Make({rows.Slice(0)})),
+                                       &stream));
+  Call(AdbcStatementBindStream, statement.get(), &stream);
+  Call(AdbcStatementExecuteQuery, statement.get(), nullptr, nullptr);
+}
+
+}  // namespace lakesweep

@@ -1,0 +1,264 @@
+#include "query/query_engine.h"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include <arrow/array.h>
+#include <arrow/builder.h>
+#include <arrow/record_batch.h>
+#include <arrow/table.h>
+
+#include "base/arrow_status.h"
+#include "base/parallel.h"
+#include "base/text.h"
+#include "datafile/data_file.h"
+#include "query/duckdb.h"
+#include "query/functions.h"
+#include "query/pruning.h"
+#include "query/table_refs.h"
+
+namespace lakesweep {
+namespace {
+
+using Connection = DuckDb::Connection;
+using Purpose = Dialect::Purpose;
+
+constexpr const char* kBatchTable = "_lakesweep_rows";
+constexpr const char* kRowNumber = "_lakesweep_row";
+
+// A superset of the columns that the tokens refer to.
+Schema NamedColumns(TokenSpan tokens, Schema columns) {
+  std::set<std::string> names;
+  for (const Token& token : tokens) {
+    if (token.is_name()) names.insert(Lower(token.text));
+  }
+  std::erase_if(columns, [&](const Field& column) { return !names.contains(Lower(column.name)); });
+  return columns;
+}
+
+bool NeedsAllColumns(TokenSpan query) {
+  return std::ranges::adjacent_find(query, [](const Token& before, const Token& token) {
+           return token.Is("natural") ||
+                  (token.Is("*") && before.IsAny({"select", "distinct", "all", ",", "."}));
+         }) != query.end();
+}
+
+void RequireUncollated(const Schema& columns) {
+  for (const Field& column : columns) {
+    RequireUncollated(column.children);
+    if (!column.collated) continue;
+    throw Refused("UNSUPPORTED_SQL",
+                  "Column {} has a collation, which lakesweep cannot compare by.", column.name);
+  }
+}
+
+std::shared_ptr<arrow::RecordBatch> NoRows(const std::shared_ptr<arrow::Schema>& schema) {
+  return Unwrap(arrow::RecordBatch::MakeEmpty(schema));
+}
+
+std::shared_ptr<arrow::Table> RunOnBatch(DuckDb& database, const std::string& sql,
+                                         const arrow::RecordBatch& rows) {
+  std::vector<int64_t> numbers(rows.num_rows());
+  std::ranges::iota(numbers, 0);
+  arrow::Int64Builder builder;
+  Check(builder.AppendValues(numbers));
+  Connection connection(database);
+  connection.Write(kBatchTable, *Unwrap(rows.AddColumn(0, kRowNumber, Unwrap(builder.Finish()))),
+                   Connection::Load::kCreatePrivate);
+  return connection.Run(sql);
+}
+
+}  // namespace
+
+QueryEngine::QueryEngine(Catalog& catalog, ObjectStore& store, Instant now, int threads)
+    : catalog_(catalog), store_(store), now_(now), threads_(threads) {}
+
+QueryEngine::~QueryEngine() = default;
+
+DuckDb& QueryEngine::database() {
+  if (!database_) {
+    database_ = std::make_unique<DuckDb>(threads_);
+    Connection(*database_).Run(std::string(FunctionDefinitions()));
+  }
+  return *database_;
+}
+
+std::string QueryEngine::NewTable(const std::shared_ptr<arrow::Schema>& schema) {
+  std::string name = std::format("_lakesweep_table_{}", ++tables_);
+  Connection(database()).Write(name, *NoRows(schema), Connection::Load::kCreate);
+  return name;
+}
+
+std::string QueryEngine::Load(const arrow::Table& rows) {
+  std::string name = NewTable(rows.schema());
+  Connection connection(database());
+  for (const auto& batch : arrow::TableBatchReader(rows)) {
+    connection.Write(name, *Unwrap(batch), Connection::Load::kAppend);
+  }
+  return name;
+}
+
+std::string QueryEngine::Load(const Table& table, const Schema& columns) {
+  std::string name = NewTable(arrow::schema(ToArrowFields(columns)));
+  const std::vector<LiveFile> files = table.SelectFiles({});
+  const auto layout = table.info().layout;
+  ParallelFor(files.size(), threads_, [&](size_t i) {
+    try {
+      Connection connection(*database_);
+      DataFile(store_, *layout, files[i].recipe).ReadLive(columns, [&](const auto& batch) {
+        connection.Write(name, *batch, Connection::Load::kAppend);
+      });
+    } catch (const std::exception&) {
+      throw FileError(files[i].recipe.location);
+    }
+  });
+  return name;
+}
+
+std::string QueryEngine::Prepare(TokenSpan query, Dialect& dialect) {
+  const auto bind = [&](const TableRef& ref, const std::optional<AsOfClause>& as_of) {
+    auto table = catalog_.Open(catalog_.Locate(ref));
+    const int64_t newest = table->info().version;
+    if (as_of) table = table->Travel(Evaluate(*as_of));
+    const Schema& schema = table->info().layout->schema;
+    Schema columns = NeedsAllColumns(query) ? schema : NamedColumns(query, schema);
+    // Rows can only be counted in a column. No file has this one, so nothing is decoded.
+    if (columns.empty()) columns.push_back(Field::Of(kRowNumber, Type::kBoolean));
+    dialect.Declare(columns);
+    try {
+      return Load(*table, columns);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kNotFound || table->info().version == newest) throw;
+      throw Failed("DELTA_VERSION_VACUUMED", "Version {} of {} has been vacuumed. {}",
+                   table->info().version, ref.ToString(), error.what());
+    }
+  };
+  return dialect.Translate(BindTables(query, bind));
+}
+
+std::shared_ptr<arrow::Table> QueryEngine::Run(TokenSpan query) {
+  Dialect dialect(now_, Purpose::kReading);
+  return Connection(database()).Run(Prepare(query, dialect));
+}
+
+AsOf QueryEngine::Evaluate(const AsOfClause& clause) {
+  if (clause.version) return *clause.version;
+  const Field type{.type = Type::kTimestamp};
+  const std::string expression = Dialect(now_, Purpose::kDeciding).Translate(clause.timestamp);
+  const auto result =
+      Connection(database()).Run("SELECT " + TranslateCast("TRY_CAST", expression, type));
+  const auto value = ValueAt(type, *result->column(0)->chunk(0), 0);
+  if (!value)
+    throw BadUsage("DELTA_TIMESTAMP_INVALID", "AS OF needs a time such as '2030-01-31 12:00:00'.");
+  return FromMicros(std::get<int64_t>(*value));
+}
+
+std::optional<Value> QueryEngine::Fold(TokenSpan constant, const Field& column,
+                                       const Dialect& dialect) {
+  const bool is_number = IsInteger(column.type) || column.type == Type::kDecimal;
+  const bool is_literal = constant.size() == 1 && constant[0].kind == Token::Kind::kString;
+  if (column.type == Type::kString)
+    return is_literal ? std::optional<Value>(constant[0].text) : std::nullopt;
+  if (constant.size() == 1 && constant[0].kind == Token::Kind::kNumber) {
+    // With an exponent it is a double, and the column would be compared as one.
+    const bool exact = is_number && !Lower(constant[0].text).contains('e');
+    return exact ? ParseValue(column, constant[0].text) : std::nullopt;
+  }
+  if (!is_number && !IsTime(column.type)) return std::nullopt;
+
+  const std::string text = "(" + dialect.Translate(constant) + ")";
+  const auto result =
+      Connection(database())
+          .Run(std::format("SELECT {0}, converted, converted = {0} FROM (SELECT {1} AS converted)",
+                           text, TranslateCast("TRY_CAST", text, column)));
+  const arrow::Type::type own = result->field(0)->type()->id();
+  const bool same_order =
+      is_number ? arrow::is_integer(own) || arrow::is_decimal(own)
+                : is_literal || own == arrow::Type::DATE32 || own == arrow::Type::TIMESTAMP;
+  const auto lossless = ValueAt({.type = Type::kBoolean}, *result->column(2)->chunk(0), 0);
+  if (!same_order || lossless != Value(int64_t{1})) return std::nullopt;
+  return ValueAt(column, *result->column(1)->chunk(0), 0);
+}
+
+Predicate QueryEngine::Compile(TokenSpan where, const Schema& schema, const std::string& alias) {
+  Predicate predicate{.columns = NamedColumns(where, schema)};
+  RequireUncollated(predicate.columns);
+  Dialect dialect(now_, Purpose::kDeciding);
+  dialect.Declare(predicate.columns);
+  const std::string test = Prepare(where, dialect);
+  const std::string source = std::format("{} AS {}", kBatchTable, Quote(alias, '"'));
+  predicate.sql = std::format("SELECT {} FROM {} WHERE ({})", kRowNumber, source, test);
+
+  // DuckDB would take any non-zero number for TRUE.
+  const auto none = NoRows(arrow::schema(ToArrowFields(predicate.columns)));
+  const auto typed =
+      RunOnBatch(database(), std::format("SELECT ({}) FROM {}", test, source), *none);
+  if (typed->field(0)->type()->id() != arrow::Type::BOOL) {
+    throw Failed("DATATYPE_MISMATCH", "The WHERE clause must be true or false, as `id = 7` is.");
+  }
+  RunOnBatch(database(), predicate.sql, *none);
+  predicate.condition = ToCondition(
+      where, predicate.columns,
+      [&](TokenSpan constant, const Field& column) { return Fold(constant, column, dialect); });
+  return predicate;
+}
+
+std::vector<int64_t> QueryEngine::Select(const std::string& sql,
+                                         const std::shared_ptr<arrow::RecordBatch>& rows) {
+  std::vector<int64_t> selected;
+  const auto result = RunOnBatch(*database_, sql, *rows);
+  for (const auto& chunk : result->column(0)->chunks()) {
+    selected.append_range(std::span(chunk->data()->GetValues<int64_t>(1), chunk->length()));
+  }
+  return selected;
+}
+
+std::shared_ptr<arrow::Table> QueryEngine::Fit(const arrow::Table& rows, const Schema& schema,
+                                               const std::vector<std::string>& targets,
+                                               const std::vector<std::string>& sort_columns,
+                                               const std::vector<Constraint>& constraints) {
+  if (rows.num_columns() != std::ssize(targets)) {
+    throw Failed("INSERT_COLUMN_ARITY_MISMATCH", "The rows have {}, but should have ({}).",
+                 Count(rows.num_columns(), "column"), Join(targets, ", "));
+  }
+  const std::string source = Load(*Unwrap(rows.RenameColumns(targets)));
+  std::vector<std::string> columns;
+  for (const Field& column : schema) {
+    const auto target = std::ranges::find(targets, column.name);
+    const auto given =
+        target == targets.end() ? nullptr : rows.field(static_cast<int>(target - targets.begin()));
+    std::string value = given ? Quote(column.name, '"') : "NULL";
+    if (!given || !given->type()->Equals(ToArrowType(column))) {
+      const bool encodes =
+          given && column.type == Type::kBinary && given->type()->id() == arrow::Type::STRING;
+      value = TranslateCast("CAST", encodes ? std::format("encode({})", value) : value, column);
+    }
+    columns.push_back(value + " AS " + Quote(column.name, '"'));
+  }
+  const std::string fitted = std::format("(SELECT {} FROM {})", Join(columns, ", "), source);
+
+  Connection connection(database());
+  Dialect dialect(now_, Purpose::kDeciding);
+  dialect.Declare(schema);
+  for (const Constraint& constraint : constraints) {
+    const std::string test = dialect.Translate(Tokenize(constraint.expression));
+    if (connection
+            .Run(std::format("SELECT 1 FROM {} WHERE ({}) IS NOT TRUE LIMIT 1", fitted, test))
+            ->num_rows() > 0) {
+      throw Failed("DELTA_VIOLATE_CONSTRAINT_WITH_VALUES", "A row breaks the constraint {}: {}.",
+                   constraint.name, constraint.expression);
+    }
+  }
+  std::string order;
+  for (const std::string& name : sort_columns)
+    order += (order.empty() ? " ORDER BY " : ", ") + Quote(name, '"');
+  auto result = connection.Run("SELECT * FROM " + fitted + order);
+  for (const Field& column : schema) {
+    if (column.nullable || result->GetColumnByName(column.name)->null_count() == 0) continue;
+    throw Failed("DELTA_NOT_NULL_CONSTRAINT_VIOLATED", "Column {} cannot be NULL.", column.name);
+  }
+  return result;
+}
+
+}  // namespace lakesweep

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <arrow/type_fwd.h>
+
+#include "catalog/catalog.h"
+#include "datafile/predicate.h"
+#include "query/dialect.h"
+
+namespace lakesweep {
+
+class DuckDb;
+
+// The queries and predicates of one statement. The columns that a query names are read into memory.
+class QueryEngine final : public SqlEvaluator {
+ public:
+  QueryEngine(Catalog& catalog, ObjectStore& store, Instant now, int threads);
+  ~QueryEngine() override;
+
+  std::shared_ptr<arrow::Table> Run(TokenSpan query);
+  AsOf Evaluate(const AsOfClause& clause);
+
+  // Checks a WHERE clause against a table, which it may call `alias`.
+  Predicate Compile(TokenSpan where, const Schema& schema, const std::string& alias);
+  std::vector<int64_t> Select(const std::string& sql,
+                              const std::shared_ptr<arrow::RecordBatch>& rows) override;
+
+  // `rows` as a table of `schema`: its columns become the `targets`, and all others are null.
+  // The result is sorted by `sort_columns`, and checked against `constraints`.
+  std::shared_ptr<arrow::Table> Fit(const arrow::Table& rows, const Schema& schema,
+                                    const std::vector<std::string>& targets,
+                                    const std::vector<std::string>& sort_columns,
+                                    const std::vector<Constraint>& constraints);
+
+ private:
+  DuckDb& database();
+  // Loads the tables that the query reads, and translates it.
+  std::string Prepare(TokenSpan query, Dialect& dialect);
+  std::string Load(const Table& table, const Schema& columns);
+  std::string Load(const arrow::Table& rows);
+  std::string NewTable(const std::shared_ptr<arrow::Schema>& schema);
+  std::optional<Value> Fold(TokenSpan constant, const Field& column, const Dialect& dialect);
+
+  Catalog& catalog_;
+  ObjectStore& store_;
+  Instant now_;
+  int threads_;
+  std::unique_ptr<DuckDb> database_;
+  int tables_ = 0;
+};
+
+}  // namespace lakesweep

@@ -1,0 +1,92 @@
+#include "query/table_refs.h"
+
+#include <set>
+
+#include "base/text.h"
+
+namespace lakesweep {
+namespace {
+
+using Kind = Token::Kind;
+
+bool EndsFromClause(const Token& token) {
+  return token.IsAny({"where", "group", "having", "order", "limit", "offset", "union", "except",
+                      "intersect", "qualify", "window", "select"});
+}
+
+bool StartsAlias(const Token& token) {
+  return token.is_name() && !EndsFromClause(token) &&
+         !token.IsAny({"join", "inner", "left", "right", "full", "cross", "natural", "semi", "anti",
+                       "on", "using", "lateral", "tablesample"});
+}
+
+class Binder {
+ public:
+  explicit Binder(const TableBinder& bind) : bind_(bind) {}
+
+  // `at_table`: the tokens stand in brackets where a table was expected.
+  void Bind(TokenSpan tokens, std::set<std::string> local_names, bool at_table) {
+    bool in_select = false;
+    bool in_from = at_table;
+    bool in_with = false;
+    Token before;
+    for (Cursor in(tokens); !in.done();) {
+      const Token& token = in.Peek();
+      if (token.Is("(")) {
+        bound.push_back(token);
+        Bind(in.TakeBracketed(), local_names, at_table);
+        bound.push_back({Kind::kSymbol, ")", token.line});
+      } else if (at_table && IsStoredTable(in, local_names)) {
+        BindTable(in);
+      } else {
+        if (in_with && before.IsAny({"with", "recursive", ","}))
+          local_names.insert(Lower(token.text));
+        const bool names_columns =
+            token.is_name() && in.Peek(1).Is("(") && in_from && before.Is("(");
+        // Without AS, an alias with column names would look like a call.
+        if (names_columns && StartsAlias(token) && !token.IsAny({"as", "and", "or", "in", "not"})) {
+          bound.push_back({Kind::kWord, "AS", token.line, true});
+        }
+        bound.push_back(in.Take());
+      }
+      // FROM also occurs in EXTRACT(… FROM …) and IS DISTINCT FROM.
+      const bool opens_from = token.Is("from") && in_select && !before.Is("distinct");
+      in_select = in_select || token.Is("select");
+      in_with = token.Is("with") || (in_with && !token.Is("select"));
+      in_from = opens_from || (in_from && !EndsFromClause(token) && !in_with);
+      at_table = opens_from || (in_from && token.IsAny({"join", ","}));
+      before = token;
+    }
+  }
+
+  Tokens bound;
+
+ private:
+  static bool IsStoredTable(const Cursor& in, const std::set<std::string>& local_names) {
+    const Token& token = in.Peek();
+    if (token.kind == Kind::kString) return true;
+    if (!token.is_name() || token.IsAny({"select", "with", "values", "lateral"})) return false;
+    return in.Peek(1).Is(".") || (!in.Peek(1).Is("(") && !local_names.contains(Lower(token.text)));
+  }
+
+  void BindTable(Cursor& in) {
+    const int line = in.Peek().line;
+    const TableRef table = in.TakeTable();
+    bound.push_back({Kind::kQuotedName, bind_(table, in.AcceptAsOf()), line, true});
+    if (StartsAlias(in.Peek()) || table.name.empty()) return;
+    bound.push_back({Kind::kWord, "AS", line, true});
+    bound.push_back({Kind::kQuotedName, table.name.back(), line, true});
+  }
+
+  const TableBinder& bind_;
+};
+
+}  // namespace
+
+Tokens BindTables(TokenSpan query, const TableBinder& bind) {
+  Binder binder(bind);
+  binder.Bind(query, {}, /*at_table=*/false);
+  return std::move(binder.bound);
+}
+
+}  // namespace lakesweep

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "query/cursor.h"
+
+namespace lakesweep {
+
+// Gives the name under which the query engine knows a table.
+using TableBinder = std::function<std::string(const TableRef&, const std::optional<AsOfClause>&)>;
+
+// The query with each table that it reads from replaced by its bound name.
+Tokens BindTables(TokenSpan query, const TableBinder& bind);
+
+}  // namespace lakesweep

@@ -1,0 +1,127 @@
+// The statements that change a table's definition.
+
+#include <algorithm>
+
+#include <arrow/type.h>
+
+#include "base/arrow_json.h"
+#include "base/text.h"
+#include "lifecycle/expire.h"
+#include "sql/scope.h"
+#include "table/own_properties.h"
+
+namespace lakesweep::sql {
+namespace {
+
+void RequireNotPolicyColumn(const Table& table, const ColumnPath& path) {
+  const auto column = FindProperty(table.info().properties, property::kTimestampColumn);
+  if (!column || !EqualsIgnoreCase(*column, path.at(0))) return;
+  throw Refused("AUTO_TTL_COLUMN_IN_USE",
+                "The policy expires rows by {}. Run ALTER TABLE … DROP ROW DELETION first.",
+                *column);
+}
+
+bool HasColumn(const Schema& schema, std::span<const std::string> path) {
+  const Field* field = FindField(schema, path.front());
+  return field != nullptr && (path.size() == 1 || HasColumn(field->children, path.subspan(1)));
+}
+
+void Apply(const ChangeProperties& change, bool if_exists, Table& table, Scope& scope) {
+  for (const std::string& key : change.unset) {
+    if (if_exists || FindProperty(table.info().properties, key)) continue;
+    throw Failed("DELTA_UNSET_NON_EXISTENT_PROPERTY",
+                 "The table has no property {}. Check its spelling, or add IF EXISTS.", key);
+  }
+  ChangeTableProperties(table, change, scope);
+}
+
+void Apply(const RenameColumn& rename, bool /*if_exists*/, Table& table, Scope& /*scope*/) {
+  RequireNotPolicyColumn(table, rename.path);
+  table.Alter(rename);
+}
+
+void Apply(DropColumns drop, bool if_exists, Table& table, Scope& scope) {
+  const Schema& schema = table.info().layout->schema;
+  std::erase_if(drop.paths,
+                [&](const ColumnPath& path) { return if_exists && !HasColumn(schema, path); });
+  if (drop.paths.empty()) return;
+  for (const ColumnPath& path : drop.paths) RequireNotPolicyColumn(table, path);
+  table.Alter(drop);
+  scope.context.reporter.Note(
+      "The values stay in the files until REORG TABLE … APPLY (PURGE) and VACUUM.");
+}
+
+}  // namespace
+
+Properties PolicyProperties(const PolicyClause& policy, const Schema& schema) {
+  const Field* column = FindField(schema, policy.column);
+  return {
+      {std::string(property::kExpireInDays), std::to_string(policy.days)},
+      {std::string(property::kTimestampColumn), column == nullptr ? policy.column : column->name}};
+}
+
+void ChangeTableProperties(Table& table, ChangeProperties change, Scope& scope) {
+  const TableInfo& info = table.info();
+  Properties others = info.properties;
+  for (const std::string& key : change.unset) EraseProperty(others, key);
+  change.set = CheckOwnProperties(change.set, others, info.layout->schema);
+  const auto of_policy = [](const std::string& key) { return Lower(key).starts_with("autottl."); };
+  if (std::ranges::any_of(change.unset, of_policy)) Policy::Read(others, info.layout->schema);
+  // Enrolled first: a policy that no run looks at would break its promise in silence.
+  if (change.set.contains(property::kExpireInDays))
+    scope.catalog.home().SetEnrolled(info.root, true);
+  table.Alter(change);
+  if (std::ranges::any_of(change.unset, of_policy)) scope.catalog.UpdateEnrolment(table);
+}
+
+Result Execute(const AlterTable& statement, Scope& scope) {
+  const auto table = scope.Open(statement.table);
+  std::visit([&](const auto& which) { Apply(which, statement.if_exists, *table, scope); },
+             statement.alteration);
+  return nullptr;
+}
+
+Result Execute(const SetPolicy& statement, Scope& scope) {
+  const auto table = scope.Open(statement.table);
+  ChangeTableProperties(*table, {PolicyProperties(statement.policy, table->info().layout->schema)},
+                        scope);
+  const TableInfo& info = table->info();
+  Json row = {{"table", scope.catalog.DisplayName(info.root)},
+              {"column", info.properties.find(property::kTimestampColumn)->second},
+              {"expire_in_days", statement.policy.days}};
+  try {
+    row["estimated_expired_rows"] = EstimateExpiredRows(*table, scope.context);
+  } catch (const Error& error) {
+    scope.context.reporter.Warn(std::format("The policy is set, but a pass would fail: [{}] {}",
+                                            error.error_class(), error.what()));
+  }
+  RowBuilder rows({arrow::field("table", arrow::utf8()), arrow::field("column", arrow::utf8()),
+                   arrow::field("expire_in_days", arrow::int64()),
+                   arrow::field("estimated_expired_rows", arrow::int64())});
+  rows.Append(row);
+  return rows.Finish();
+}
+
+Result Execute(const Restore& statement, Scope& scope) {
+  const auto table = scope.Open(statement.table);
+  const int64_t version = table->Travel(scope.queries.Evaluate(statement.point))->info().version;
+  const RestoreMetrics metrics =
+      table->Restore(version, {{std::string(property::kPredictiveOptimization),
+                                std::string(ToString(PassSwitch::kDisable))}});
+  scope.progress.files_added = 1;
+  scope.context.reporter.Warn(
+      std::format("Restored version {}. Automatic passes are now disabled on this table. Check its "
+                  "policy, then "
+                  "run ALTER TABLE … INHERIT PREDICTIVE OPTIMIZATION.",
+                  version));
+  scope.catalog.UpdateEnrolment(*table);
+
+  return CountsRow({{"table_size_after_restore", metrics.bytes_after},
+                    {"num_of_files_after_restore", metrics.files_after},
+                    {"num_removed_files", metrics.files_removed},
+                    {"num_restored_files", metrics.files_restored},
+                    {"removed_files_size", metrics.bytes_removed},
+                    {"restored_files_size", metrics.bytes_restored}});
+}
+
+}  // namespace lakesweep::sql

@@ -1,0 +1,125 @@
+// CREATE TABLE: a new table, a clone, or a name for one that exists.
+
+#include <algorithm>
+
+#include <arrow/table.h>
+
+#include "base/text.h"
+#include "lifecycle/clones.h"
+#include "sql/scope.h"
+
+namespace lakesweep::sql {
+namespace {
+
+Properties PropertiesOf(const CreateTable& statement, const Properties& others,
+                        const Schema& schema) {
+  Properties properties = statement.definition.properties;
+  if (statement.policy) {
+    for (auto& [key, value] : PolicyProperties(*statement.policy, schema)) {
+      SetProperty(properties, key, value);
+    }
+  }
+  return CheckOwnProperties(properties, others, schema);
+}
+
+std::unique_ptr<Table> CreateNew(const CreateTable& statement, const Location& location,
+                                 Scope& scope) {
+  TableDefinition definition = statement.definition;
+  const Result rows = statement.query.empty() ? nullptr : scope.queries.Run(statement.query);
+  if (rows && definition.schema.empty()) {
+    for (const auto& field : rows->fields()) definition.schema.push_back(FromArrowField(*field));
+  }
+  if (definition.schema.empty()) {
+    throw NotFound(
+        "DELTA_CREATE_EXTERNAL_TABLE_WITHOUT_TXN_LOG",
+        "There is no table at {} to register. Check the path, or give columns to create one.",
+        location);
+  }
+  definition.properties = PropertiesOf(statement, {}, definition.schema);
+  std::vector<std::string> names(definition.schema.size());
+  std::ranges::transform(definition.schema, names.begin(), &Field::name);
+  // Rows that do not fit must not leave an empty table behind.
+  const Result fitted = rows ? scope.queries.Fit(*rows, definition.schema, names, {}, {}) : nullptr;
+  auto table = scope.catalog.Create(location, definition);
+  scope.progress.files_added = 1;
+  if (fitted) AppendRows(*table, *fitted, names, scope);
+  return table;
+}
+
+std::unique_ptr<Table> CreateClone(const CreateTable& statement, const TableRef& from,
+                                   const Location& location, Scope& scope) {
+  auto source = scope.Open(from);
+  if (statement.clone_as_of)
+    source = source->Travel(scope.queries.Evaluate(*statement.clone_as_of));
+  scope.catalog.RequireUnused(location);
+  const TableInfo& info = source->info();
+  return CreateShallowClone(*source, location,
+                            PropertiesOf(statement, info.properties, info.layout->schema),
+                            scope.context);
+}
+
+void RequireSameShape(const TableDefinition& given, const TableInfo& info) {
+  const auto shape = [](const Schema& schema) {
+    return Lower(TypeName({.type = Type::kStruct, .children = schema}));
+  };
+  if (!given.schema.empty() && shape(given.schema) != shape(info.layout->schema)) {
+    throw Failed("DELTA_CREATE_TABLE_SCHEME_MISMATCH",
+                 "The table at {} has other columns: {}. Leave the columns out to register it.",
+                 info.root, shape(info.layout->schema));
+  }
+  if (!given.partition_columns.empty() &&
+      !std::ranges::equal(given.partition_columns, info.partition_columns, EqualsIgnoreCase)) {
+    throw Failed("DELTA_CREATE_TABLE_WITH_DIFFERENT_PARTITIONING",
+                 "The table at {} is partitioned by ({}).", info.root,
+                 Join(info.partition_columns, ", "));
+  }
+}
+
+void Adopt(const CreateTable& statement, Table& table, Scope& scope) {
+  const TableInfo& info = table.info();
+  const bool brings_rows = !statement.query.empty() || statement.clone_source;
+  if (brings_rows) {
+    throw Failed("DELTA_TABLE_ALREADY_EXISTS", "There is already a table at {}.", info.root);
+  }
+  RequireSameShape(statement.definition, info);
+  const Properties properties = PropertiesOf(statement, info.properties, info.layout->schema);
+  RegisterAsClone(table, scope.context);
+  if (!properties.empty()) ChangeTableProperties(table, {.set = properties}, scope);
+}
+
+Error NameTaken(const FullName& name) {
+  return Failed("TABLE_OR_VIEW_ALREADY_EXISTS",
+                "{} exists already. Choose another name, or add IF NOT EXISTS.", Join(name, "."));
+}
+
+}  // namespace
+
+Result Execute(const CreateTable& statement, Scope& scope) {
+  Catalog& catalog = scope.catalog;
+  const bool named = !statement.table.name.empty();
+  const FullName name = named ? catalog.Complete(statement.table.name, 3) : FullName();
+  if (named && catalog.home().FindTable(name)) {
+    if (statement.if_not_exists) return nullptr;
+    throw NameTaken(name);
+  }
+  std::string path = named ? statement.location.value_or("") : statement.table.path;
+  if (named && !statement.location) path = catalog.home().NewTableFolder(name).ToString();
+  const Location location = catalog.Locate({.path = path});
+
+  auto table = catalog.OpenIfExists(location);
+  if (table && !named && statement.if_not_exists) return nullptr;
+  if (table) {
+    Adopt(statement, *table, scope);
+  } else if (statement.clone_source) {
+    table = CreateClone(statement, *statement.clone_source, location, scope);
+  } else {
+    table = CreateNew(statement, location, scope);
+  }
+  if (named && !catalog.home().AddTable({name, location}) && !statement.if_not_exists) {
+    throw NameTaken(name);
+  }
+  catalog.UpdateEnrolment(*table);
+  return nullptr;
+}
+
+}  // namespace lakesweep::sql

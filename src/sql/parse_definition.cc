@@ -1,0 +1,175 @@
+#include "sql/parse_definition.h"
+
+#include "base/text.h"
+#include "table/own_properties.h"
+
+namespace lakesweep::sql {
+namespace {
+
+using Kind = Token::Kind;
+
+// `(item, item, …)`.
+void ForEachItem(Cursor& in, const std::function<void()>& take_item) {
+  in.Expect("(");
+  do take_item();
+  while (in.Accept(","));
+  in.Expect(")");
+}
+
+Properties TakeProperties(Cursor& in) {
+  Properties properties;
+  ForEachItem(in, [&] {
+    const std::string key = TakeKey(in);
+    in.Accept("=");
+    const std::string sign = in.Accept("-") ? "-" : "";
+    const Token& value = in.Peek();
+    if (value.kind != Kind::kString && value.kind != Kind::kNumber &&
+        !value.IsAny({"true", "false"})) {
+      throw in.Unexpected("a quoted value");
+    }
+    if (FindProperty(properties, key)) throw SyntaxError(value.line, key + " is given twice");
+    properties[key] = sign + in.Take().text;
+  });
+  return properties;
+}
+
+// After DELETE ROWS.
+PolicyClause TakePolicy(Cursor& in) {
+  const int line = in.Peek().line;
+  PolicyClause policy{.days = in.TakeWholeNumber()};
+  if (policy.days > kMaxDays)
+    throw SyntaxError(line, std::format("the limit is {} days", kMaxDays));
+  if (!in.Accept("DAY")) in.Expect("DAYS");
+  in.Expect("AFTER");
+  policy.column = Join(in.TakeDottedName(), ".");
+  return policy;
+}
+
+std::optional<PassSwitch> AcceptSwitch(Cursor& in) {
+  const auto value = in.Peek().kind == Kind::kWord ? ParsePassSwitch(in.Peek().text) : std::nullopt;
+  if (!value) return std::nullopt;
+  in.Take();
+  in.Expect("PREDICTIVE OPTIMIZATION");
+  return value;
+}
+
+// How many parts the kind of name that follows has in full, or 0 if it is no namespace.
+size_t AcceptNamespaceKind(Cursor& in) {
+  if (in.Accept("CATALOG")) return 1;
+  return in.Accept("SCHEMA") || in.Accept("DATABASE") ? 2 : 0;
+}
+
+void TakePartitioning(Cursor& in, TableDefinition& table) {
+  ForEachItem(in, [&] {
+    if (in.Peek(1).IsAny({",", ")"})) return table.partition_columns.push_back(in.TakeName());
+    table.partition_columns.push_back(table.schema.emplace_back(in.TakeColumn()).name);
+  });
+}
+
+void TakeFormat(Cursor& in) {
+  const std::string format = in.TakeName();
+  if (EqualsIgnoreCase(format, "delta")) return;
+  throw Refused("UNSUPPORTED_TABLE_FORMAT", "Only Delta tables are supported, not {}.", format);
+}
+
+CreateTable TakeCreateTable(Cursor& in) {
+  CreateTable create{.if_not_exists = in.Accept("IF NOT EXISTS")};
+  create.table = in.TakeTable();
+  TableDefinition& table = create.definition;
+  if (in.Accept("SHALLOW CLONE")) {
+    create.clone_source = in.TakeTable();
+    create.clone_as_of = in.AcceptAsOf();
+  } else if (in.Sees("(")) {
+    ForEachItem(in, [&] { table.schema.push_back(in.TakeColumn()); });
+  }
+  const bool is_clone = create.clone_source.has_value();
+  while (!in.done()) {
+    if (in.Accept("USING")) {
+      TakeFormat(in);
+    } else if (!create.location && create.table.path.empty() && in.Accept("LOCATION")) {
+      create.location = in.TakeString();
+    } else if (table.properties.empty() && in.Accept("TBLPROPERTIES")) {
+      table.properties = TakeProperties(in);
+    } else if (!create.policy && in.Accept("DELETE ROWS")) {
+      create.policy = TakePolicy(in);
+    } else if (!is_clone && table.partition_columns.empty() && in.Accept("PARTITIONED BY")) {
+      TakePartitioning(in, table);
+    } else if (!is_clone && in.Accept("AS")) {
+      if (!in.Peek().IsAny({"select", "with", "values", "("})) throw in.Unexpected("a query");
+      create.query.assign_range(in.TakeRest());
+    } else {
+      throw in.Unexpected(
+          "USING, PARTITIONED BY, LOCATION, TBLPROPERTIES, DELETE ROWS or AS, each at most once");
+    }
+  }
+  return create;
+}
+
+AlterTable TakeDropColumns(Cursor& in, TableRef table) {
+  const bool if_exists = in.Accept("IF EXISTS");
+  const bool bracketed = in.Accept("(");
+  DropColumns drop;
+  do drop.paths.push_back(in.TakeDottedName());
+  while (in.Accept(","));
+  if (bracketed) in.Expect(")");
+  return {std::move(table), std::move(drop), if_exists};
+}
+
+Statement TakeAlterTable(Cursor& in) {
+  TableRef table = in.TakeTable();
+  if (in.Accept("DELETE ROWS")) return SetPolicy{std::move(table), TakePolicy(in)};
+  if (in.Accept("DROP COLUMN") || in.Accept("DROP COLUMNS"))
+    return TakeDropColumns(in, std::move(table));
+  if (in.Accept("RENAME COLUMN")) {
+    ColumnPath path = in.TakeDottedName();
+    in.Expect("TO");
+    return AlterTable{std::move(table), RenameColumn{std::move(path), in.TakeName()}};
+  }
+  ChangeProperties change;
+  bool if_exists = true;
+  if (in.Accept("DROP ROW DELETION")) {
+    change.unset = {std::string(property::kExpireInDays), std::string(property::kTimestampColumn)};
+  } else if (in.Accept("SET TBLPROPERTIES")) {
+    change.set = TakeProperties(in);
+  } else if (in.Accept("UNSET TBLPROPERTIES")) {
+    if_exists = in.Accept("IF EXISTS");
+    ForEachItem(in, [&] { change.unset.push_back(TakeKey(in)); });
+  } else if (const auto value = AcceptSwitch(in)) {
+    const std::string key(property::kPredictiveOptimization);
+    if (value == PassSwitch::kInherit) change.unset = {key};
+    if (value != PassSwitch::kInherit) change.set[key] = ToString(*value);
+  } else {
+    throw in.Unexpected(
+        "DELETE ROWS, DROP ROW DELETION, SET or UNSET TBLPROPERTIES, RENAME or DROP COLUMN, or "
+        "ENABLE, DISABLE or INHERIT PREDICTIVE OPTIMIZATION");
+  }
+  return AlterTable{std::move(table), std::move(change), if_exists};
+}
+
+}  // namespace
+
+Statement ParseCreate(Cursor& in) {
+  if (const size_t parts = AcceptNamespaceKind(in)) {
+    const bool if_not_exists = in.Accept("IF NOT EXISTS");
+    return CreateNamespace{{in.TakeDottedName(), parts}, if_not_exists};
+  }
+  in.Accept("EXTERNAL");
+  if (!in.Accept("TABLE")) throw in.Unexpected("TABLE, SCHEMA or CATALOG");
+  return TakeCreateTable(in);
+}
+
+Statement ParseAlter(Cursor& in) {
+  if (in.Accept("TABLE")) return TakeAlterTable(in);
+  const size_t parts = AcceptNamespaceKind(in);
+  if (parts == 0) throw in.Unexpected("TABLE, SCHEMA or CATALOG");
+  NamespaceRef name_space{in.TakeDottedName(), parts};
+  const auto value = AcceptSwitch(in);
+  if (!value) throw in.Unexpected("ENABLE, DISABLE or INHERIT PREDICTIVE OPTIMIZATION");
+  return SwitchNamespace{std::move(name_space), *value};
+}
+
+std::string TakeKey(Cursor& in) {
+  return in.Peek().kind == Kind::kString ? in.TakeString() : Join(in.TakeDottedName(), ".");
+}
+
+}  // namespace lakesweep::sql

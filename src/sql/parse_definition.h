@@ -1,0 +1,14 @@
+#pragma once
+
+#include "sql/statement.h"
+
+// The statements that define things. The cursor stands after their first keyword.
+namespace lakesweep::sql {
+
+Statement ParseCreate(Cursor& in);
+Statement ParseAlter(Cursor& in);
+
+// A property's or setting's name, quoted or bare.
+std::string TakeKey(Cursor& in);
+
+}  // namespace lakesweep::sql

@@ -1,0 +1,145 @@
+// DELETE, REORG and VACUUM.
+
+#include <algorithm>
+#include <map>
+
+#include <arrow/array.h>
+#include <arrow/record_batch.h>
+#include <arrow/table.h>
+
+#include "base/arrow_json.h"
+#include "base/arrow_status.h"
+#include "base/text.h"
+#include "lifecycle/row_plan.h"
+#include "lifecycle/vacuum.h"
+#include "sql/scope.h"
+
+namespace lakesweep::sql {
+namespace {
+
+void KeepMatchingPartitions(const Table& table, TokenSpan where, RowPlan& plan, Scope& scope) {
+  const TableInfo& info = table.info();
+  const Predicate predicate = scope.queries.Compile(where, info.layout->schema, "target");
+  for (const Field& column : predicate.columns) {
+    if (std::ranges::contains(info.partition_columns, column.name)) continue;
+    throw Failed("DELTA_NON_PARTITION_COLUMN_REFERENCE",
+                 "REORG's WHERE takes only partition columns, and {} is not one.", column.name);
+  }
+  const auto schema = arrow::schema(ToArrowFields(predicate.columns));
+  std::map<std::vector<std::string>, bool> verdicts;
+  std::erase_if(plan.files, [&](const LiveFile& file) {
+    arrow::ArrayVector cells;
+    std::vector<std::string> key;
+    for (const Field& column : predicate.columns) {
+      const auto& value = file.recipe.constants.at(column.name);
+      cells.push_back(RepeatValue(column, value, 1));
+      key.push_back(value ? FormatValue(column, *value) : "");
+    }
+    const auto [verdict, is_new] = verdicts.try_emplace(std::move(key));
+    if (is_new) {
+      verdict->second =
+          !scope.queries.Select(predicate.sql, arrow::RecordBatch::Make(schema, 1, cells)).empty();
+    }
+    return !verdict->second;
+  });
+  plan.description = Redact(where);
+}
+
+std::vector<InventoryRow> ToInventory(const arrow::Table& rows) {
+  const Schema expected = {Field::Of("path", Type::kString), Field::Of("length", Type::kLong),
+                           Field::Of("isDir", Type::kBoolean),
+                           Field::Of("modificationTime", Type::kLong)};
+  const auto invalid = [] {
+    return Failed("DELTA_INVALID_INVENTORY_SCHEMA",
+                  "An inventory needs the columns path STRING, length BIGINT, isDir BOOLEAN and "
+                  "modificationTime BIGINT (in milliseconds), with no NULL.");
+  };
+  Schema given;
+  for (const auto& field : rows.fields()) given.push_back(FromArrowField(*field));
+  std::vector<const Field*> columns;
+  for (const Field& wanted : expected) {
+    const Field* column = columns.emplace_back(FindField(given, wanted.name));
+    if (column == nullptr ||
+        (IsInteger(wanted.type) ? !IsInteger(column->type) : column->type != wanted.type)) {
+      throw invalid();
+    }
+  }
+  std::vector<InventoryRow> inventory;
+  for (const auto& next : arrow::TableBatchReader(rows)) {
+    const auto batch = Unwrap(next);
+    for (int64_t row = 0; row < batch->num_rows(); ++row) {
+      const auto cell = [&](size_t i) {
+        auto value =
+            ValueAt(*columns[i], *batch->column(static_cast<int>(columns[i] - given.data())), row);
+        if (!value) throw invalid();
+        return *std::move(value);
+      };
+      inventory.push_back({std::get<std::string>(cell(0)), std::get<int64_t>(cell(1)),
+                           std::get<int64_t>(cell(2)) != 0,
+                           FromMillis(std::get<int64_t>(cell(3)))});
+    }
+  }
+  return inventory;
+}
+
+}  // namespace
+
+Result Execute(const Delete& statement, Scope& scope) {
+  const auto table = scope.Open(statement.table);
+  const auto plan = [&] {
+    table->Require(Access::kDelete);
+    return PlanDelete(
+        *table,
+        scope.queries.Compile(statement.where, table->info().layout->schema, statement.alias),
+        Redact(statement.where), ZonelessTime::kUtc);
+  };
+  EditRows(*table, scope.context, plan, scope.progress);
+  if (scope.progress.has_changes()) {
+    scope.context.reporter.Note(
+        std::format("The rows' bytes stay in storage until {}a VACUUM after the retention.",
+                    scope.progress.files_marked > 0 ? "a PURGE, and then " : ""));
+  }
+  return CountsRow({{"num_affected_rows", scope.progress.rows}});
+}
+
+Result Execute(const Reorg& statement, Scope& scope) {
+  const auto table = scope.Open(statement.table);
+  const auto plan = [&] {
+    RowPlan purge = PlanPurge(*table, PurgeScope::kDroppedColumnsToo);
+    if (!statement.where.empty()) KeepMatchingPartitions(*table, statement.where, purge, scope);
+    return purge;
+  };
+  const StepReport& report = scope.progress;
+  EditRows(*table, scope.context, plan, scope.progress);
+  return CountsRow({{"num_purged_rows", report.rows},
+                    {"num_removed_files", report.files_removed},
+                    {"num_added_files", report.files_added},
+                    {"num_removed_bytes", report.bytes_removed},
+                    {"num_added_bytes", report.bytes_added}});
+}
+
+Result Execute(const Vacuum& statement, Scope& scope) {
+  VacuumRequest request{statement.mode, statement.retain};
+  if (!statement.inventory.empty())
+    request.inventory = ToInventory(*scope.queries.Run(statement.inventory));
+  const auto table = scope.Open(statement.table);
+  const Location root = table->info().root;
+  const VacuumPlan plan = PlanVacuum(*table, request, scope.context);
+  RowBuilder rows({arrow::field("path", arrow::utf8())});
+  if (statement.dry_run) {
+    for (const ObjectInfo& object : plan.garbage)
+      rows.Append({{"path", root.Child(object.key).ToString()}});
+    scope.context.reporter.Note(
+        std::format("Would delete {} ({}).", Count(plan.files, "file"), Count(plan.bytes, "byte")));
+    return rows.Finish();
+  }
+  StepReport& report = scope.progress;
+  lakesweep::Vacuum(*table, plan, Audit::kAlways, scope.context, report);
+  scope.context.reporter.Note(std::format(
+      "Deleted {} ({}); {}. VACUUM leaves the log alone: `lakesweep run` cleans it.",
+      Count(report.files_removed, "file"), Count(report.bytes_removed, "byte"), report.detail));
+  rows.Append({{"path", root.ToString()}});
+  return rows.Finish();
+}
+
+}  // namespace lakesweep::sql

@@ -1,0 +1,120 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "catalog/catalog.h"
+#include "lifecycle/policy.h"
+#include "lifecycle/vacuum_plan.h"
+#include "query/cursor.h"
+
+namespace lakesweep::sql {
+
+struct PolicyClause {
+  int64_t days = 0;
+  std::string column;
+};
+
+// A catalog's name has one part in full, and a schema's two.
+struct NamespaceRef {
+  std::vector<std::string> name;
+  size_t full_parts = 1;
+};
+
+struct Set {
+  std::string key;
+  // Nothing shows the current value.
+  std::optional<std::string> value;
+};
+struct Use {
+  NamespaceRef name_space;
+};
+struct CreateNamespace {
+  NamespaceRef name_space;
+  bool if_not_exists = false;
+};
+struct SwitchNamespace {
+  NamespaceRef name_space;
+  PassSwitch value = PassSwitch::kInherit;
+};
+struct ShowTables {
+  std::vector<std::string> schema;
+};
+
+struct CreateTable {
+  TableRef table;
+  bool if_not_exists = false;
+  TableDefinition definition;
+  std::optional<std::string> location;
+  std::optional<PolicyClause> policy;
+  Tokens query;
+  std::optional<TableRef> clone_source;
+  std::optional<AsOfClause> clone_as_of;
+};
+struct DropTable {
+  TableRef table;
+  bool if_exists = false;
+};
+struct AlterTable {
+  TableRef table;
+  Alteration alteration;
+  // For UNSET TBLPROPERTIES and DROP COLUMN.
+  bool if_exists = false;
+};
+struct SetPolicy {
+  TableRef table;
+  PolicyClause policy;
+};
+
+struct ShowProperties {
+  TableRef table;
+  std::optional<std::string> key;
+};
+struct Describe {
+  enum class Kind : uint8_t { kColumns, kExtended, kDetail, kHistory };
+  TableRef table;
+  Kind kind = Kind::kColumns;
+  size_t limit = SIZE_MAX;
+};
+struct Select {
+  Tokens query;
+};
+
+struct Insert {
+  TableRef table;
+  std::vector<std::string> columns;
+  Tokens query;
+};
+struct Delete {
+  TableRef table;
+  std::string alias;
+  Tokens where;
+};
+struct Restore {
+  TableRef table;
+  AsOfClause point;
+};
+struct Reorg {
+  TableRef table;
+  Tokens where;
+};
+struct Vacuum {
+  TableRef table;
+  VacuumMode mode = VacuumMode::kFull;
+  // A query for the inventory's rows.
+  Tokens inventory;
+  std::optional<Duration> retain;
+  bool dry_run = false;
+};
+
+using Statement = std::variant<Set, Use, CreateNamespace, SwitchNamespace, ShowTables, CreateTable,
+                               DropTable, AlterTable, SetPolicy, ShowProperties, Describe, Select,
+                               Insert, Delete, Restore, Reorg, Vacuum>;
+
+// One statement, without its semicolon.
+Statement Parse(TokenSpan tokens);
+
+}  // namespace lakesweep::sql
