@@ -1,0 +1,1 @@
+"""Times lakesweep beside other engines. Run it with `python -m bench`."""

@@ -1,0 +1,83 @@
+"""Times lakesweep beside deltalake and DuckDB, and checks that all leave the same rows."""
+
+import argparse
+import os
+import shutil
+import sys
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+from bench import checksum
+from bench.contenders import CONTENDERS, Contender
+from bench.measure import measure
+from bench.report import Result, markdown_table
+from bench.workloads import WORKLOADS, Workload
+
+
+def compare(
+    workload: Workload, contenders: list[Contender], scratch: Path, *, rows: int, repeat: int
+) -> str:
+    original = scratch / "original"
+    policy = workload.build(original, rows)
+    megabytes = sum(file.stat().st_size for file in original.glob("*.parquet")) / 1e6
+    expected = checksum.of_delta_table(
+        original, f"{policy.column} >= TIMESTAMPTZ '{policy.cutoff.isoformat()}'"
+    )
+
+    results = [Result(each.name, each.is_peer, []) for each in contenders]
+    # Contenders take turns, so that a slow spell of the machine does not fall on one of them.
+    for _ in range(repeat):
+        for contender, result in zip(contenders, results, strict=True):
+            with tempfile.TemporaryDirectory(dir=scratch) as folder:
+                table = shutil.copytree(original, Path(folder) / "table")
+                usage = measure(contender.prepare(table, policy))
+                if (left := contender.result(table)) != expected:
+                    sys.exit(f"error: {contender.name} left {left}, not {expected}")
+            result.runs.append(usage)
+            print(f"{workload.name}: {contender.name} {usage.wall_seconds:.2f} s", file=sys.stderr)
+
+    return (
+        f"### {workload.name}\n\n"
+        f"{rows:,} rows in {workload.files} files, {megabytes:.0f} MB. "
+        f"Every run left the expected {expected.rows:,} rows, by count and checksum.\n\n"
+        f"{markdown_table(results)}"
+    )
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
+    add = parser.add_argument
+    add("--rows", type=int, default=20_000_000, help="rows per table (default: %(default)s)")
+    add("--repeat", type=int, default=3, help="runs per contender (default: %(default)s)")
+    add("--dir", type=Path, default="/dev/shm", help="a memory file system (default: %(default)s)")
+    add("--workload", nargs="+", choices=[each.name for each in WORKLOADS], help="only these")
+    add("--contender", nargs="+", choices=[each.name for each in CONTENDERS], help="only these")
+    arguments = parser.parse_args()
+    if arguments.rows < 1000 or arguments.rows % 1000:
+        parser.error("--rows must be a positive multiple of 1000")
+    if arguments.repeat < 1:
+        parser.error("--repeat must be at least 1")
+    if not arguments.dir.is_dir():
+        parser.error(f"{arguments.dir} is not a folder; name one with --dir")
+    return arguments
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    workloads = [w for w in WORKLOADS if not arguments.workload or w.name in arguments.workload]
+    contenders = [c for c in CONTENDERS if not arguments.contender or c.name in arguments.contender]
+    print(
+        f"Whole processes, medians of {arguments.repeat}, {os.cpu_count()} cores, {arguments.dir}; "
+        f"deltalake {version('deltalake')}, DuckDB {version('duckdb')}."
+    )
+    for workload in workloads:
+        with tempfile.TemporaryDirectory(prefix="lakesweep-bench-", dir=arguments.dir) as scratch:
+            section = compare(
+                workload, contenders, Path(scratch), rows=arguments.rows, repeat=arguments.repeat
+            )
+        print(f"\n{section}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,30 @@
+"""Sums up a set of rows, whatever their order, so that results can be compared."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+import duckdb_extension_delta
+
+
+@dataclass(frozen=True)
+class Checksum:
+    rows: int
+    hash_sum: int
+
+
+def of_delta_table(table: Path, where: str = "true") -> Checksum:
+    return _checksum("delta_scan", str(table), where)
+
+
+def of_parquet_folder(folder: Path) -> Checksum:
+    return _checksum("read_parquet", f"{folder}/*.parquet", "true")
+
+
+def _checksum(scan: str, source: str, where: str) -> Checksum:
+    extensions = Path(duckdb_extension_delta.__file__).parent / "extensions"
+    with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
+        connection.load_extension(str(extensions / f"v{duckdb.__version__}/delta.duckdb_extension"))
+        query = f"SELECT count(*), sum(hash(*COLUMNS(*))) FROM {scan}(?) WHERE {where}"
+        [(rows, hash_sum)] = connection.execute(query, [source]).fetchall()
+    return Checksum(rows, hash_sum)

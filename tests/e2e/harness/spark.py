@@ -1,0 +1,107 @@
+"""Spark with delta-spark: the reference reader and writer."""
+
+import os
+import sys
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+import pyarrow.parquet as pq
+from pyspark.sql import SparkSession
+
+from harness.engines import Reader
+from harness.runner import ref
+
+JARS = Path(os.environ.get("LAKESWEEP_JARS", Path(sys.prefix) / "jars"))
+
+SETTINGS = {
+    "spark.master": "local[2]",
+    "spark.driver.host": "127.0.0.1",
+    "spark.driver.bindAddress": "127.0.0.1",
+    "spark.ui.enabled": "false",
+    "spark.ui.showConsoleProgress": "false",
+    "spark.log.level": "ERROR",
+    "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
+    "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+    "spark.sql.session.timeZone": "UTC",
+    # With tiny tables the time goes into planning and compiling, which these cut down.
+    "spark.driver.memory": "2g",
+    "spark.driver.extraJavaOptions": (
+        "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC -Xms1g"
+    ),
+    "spark.sql.shuffle.partitions": "1",
+    "spark.databricks.delta.snapshotPartitions": "1",
+    "spark.sql.adaptive.enabled": "false",
+    "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+    "spark.sql.sources.parallelPartitionDiscovery.parallelism": "2",
+    "spark.sql.ui.explainMode": "simple",
+    "spark.sql.artifact.isolation.enabled": "false",
+}
+
+
+class Spark(Reader):
+    def __init__(self, scratch):
+        jars = sorted(JARS.glob("*.jar"))
+        assert jars, f"no jars in {JARS}: run scripts/fetch_jars.py {JARS}"
+        os.environ.update(
+            SPARK_LOCAL_IP="127.0.0.1",
+            AWS_EC2_METADATA_DISABLED="true",
+            PYSPARK_PYTHON=sys.executable,
+        )
+        settings = SETTINGS | {
+            "spark.driver.extraClassPath": os.pathsep.join(map(str, jars)),
+            "spark.sql.warehouse.dir": str(scratch / "warehouse"),
+            "spark.local.dir": str(scratch / "local"),
+        }
+        self.session = SparkSession.builder.config(map=settings).getOrCreate()
+        self._staging_files = (scratch / f"staged-{number}.parquet" for number in count())
+
+    def stop(self):
+        self.session.stop()
+
+    def sql(self, statement):
+        return [row.asDict(recursive=True) for row in self.session.sql(statement).collect()]
+
+    def forget_logs(self):
+        """Call after changing a log other than by a commit: Spark only looks for new commits."""
+        self.session._jvm.org.apache.spark.sql.delta.DeltaLog.clearCache()
+
+    @contextmanager
+    def configured(self, settings):
+        before = {key: self.session.conf.get(key, None) for key in settings}
+        for key, value in settings.items():
+            self.session.conf.set(key, value)
+        try:
+            yield
+        finally:
+            for key, value in before.items():
+                if value is None:
+                    self.session.conf.unset(key)
+                else:
+                    self.session.conf.set(key, value)
+
+    def query(self, table, sql, version=None):
+        # A cached snapshot would let Spark answer without reading the checkpoint under test.
+        self.forget_logs()
+        as_of = {} if version is None else {"versionAsOf": version}
+        self.session.read.load(str(table), "delta", **as_of).createOrReplaceTempView("t")
+        return self.session.sql(sql).toArrow()
+
+    def create(self, table, data, properties=None, partition_by=None):
+        clauses = ""
+        if partition_by:
+            clauses += f" PARTITIONED BY ({', '.join(partition_by)})"
+        if properties:
+            pairs = ", ".join(f"'{key}' = '{value}'" for key, value in properties.items())
+            clauses += f" TBLPROPERTIES ({pairs})"
+        self.sql(f"CREATE TABLE {ref(table)} USING delta{clauses} AS {self._staged(data)}")
+
+    def append(self, table, data):
+        self.sql(f"INSERT INTO {ref(table)} BY NAME {self._staged(data)}")
+
+    def _staged(self, data):
+        # Going through a file keeps the types exact and starts no Python worker.
+        file = next(self._staging_files)
+        pq.write_table(data, file)
+        return f"SELECT * FROM parquet.`{file}`"
