@@ -18,6 +18,7 @@ if __name__ == "__main__":
     duckdb.connect(config=config).execute(
         f"""COPY (FROM read_parquet($files) WHERE {column} >= TIMESTAMPTZ '{cutoff}')
             TO $output (FORMAT parquet, COMPRESSION snappy, PER_THREAD_OUTPUT,
-                        WRITE_BLOOM_FILTER false, PARQUET_VERSION v2, DICTIONARY_SIZE_LIMIT 2048)""",
+                        WRITE_BLOOM_FILTER false, PARQUET_VERSION v2,
+                        DICTIONARY_SIZE_LIMIT 2048)""",
         {"files": f"{table}/*.parquet", "output": output},
     )

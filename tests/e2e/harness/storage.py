@@ -11,7 +11,7 @@ def objects(table):
 
 
 def data_files(table):
-    """Every object outside the log and lakesweep's own folder, but for Hadoop's checksum companions."""
+    """Every object outside the log and lakesweep's own folder, but for Hadoop's checksums."""
     return {
         path
         for path in objects(table)
