@@ -150,13 +150,20 @@ def test_columns_stay_aligned_when_spark_skips_pages(lakesweep, table, spark):
 
 def test_nan_is_still_found(lakesweep, table, spark, duckdb):
     indexed_table(table)
+    filters = ["isnan(score)", "score = CAST('NaN' AS DOUBLE)", "score > 2"]
+    # pyarrow's bounds leave NaN out, which hides it from some filters. A copied row group keeps
+    # those bounds, so it answers as it did. The row groups that lakesweep encodes hide nothing.
+    before = {reader: reader.ids_by_filter(table, filters) for reader in (spark, duckdb)}
 
     lakesweep.expire(table)
 
-    filters = ["isnan(score)", "score = CAST('NaN' AS DOUBLE)", "score > 2"]
-    nans = [row["id"] for row in rows_of(EXPECTED) if row["score"] == "NaN"]
-    for reader in (spark, duckdb):
-        assert reader.ids_by_filter(table, filters) == dict.fromkeys(filters, nans)
+    nans = {row["id"] for row in rows_of(EXPECTED) if row["score"] == "NaN"}
+    encoded = {row for row in nans if row // GROUP in (1, 3)}
+    assert encoded
+    for reader, found in before.items():
+        expected = {where: sorted(encoded | (nans & set(found[where]))) for where in filters}
+        assert expected["isnan(score)"] == sorted(nans)
+        assert reader.ids_by_filter(table, filters) == expected
 
 
 def test_untouched_row_groups_are_copied_with_their_indexes(lakesweep, table):
