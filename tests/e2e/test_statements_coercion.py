@@ -1,0 +1,50 @@
+"""Where DuckDB's types are looser than Spark's, DELETE follows Spark or refuses."""
+
+import pytest
+
+from harness.runner import ANY_FAILURE, Exit
+
+
+@pytest.fixture
+def filled(lakesweep, table):
+    lakesweep.sql(f"""
+        CREATE TABLE t (id INT, n INT, price DECIMAL(5, 2), f FLOAT, ts TIMESTAMP)
+            LOCATION '{table}';
+        INSERT INTO t VALUES (1, 0, 1.25, 0.1, '2024-01-31'), (2, 5, 2.50, 0.5, '2024-02-29')""")
+    return table
+
+
+@pytest.mark.parametrize(
+    "predicate",
+    ["n", "id = 1 OR 2", "id = 2 AND n", "NOT n", "CASE WHEN n THEN true END", "rowid = 0"],
+)
+def test_slip_that_spark_rejects_is_rejected(lakesweep, filled, deltalake, predicate):
+    lakesweep.sql(f"DELETE FROM t WHERE {predicate}", expect=ANY_FAILURE)
+
+    assert deltalake.ids(filled) == [1, 2]
+
+
+# Spark fails on these in ANSI mode, or matches nothing.
+@pytest.mark.parametrize(
+    "predicate",
+    ["id / n > 100", "f / n > 100", "id = '0.6'", "price = '1.254'", "f <= 0.1"],
+)
+def test_no_row_goes_by_rounding_or_infinity(lakesweep, filled, deltalake, predicate):
+    lakesweep.sql(f"DELETE FROM t WHERE {predicate}", expect=ANY_FAILURE | {Exit.DONE})
+
+    assert deltalake.ids(filled) == [1, 2]
+
+
+@pytest.mark.parametrize(
+    "predicate",
+    [
+        "date_trunc('MONTH', ts) = '2024-01-01'",
+        "date_trunc('MM', ts) = '2024-01-01'",
+        "date_trunc('DD', ts) = '2024-01-31'",
+        "price = '1.25'",
+    ],
+)
+def test_row_that_spark_matches_goes(lakesweep, filled, deltalake, predicate):
+    lakesweep.sql(f"DELETE FROM t WHERE {predicate}")
+
+    assert deltalake.ids(filled) == [2]
