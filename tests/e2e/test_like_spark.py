@@ -1,0 +1,163 @@
+"""On a table with each Delta feature, lakesweep's statements do what Spark's do."""
+
+import shutil
+from collections import Counter
+from pathlib import Path
+from urllib.parse import unquote
+
+import pyarrow.parquet as pq
+import pytest
+from pyspark.errors import PySparkException
+
+from harness import canary, delta_log, storage
+from harness.runner import Exit, ref
+from harness.tables import DELETION_VECTORS
+from spark_features import EXPIRED_ID, FEATURES, FEED, ROW_TRACKING, Feature
+
+CHECK = "spark.databricks.delta.retentionDurationCheck.enabled"
+
+
+@pytest.mark.parametrize("name", FEATURES)
+def test_feature_is_handled_as_spark_handles_it(lakesweep, tmp_path, table, spark, name):
+    feature = FEATURES[name]
+    feature.build(spark, table)
+    assert set(feature.needs) <= set(last(table, "protocol").get("writerFeatures", []))
+    built = delta_log.version(table)
+    theirs = shutil.copytree(table, tmp_path / "theirs")
+    statements = [f"DELETE FROM {{}} WHERE {predicate}" for predicate in feature.deletes]
+
+    for statement in [*statements, "REORG TABLE {} APPLY (PURGE)"]:
+        lakesweep.sql(statement.format(ref(table)))
+        spark.sql(statement.format(ref(theirs)))
+
+    expected = contents(spark, theirs, feature)
+    assert deleted_rows(table, built) == deleted_rows(theirs, built) > 0
+    assert file_shapes(table) == file_shapes(theirs)
+    if feature.has(FEED):
+        assert changes(spark, table, built) == changes(spark, theirs, built)
+    vacuum_like_spark(lakesweep, spark, table)
+    assert contents(spark, table, feature) == expected
+    assert canary.find_in_data(table, ("dropped secret", "dropped street")) == set()
+
+    vacuumed = delta_log.version(table)
+    lakesweep.expire(table)
+    del expected[EXPIRED_ID]
+    if feature.has(FEED):
+        assert [row["id"] for row in changes(spark, table, vacuumed).elements()] == [EXPIRED_ID]
+    check_commit_times(table, feature)
+    domains = live_domains(table)
+    delta_log.cut_to_last_checkpoint(table)
+    assert delta_log.commits(table)[0].version > built
+    spark.forget_logs()
+    assert spark_domains(spark, table) == domains
+
+    feature.append(spark, table, first_id=100, count=2)
+    # Spark finds this row by the statistics in our checkpoint.
+    spark.sql(f"DELETE FROM {ref(table)} WHERE id = 7")
+    del expected[7]
+    final = contents(spark, table, feature)
+    assert sorted(final) == [*sorted(expected), 100, 101]
+    assert {key: final[key] for key in expected} == expected
+    if feature.has(ROW_TRACKING):
+        handed_out = max(row["row_id"] for row in expected.values())
+        assert handed_out < final[100]["row_id"] < final[101]["row_id"]
+
+
+def test_append_only_table_refuses_delete_in_both_engines(lakesweep, table, spark):
+    feature = Feature({"delta.appendOnly": "true"} | DELETION_VECTORS)
+    feature.build(spark, table)
+    before = storage.fingerprint(table)
+    delete = f"DELETE FROM {ref(table)} WHERE id = 1"
+
+    outcome = lakesweep.sql(delete, expect=Exit.REFUSED)
+
+    assert storage.fingerprint(table) == before
+    with pytest.raises(PySparkException) as refusal:
+        spark.sql(delete)
+    assert outcome.error_class == refusal.value.getCondition() == "DELTA_CANNOT_MODIFY_APPEND_ONLY"
+    lakesweep.sql(f"REORG TABLE {ref(table)} APPLY (PURGE); VACUUM {ref(table)}")
+    assert spark.ids(table) == list(range(12))
+
+
+def contents(spark, table, feature):
+    """Each row by id. As text, because a variant has no Arrow form to compare."""
+    tracked = feature.has(ROW_TRACKING)
+    tracking = ", _metadata.row_id, _metadata.row_commit_version" if tracked else ""
+    rows = spark.sql(f"SELECT id, string(struct(*)) AS text{tracking} FROM {ref(table)}")
+    by_id = {row["id"]: row for row in rows}
+    assert len(by_id) == len(rows), "a row is there twice"
+    return by_id
+
+
+def changes(spark, table, after):
+    """Without versions: lakesweep may take two commits for one DELETE."""
+    feed = spark.session.read.load(
+        str(table), "delta", readChangeFeed=True, startingVersion=after + 1
+    )
+    found = Counter(feed.drop("_commit_version", "_commit_timestamp").collect())
+    assert {row["_change_type"] for row in found} == {"delete"}
+    return found
+
+
+def deleted_rows(table, after):
+    deletes = [each for each in delta_log.commits(table, after) if each.operation == "DELETE"]
+    return sum(int(each.info["operationMetrics"]["numDeletedRows"]) for each in deletes)
+
+
+def file_shapes(table):
+    """The field ids that live files store, and whether a vector still hides rows."""
+    adds = delta_log.live_adds(table)
+    schemas = [pq.read_metadata(delta_log.path_of(table, add)).schema for add in adds]
+    return {
+        "vectors": any(add.get("deletionVector") for add in adds),
+        "field ids": {field_ids(schema.to_arrow_schema()) for schema in schemas},
+    }
+
+
+def field_ids(fields):
+    found = set()
+    for field in fields:
+        found.add((field.metadata or {}).get(b"PARQUET:field_id"))
+        found |= field_ids(field.type.field(child) for child in range(field.type.num_fields))
+    return frozenset(found - {None, b"-1"})
+
+
+def vacuum_like_spark(lakesweep, spark, table):
+    # Not a table retention of 0 hours, with which Spark refuses to read the change feed.
+    vacuum = f"VACUUM {ref(table)} RETAIN 0 HOURS"
+    with spark.configured({CHECK: "false"}):
+        theirs = {row["path"].removeprefix("file:") for row in spark.sql(f"{vacuum} DRY RUN")}
+    candidates = {Path(unquote(path)) for path in theirs}
+    before = storage.data_files(table)
+
+    ours = lakesweep.sql(f"SET {CHECK}=false; {vacuum} DRY RUN").rows
+    assert {Path(row["path"]) for row in ours} == candidates != set()
+
+    lakesweep.sql(f"SET {CHECK}=false; {vacuum}")
+    assert storage.data_files(table) == before - candidates == delta_log.live_files(table)
+
+
+def last(table, kind):
+    return [action for commit in delta_log.commits(table) for action in commit.all(kind)][-1]
+
+
+def check_commit_times(table, feature):
+    if "inCommitTimestamp" in feature.needs:
+        firsts = [commit.actions[0] for commit in delta_log.commits(table)]
+        times = [action["commitInfo"]["inCommitTimestamp"] for action in firsts]
+        assert times == sorted(set(times))
+
+
+def live_domains(table):
+    actions = [each for commit in delta_log.commits(table) for each in commit.all("domainMetadata")]
+    latest = {each["domain"]: each for each in actions}
+    return {name: each["configuration"] for name, each in latest.items() if not each["removed"]}
+
+
+def spark_domains(spark, table):
+    """No statement shows domains, so this asks Spark's snapshot."""
+    log = spark.session._jvm.org.apache.spark.sql.delta.DeltaLog
+    snapshot = log.forTable(spark.session._jsparkSession, str(table)).unsafeVolatileSnapshot()
+    domains = snapshot.domainMetadata()
+    found = [domains.apply(index) for index in range(domains.size())]
+    return {each.domain(): each.configuration() for each in found}
