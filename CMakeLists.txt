@@ -52,4 +52,5 @@ target_link_libraries(lakesweep
 set_source_files_properties(src/sql/parse_definition.cc
   PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 
+enable_testing()
 add_subdirectory(tests)

@@ -10,9 +10,10 @@ export CCACHE_BASEDIR := $(CURDIR)
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
 	-DCMAKE_PREFIX_PATH=$(ENV) -DCMAKE_BUILD_RPATH=$(ENV)/lib -DCMAKE_CXX_COMPILER_LAUNCHER=ccache
 JOBS ?= $(shell nproc)
+FUZZ_SECONDS ?= 180
 CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
 
-.PHONY: build test unit e2e lint format demo bench clean
+.PHONY: build test unit e2e lint format demo bench sanitize fuzz clean
 
 build: build/build.ninja
 	ninja -C build -j $(JOBS) lakesweep
@@ -43,6 +44,14 @@ demo: build
 bench: build $(VENV)/.ready
 	$(VENV)/bin/python -m bench
 
+sanitize: build-sanitize/build.ninja
+	ninja -C build-sanitize -j $(JOBS) unit_tests
+	ctest --test-dir build-sanitize -j $(JOBS) --output-on-failure --no-tests=error
+
+fuzz: build build-sanitize/build.ninja
+	ninja -C build-sanitize -j $(JOBS) fuzzers
+	tests/fuzz/run.sh build/lakesweep build-sanitize/tests $(FUZZ_SECONDS)
+
 clean:
 	rm -rf build build-*
 
@@ -62,3 +71,6 @@ $(VENV)/.jars: scripts/fetch_jars.py $(VENV)/.ready
 
 build/build.ninja: $(ENV)/.ready
 	$(CONFIGURE) -B build -DCMAKE_CXX_COMPILER=$(ENV)/bin/g++ -DCMAKE_LINKER_TYPE=MOLD
+
+build-sanitize/build.ninja: $(ENV)/.ready
+	$(CONFIGURE) -B build-sanitize -DCMAKE_CXX_COMPILER=$(ENV)/bin/clang++ -DLAKESWEEP_SANITIZE=ON

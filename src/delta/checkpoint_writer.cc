@@ -202,11 +202,11 @@ int64_t WriteClassicCheckpoint(const DeltaLog& log) {
   const TableConfig& config = log.config();
   const Instant now = log.clock.Now();
   std::optional<ParsedColumns> parsed;
-  if (BoolProperty(config.properties, key::kStatsAsStruct) == true) parsed.emplace(snapshot);
+  const bool as_json = BoolProperty(config.properties, key::kStatsAsJson).value_or(true);
+  if (BoolProperty(config.properties, key::kStatsAsStruct).value_or(!as_json))
+    parsed.emplace(snapshot);
   arrow::FieldVector stats_fields = parsed ? parsed->Fields() : arrow::FieldVector();
-  if (BoolProperty(config.properties, key::kStatsAsJson) != false) {
-    stats_fields.push_back(field("stats", utf8()));
-  }
+  if (as_json) stats_fields.push_back(field("stats", utf8()));
 
   CheckpointFile file(CheckpointColumns(stats_fields));
   file.Append("protocol", config.protocol.ToJson());

@@ -26,6 +26,13 @@ FieldPlace Locate(Json& schema, const ColumnPath& path) {
   FieldPlace place;
   Json* type = &schema;
   for (const std::string& name : path) {
+    // A path passes through an array as `element`, and through a map as `key` or `value`.
+    const std::string part = Lower(name) + "Type";
+    if (&name != &path.back() && type->contains(part)) {
+      place.physical_path.push_back(name);
+      type = &(*type)[part];
+      continue;
+    }
     Json none = Json::array();
     Json& fields = type->is_object() && type->contains("fields") ? (*type)["fields"] : none;
     const auto found = std::ranges::find_if(fields, [&](const Json& field) {

@@ -80,7 +80,8 @@ class DeltaTable final : public Table {
     const int iceberg = config.IcebergCompatVersion();
     return {.by_vector =
                 config.Enabled("deletionVectors", key::kVectors) && iceberg != 1 && iceberg != 2,
-            .change_feed = config.Enabled("changeDataFeed", key::kChangeFeed)};
+            .change_feed = config.Enabled("changeDataFeed", key::kChangeFeed) ||
+                           config.Enabled("changeDataFeed", "delta.enableChangeDataCapture")};
   }
 
   Location DataFolder(const FileRecipe& source) const override {
@@ -111,7 +112,9 @@ class DeltaTable final : public Table {
 
   bool NeedsCheckpoint() const override { return delta::NeedsCheckpoint(log_); }
   int64_t WriteCheckpoint() override { return Checkpoint(log_); }
-  std::vector<ObjectInfo> ListExpiredMetadata() const override { return ListExpiredLogFiles(log_); }
+  std::vector<ObjectInfo> ListExpiredMetadata(Checkpoints checkpoints) const override {
+    return ListExpiredLogFiles(log_, checkpoints);
+  }
 
   void Alter(const Alteration& alteration) override {
     Require(Access::kAlter);

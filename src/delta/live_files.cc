@@ -1,7 +1,9 @@
 #include "delta/live_files.h"
 
 #include <algorithm>
+#include <unordered_set>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "delta/deletion_vector.h"
 #include "delta/partition_values.h"
@@ -23,6 +25,20 @@ void CollectLeaves(const Field& field, Leaf leaf, std::vector<Leaf>& leaves) {
   for (const Field& child : field.children) CollectLeaves(child, leaf, leaves);
 }
 
+// A faulty writer can add a file with a new vector and leave the old entry live. Engines then
+// disagree on the rows, and a rewrite would make the damage permanent.
+void RequireEachFileLiveOnce(const Snapshot& snapshot) {
+  std::unordered_set<std::string> with_vector;
+  for (const auto& [key, add] : snapshot.live()) {
+    if (!add.vector) continue;
+    const std::string path = key.substr(0, key.find('\0'));
+    if (with_vector.insert(path).second && !snapshot.live().contains(path)) continue;
+    throw Refused("DELTA_DUPLICATE_ACTIONS_FOUND",
+                  "The log has a file live twice, with different deletion vectors. RESTORE a "
+                  "version from before the commit that added it again.");
+  }
+}
+
 bool IsPartitionColumn(const TableConfig& config, const Field& column) {
   return std::ranges::contains(config.partition_columns, column.name, &Field::name);
 }
@@ -31,6 +47,7 @@ bool IsPartitionColumn(const TableConfig& config, const Field& column) {
 
 std::vector<LiveFile> SelectLiveFiles(const Snapshot& snapshot, const FileQuery& query) {
   const TableConfig& config = snapshot.config();
+  RequireEachFileLiveOnce(snapshot);
   const PartitionCodec partitions(config, query.zoneless);
   std::vector<LiveFile> files;
   std::vector<Bounds> bounds;

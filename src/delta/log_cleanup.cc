@@ -138,10 +138,13 @@ int64_t Checkpoint(DeltaLog& log) {
   return WriteClassicCheckpoint(log);
 }
 
-std::vector<ObjectInfo> ListExpiredLogFiles(const DeltaLog& log) {
+std::vector<ObjectInfo> ListExpiredLogFiles(const DeltaLog& log, Checkpoints checkpoints) {
   const Instant now = log.clock.Now();
   const Instant before_yesterday = std::chrono::floor<days>(now) - days(1);
-  const LogListing listing = ListLog(log.store, log.root());
+  LogListing listing = ListLog(log.store, log.root());
+  if (checkpoints == Checkpoints::kAlsoPlanned && !NewestVersionHoldsErasedValues(log)) {
+    listing.checkpoints.try_emplace(log.snapshot.version());
+  }
   ExpiredFiles expired(log);
   if (CleansLog(log.config())) {
     const Instant cutoff = std::chrono::floor<days>(now - log.config().LogRetention());

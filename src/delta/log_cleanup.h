@@ -3,12 +3,13 @@
 #include <vector>
 
 #include "delta/delta_log.h"
+#include "table/table.h"
 
 // PROTOCOL.md, "Metadata Cleanup". See Table for the contracts.
 namespace lakesweep::delta {
 
 bool NeedsCheckpoint(const DeltaLog& log);
 int64_t Checkpoint(DeltaLog& log);
-std::vector<ObjectInfo> ListExpiredLogFiles(const DeltaLog& log);
+std::vector<ObjectInfo> ListExpiredLogFiles(const DeltaLog& log, Checkpoints checkpoints);
 
 }  // namespace lakesweep::delta

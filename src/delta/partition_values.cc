@@ -55,6 +55,11 @@ StringMap WritePartitionValues(const TableConfig& config, const Constants& parti
       throw Failed("DELTA_PARTITION_COLUMN_CAST_FAILED",
                    "A value of the partition column {} is not UTF-8 text.", column.name);
     }
+    if (text == "" && !column.nullable) {
+      throw Failed("DELTA_NOT_NULL_CONSTRAINT_VIOLATED",
+                   "The partition column {} cannot be empty, which is stored as NULL.",
+                   column.name);
+    }
     values.emplace_back(column.stored_name, text == "" ? std::nullopt : text);
   }
   return values;

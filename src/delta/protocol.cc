@@ -101,8 +101,9 @@ void Protocol::AddImpliedFeatures() {
     if (writer_version_ < kWriterWithFeatures && feature.writer <= writer_version_ &&
         feature.reader <= reader_version_) {
       features_.emplace(feature.name);
-      if (feature.reader > 1) reader_features_.emplace(feature.name);
     }
+    if (feature.reader > 1 && features_.contains(feature.name))
+      reader_features_.emplace(feature.name);
   }
 }
 
@@ -131,11 +132,8 @@ void Protocol::RequireWritable() const {
 void Protocol::Add(std::string_view feature) {
   if (Has(feature)) return;
   const Feature* known = FindFeature(feature);
-  if (known == nullptr)
-    RequireKnown({std::string(feature)}, "DELTA_UNSUPPORTED_FEATURES_IN_CONFIG");
-  if (known == nullptr) return;
+  if (known == nullptr) throw Failed("INTERNAL_ERROR", "There is no feature {}.", feature);
   features_.emplace(feature);
-  if (known->reader > 1) reader_features_.emplace(feature);
   RaiseVersions(known->reader, known->writer);
 }
 

@@ -1,5 +1,7 @@
 #include "delta/schema_json.h"
 
+#include <algorithm>
+#include <array>
 #include <set>
 
 #include "base/error.h"
@@ -48,7 +50,11 @@ Field ReadMember(const Json& member, ColumnMapping mapping, int depth) {
   const Json metadata = Member<Json>(member, "metadata").value_or(Json::object());
   field.name = field.stored_name = member.at("name").get<std::string>();
   field.nullable = Member<bool>(member, "nullable").value_or(true);
-  field.collated = metadata.contains("__COLLATIONS");
+  // A CHAR compares as if padded with spaces.
+  const std::string declared = DumpJson(metadata.value("__CHAR_VARCHAR_TYPE_STRING", Json()));
+  field.collated = metadata.contains("__COLLATIONS") ||
+                   std::ranges::any_of(std::array{"\"char(", "<char(", ",char(", ":char("},
+                                       [&](const char* start) { return declared.contains(start); });
   if (metadata.value("comment", Json()).is_string()) field.comment = metadata.at("comment");
   CheckTypeChanges(field.name, metadata);
   if (mapping != ColumnMapping::kNone) {

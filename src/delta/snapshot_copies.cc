@@ -10,6 +10,7 @@
 #include "delta/deletion_vector.h"
 #include "delta/table_properties.h"
 #include "delta/transaction.h"
+#include "delta/vacuum_log.h"
 #include "table/own_properties.h"
 
 namespace lakesweep::delta {
@@ -33,6 +34,13 @@ Json RestoredMetadata(const TableConfig& now, const TableConfig& then,
     if (OutlivesRestore(name)) restored.properties[name] = value;
   }
   for (const auto& [name, value] : overrides) SetProperty(restored.properties, name, value);
+  // A shorter retention would let the next vacuum take the way back from this restore.
+  const auto keep_longer = [&](std::string_view name, Duration current, Duration old) {
+    if (current > old)
+      SetProperty(restored.properties, name, "interval " + FormatInterval(current));
+  };
+  keep_longer(key::kFileRetention, now.FileRetention(), then.FileRetention());
+  keep_longer(key::kLogRetention, now.LogRetention(), then.LogRetention());
 
   // An identity that was handed out is never handed out again.
   constexpr const char* kIdentityMark = "delta.identity.highWaterMark";
@@ -50,13 +58,11 @@ Json RestoredMetadata(const TableConfig& now, const TableConfig& then,
   return restored.ToMetadata();
 }
 
-void RequireStillStored(const DeltaLog& log, const FileAction& add, int64_t version) {
-  const auto vector = add.vector ? VectorFile(log.root(), *add.vector) : std::nullopt;
-  const auto is_stored = [&](const Location& file) { return log.store.Stat(file).has_value(); };
-  if (is_stored(log.root().ResolveUri(add.path)) && (!vector || is_stored(*vector))) return;
-  throw Failed("DELTA_RESTORE_FILES_MISSING",
-               "Version {} has been vacuumed: some of its files are gone. Nothing was restored.",
-               version);
+void RequireStillStored(ObjectStore& store, const Snapshot& snapshot, const FileAction& add) {
+  const auto vector = add.vector ? VectorFile(snapshot.root(), *add.vector) : std::nullopt;
+  if (store.Stat(snapshot.root().ResolveUri(add.path)) && (!vector || store.Stat(*vector))) return;
+  throw Failed("DELTA_VERSION_VACUUMED",
+               "Version {} has been vacuumed: some of its files are gone.", snapshot.version());
 }
 
 void RequireSameFeatures(const Protocol& now, const Snapshot& target) {
@@ -75,6 +81,7 @@ RestoreMetrics CommitRestore(DeltaLog& log, const Snapshot& target, const Proper
   Commit(log, [&, rules_version = log.snapshot.rules_version()] {
     RequireSameRules(log, rules_version);
     RequireSameFeatures(log.config().protocol, target);
+    RequireNoVacuumOf(log.store, log.root(), target.version(), log.clock.Now());
     Draft draft{
         .operation = "RESTORE",
         .parameters = {{"version", std::to_string(target.version())}},
@@ -89,7 +96,7 @@ RestoreMetrics CommitRestore(DeltaLog& log, const Snapshot& target, const Proper
     for (const auto& [key, add] : target.live()) {
       metrics.bytes_after += add.size.value_or(0);
       if (log.snapshot.live().contains(key)) continue;
-      RequireStillStored(log, add, target.version());
+      RequireStillStored(log.store, target, add);
       draft.actions.files.emplace_back(add).data_change = true;
       ++metrics.files_restored;
       metrics.bytes_restored += add.size.value_or(0);
@@ -116,6 +123,7 @@ RestoreMetrics CommitRestore(DeltaLog& log, const Snapshot& target, const Proper
 }
 
 void CommitClone(DeltaLog& clone, const Snapshot& source, const Properties& overrides) {
+  RequireNoVacuumOf(clone.store, source.root(), source.version(), clone.clock.Now());
   Definition definition = Definition::Of(source.config());
   definition.metadata["id"] = Uuid::Random().ToString();
   definition.metadata["createdTime"] = ToMillis(clone.clock.Now());
@@ -139,6 +147,7 @@ void CommitClone(DeltaLog& clone, const Snapshot& source, const Properties& over
       throw Refused("DELTA_UNSUPPORTED_FEATURES_FOR_WRITE",
                     "The source is only partly covered by rowTracking. Clone it with Spark.");
     }
+    RequireStillStored(clone.store, source, original);
     FileAction& add = draft.actions.files.emplace_back(original);
     add.data_change = true;
     add.path = source.root().ResolveUri(add.path).ToUri();

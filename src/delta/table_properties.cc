@@ -123,6 +123,14 @@ void CheckConsistent(Definition& definition) {
   if (policy != "v2" && policy != "classic") {
     throw Failed("INVALID_PROPERTY_VALUE", "{} must be classic or v2.", kCheckpointPolicy);
   }
+  const Schema columns = SchemaFromJson(definition.schema, ColumnMapping::kNone);
+  for (const char* reserved : {"_change_type", "_commit_version", "_commit_timestamp"}) {
+    if (FindField(columns, reserved) != nullptr &&
+        BoolProperty(properties, key::kChangeFeed) == true) {
+      throw Refused("DELTA_TABLE_ALREADY_CONTAINS_CDC_COLUMNS",
+                    "The change feed needs the column name {} for itself.", reserved);
+    }
+  }
   if (BoolProperty(properties, key::kCommitTimestamps) != true) {
     EraseProperty(properties, key::kTimestampsSinceVersion);
     EraseProperty(properties, key::kTimestampsSinceTime);

@@ -96,6 +96,7 @@ bool Publish(ObjectStore& store, const Location& file, const std::string& bytes)
   try {
     if (store.PutIfAbsent(file, bytes) == PutOutcome::kCreated) return true;
   } catch (const Error& error) {
+    if (error.error_class() == "STORAGE_DENIED") throw;
     trouble = error.what();
   }
   // The write may have landed with its reply lost, or have been sent twice.

@@ -149,6 +149,33 @@ void CommitAudit(DeltaLog& log, const std::variant<VacuumStart, VacuumEnd>& even
   });
 }
 
+void RequireNoVacuumOf(ObjectStore& store, const Location& root, int64_t version, Instant now) {
+  // A start that is older than this is taken for that of a killed run.
+  constexpr std::chrono::days kLongestVacuum(1);
+  // A file's removal time is taken some while before its commit.
+  constexpr std::chrono::hours kLongestCommit(1);
+  const auto later = ListLog(store, root, version + 1).commits;
+  for (const auto& [number, commit] : later | std::views::reverse) {
+    if (commit.modified < now - kLongestVacuum) return;
+    const Json info =
+        ReadActions(store, CommitFile(root, number)).commit_info.value_or(Json::object());
+    const Json operation = info.value("operation", Json());
+    if (operation == "VACUUM END") return;
+    if (operation != "VACUUM START") continue;
+    const Json parameters = info.value("operationParameters", Json::object());
+    const Json millis = parameters.value("specifiedRetentionMillis",
+                                         parameters.value("defaultRetentionMillis", Json()));
+    const auto retention = ParseInterval(
+        (millis.is_string() ? millis.get<std::string>() : DumpJson(millis)) + " milliseconds");
+    const Instant replaced = later.begin()->second.modified;
+    if (replaced - kLongestCommit > commit.modified - retention.value_or(Duration(0))) return;
+    throw Retryable("DELTA_VACUUM_IN_PROGRESS",
+                    "A VACUUM is under way that may delete the files of version {}. If it was "
+                    "killed, a VACUUM with a RETAIN long enough to keep them takes its place.",
+                    version);
+  }
+}
+
 void MarkVacuumed(const DeltaLog& log, int64_t version) {
   if (version < 0 || ReadVersionHint(log.store, log.root(), kMarkerName, kMarkerKey) == version) {
     return;

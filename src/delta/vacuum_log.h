@@ -17,4 +17,8 @@ std::vector<std::string> ReadFilesNamedAfter(const DeltaLog& log, int64_t versio
 void CommitAudit(DeltaLog& log, const std::variant<VacuumStart, VacuumEnd>& event);
 void MarkVacuumed(const DeltaLog& log, int64_t version);
 
+// For bringing an old version's files back into use: throws while a vacuum that may be deleting
+// them has recorded its start but not its end.
+void RequireNoVacuumOf(ObjectStore& store, const Location& root, int64_t version, Instant now);
+
 }  // namespace lakesweep::delta

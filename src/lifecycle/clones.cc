@@ -15,7 +15,7 @@ constexpr std::string_view kClonesFolder = "clones";
 struct Registration {
   Location file;
   Location clone;
-  // Percent-encoded, as JSON holds only text.
+  // Percent-encoded names. Their folders are left out, as those can hold partition values.
   std::set<std::string> files;
 };
 
@@ -48,7 +48,7 @@ void Register(const Location& clone, const std::vector<Location>& borrowed,
   std::map<Location, std::set<std::string>> files_by_owner;
   for (const Location& file : borrowed) {
     if (const auto owner = FindOwner(file.Parent(), context, is_table)) {
-      files_by_owner[*owner].insert(EncodePath(file.RelativeTo(*owner).value_or("")));
+      files_by_owner[*owner].insert(EncodePath(file.name()));
     }
   }
   for (auto& [owner, files] : files_by_owner) {
@@ -80,11 +80,6 @@ std::unique_ptr<Table> CreateShallowClone(const Table& source, const Location& r
     if (deletes && deletes->file) borrowed.push_back(*deletes->file);
   }
   Register(context.store.Canonical(root), borrowed, context);
-  for (const Location& file : borrowed) {
-    if (context.store.Stat(file)) continue;
-    throw Failed("DELTA_VERSION_VACUUMED", "Version {} of the source has been vacuumed.",
-                 source.info().version);
-  }
   return source.CloneTo(root, overrides);
 }
 
@@ -106,7 +101,7 @@ std::vector<std::pair<std::string, Instant>> ListRegistrations(ObjectStore& stor
 std::unordered_set<std::string> ReadClonesNeeds(const Location& root, const Context& context) {
   std::unordered_set<std::string> needed;
   const auto need = [&](const Location& file) {
-    if (const auto key = file.RelativeTo(root)) needed.emplace(*key);
+    if (file.RelativeTo(root)) needed.emplace(file.name());
   };
   for (const Registration& registration : ReadRegistrations(context.store, root)) {
     try {

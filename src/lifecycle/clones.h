@@ -21,8 +21,8 @@ void RegisterAsClone(const Table& table, const Context& context);
 std::vector<std::pair<std::string, Instant>> ListRegistrations(ObjectStore& store,
                                                                const Location& root);
 
-// The files below `root` that its clones need. A clone that cannot be found may only be out of
-// reach, so it keeps what it was registered with.
+// The names of the files below `root` that its clones need. A clone that cannot be found may only
+// be out of reach, so it keeps what it was registered with.
 std::unordered_set<std::string> ReadClonesNeeds(const Location& root, const Context& context);
 
 }  // namespace lakesweep

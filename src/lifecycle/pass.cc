@@ -36,17 +36,19 @@ class RealSteps final : public Steps {
 
   void Delete(StepReport& report) override {
     const Instant now = context().clock.Now();
-    EditRows(table(), context(), [&] { return PlanExpiry(table(), context(), now); }, report);
+    EditRows(
+        table(), context(), [&] { return PlanExpiry(StillEnabled(), context(), now); }, report);
   }
 
   void Purge(StepReport& report) override {
     EditRows(
-        table(), context(), [&] { return PlanPurge(table(), PurgeScope::kHiddenRows); }, report);
+        table(), context(), [&] { return PlanPurge(StillEnabled(), PurgeScope::kHiddenRows); },
+        report);
   }
 
   void Vacuum(StepReport& report) override {
     table().Refresh();
-    const VacuumPlan plan = PlanVacuum(table(), {.mode = VacuumMode::kAutomatic}, context());
+    const VacuumPlan plan = PlanVacuum(StillEnabled(), {.mode = VacuumMode::kAutomatic}, context());
     lakesweep::Vacuum(table(), plan, Audit::kOnlyIfFilesGo, context(), report);
   }
 
@@ -57,10 +59,18 @@ class RealSteps final : public Steps {
       report.detail = std::format("checkpoint at version {}", table().info().version);
     }
     Deleter deleter(context(), table().info().root, report);
-    for (const ObjectInfo& file : table().ListExpiredMetadata()) {
+    for (const ObjectInfo& file : table().ListExpiredMetadata(Checkpoints::kStored)) {
       deleter.Delete({&file, 1});
       deleter.RequireSuccess();
     }
+  }
+
+ private:
+  // A RESTORE disables passes, and one that is under way must not undo it.
+  const Table& StillEnabled() const {
+    if (OwnPassSwitch(table().info().properties) != PassSwitch::kDisable) return table();
+    throw Refused("PREDICTIVE_OPTIMIZATION_DISABLED",
+                  "Passes were disabled on the table meanwhile.");
   }
 };
 
@@ -119,7 +129,9 @@ class PreviewSteps final : public Steps {
       report.files_added = 1;
       report.detail = "checkpoint";
     }
-    for (const ObjectInfo& file : table().ListExpiredMetadata()) {
+    // A checkpoint that follows new commits is too young to replace anything.
+    const auto checkpoints = commits_ ? Checkpoints::kStored : Checkpoints::kAlsoPlanned;
+    for (const ObjectInfo& file : table().ListExpiredMetadata(checkpoints)) {
       ++report.files_removed;
       report.bytes_removed += file.size;
     }
@@ -158,7 +170,7 @@ std::vector<StepReport> RunSteps(Table& table, Steps& steps) {
     try {
       table.Require(Access::kVacuum);
       (steps.*step)(report);
-      if (step == &Steps::Delete &&
+      if (reports.size() == 1 &&
           !Policy::Read(table.info().properties, table.info().layout->schema)) {
         report.detail = "no policy";
       }

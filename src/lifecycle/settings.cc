@@ -22,6 +22,17 @@ Settings Settings::Parse(const Properties& values) try {
       IntegerProperty(values, take("lakesweep.threads"), 1, 1024).value_or(AvailableCores()));
   settings.batch_files = IntegerProperty(values, take("lakesweep.batchFiles"), 1, 1'000'000)
                              .value_or(settings.batch_files);
+  // Ignoring these would make a statement select other rows than it does in Spark.
+  const std::string zone =
+      Upper(FindProperty(values, "spark.sql.session.timeZone").value_or("UTC"));
+  if ((zone != "UTC" && zone != "ETC/UTC" && zone != "Z" && zone != "+00:00") ||
+      BoolProperty(values, "spark.sql.parser.escapedStringLiterals") == true ||
+      BoolProperty(values, "spark.sql.ansi.doubleQuotedIdentifiers") == true) {
+    throw BadUsage("UNSUPPORTED_SETTING",
+                   "Statements are read in UTC and with Spark's default quoting. Write times with "
+                   "their offset, and set a policy's zone with the table property {}.",
+                   property::kTimeZone);
+  }
   for (const auto& [key, value] : unknown) {
     if (Lower(key).starts_with("spark.")) continue;
     throw BadUsage("UNKNOWN_SETTING",

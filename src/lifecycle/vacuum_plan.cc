@@ -88,7 +88,16 @@ class Planner {
   }
 
   void FromInventory(const std::vector<InventoryRow>& rows) {
-    for (ObjectInfo& object : ReadInventory(rows, root_, context_)) Consider(std::move(object));
+    // An inventory shows no links, so an unnamed file may be a named one under another path.
+    std::unordered_set<std::string_view> names;
+    for (const auto& [key, entry] : ledger_.files) {
+      if (entry.state == State::kLive || entry.since > cutoff_) names.insert(NameOf(key));
+    }
+    for (ObjectInfo& object : ReadInventory(rows, root_, context_)) {
+      const bool is_alias =
+          !ledger_.files.contains(object.key) && names.contains(NameOf(object.key));
+      if (!is_alias) Consider(std::move(object));
+    }
   }
 
   void Finish() {
@@ -109,8 +118,9 @@ class Planner {
     for (ObjectInfo& object : candidates_) {
       if (!territory_.Contains(object.key)) continue;
       const bool is_file = object.kind == ObjectKind::kFile;
-      if (is_file && doubtful_names_.contains(std::string(NameOf(object.key)))) continue;
-      if (needed_by_clones.contains(object.key)) {
+      const std::string name(NameOf(object.key));
+      if (is_file && doubtful_names_.contains(name)) continue;
+      if (is_file && needed_by_clones.contains(name)) {
         ++plan_.files_kept_for_clones;
       } else if (is_file && orphans_in_doubt_ && !ledger_.files.contains(object.key)) {
         ++doubted;

@@ -74,6 +74,8 @@ std::string Pattern(const Token& verb, Cursor& in) {
 void Dialect::Declare(const Schema& columns) {
   for (const Field& column : columns) {
     fields_.emplace(Lower(column.name), column.type);
+    if (column.type == Type::kMap && column.children.at(1).type == Type::kString)
+      text_maps_.insert(Lower(column.name));
     Declare(column.children);
   }
 }
@@ -107,7 +109,10 @@ std::string Dialect::Word(Cursor& in) const {
   const Token& next = in.Peek();
   const bool is_field = fields_.contains(Lower(word.text));
   if (word.IsAny({"like", "ilike", "rlike", "regexp"})) return Pattern(word, in);
-  if (IsKeyword(word)) return word.text;
+  const bool is_clause = next.kind == Kind::kNumber || next.IsAny({"(", "by"});
+  const bool may_be_column =
+      is_field && !is_clause && word.IsAny({"filter", "group", "limit", "offset", "order"});
+  if (IsKeyword(word) && !may_be_column) return word.text;
   if (word.Is("interval") &&
       (!is_field || next.kind == Kind::kString || next.kind == Kind::kNumber)) {
     return Interval(in);
@@ -118,7 +123,10 @@ std::string Dialect::Word(Cursor& in) const {
     if (type && IsTime(type->type))
       return TranslateCast("CAST", Quote(in.Take().text, '\''), *type);
   }
-  if (word.Is("div") && !is_field) return "//";
+  if (word.Is("div") && !is_field) {
+    if (purpose_ == Purpose::kDeciding) throw Unsupported(word, "DIV", "Use floor(a / b).");
+    return "//";
+  }
   if (next.Is("(")) return Call(word, in.TakeBracketed());
   if (is_field) return Quote(word.text, '"');
   return word.IsAny({"current_timestamp", "current_date"}) ? Now(word) : word.text;
@@ -129,6 +137,8 @@ std::string Dialect::Call(const Token& name, TokenSpan inside) const {
   if (inside.empty() && name.IsAny({"now", "current_timestamp", "current_date", "getdate"})) {
     return Now(name);
   }
+  if (name.IsAny({"concat", "string"}))
+    RequireSameText(inside, {Type::kFloat, Type::kDouble, Type::kTimestamp});
   std::string function = Lower(name.text);
   std::vector<std::string> arguments;
   const auto pieces = SplitTokens(inside, ",");
@@ -138,6 +148,10 @@ std::string Dialect::Call(const Token& name, TokenSpan inside) const {
     if (name.IsAny({"datediff", "date_diff"})) function = "timestampdiff";
     if (name.IsAny({"dateadd", "date_add"})) function = "timestampadd";
     if (function.starts_with("timestamp")) arguments[0] = Quote(pieces[0][0].text, '\'');
+  }
+  if (name.IsAny({"sum", "avg"}) && inside.size() >= 4 && inside.back().Is("]") &&
+      IsTextMap(inside[inside.size() - 4])) {
+    arguments.back() += "::DOUBLE";
   }
   if (auto translated = TranslateCall(function, arguments)) return *std::move(translated);
   if (function == "range") function = "spark_range";
@@ -152,15 +166,26 @@ std::string Dialect::Cast(const Token& verb, TokenSpan inside) const {
   const auto pieces = SplitTokens(inside, "as");
   if (pieces.size() != 2) throw SyntaxError(verb.line, "expected CAST(value AS type)");
   Cursor type(pieces[1]);
-  std::string sql = TranslateCast(Upper(verb.text), Translate(pieces[0]), type.TakeType());
+  const Field target = type.TakeType();
   type.ExpectEnd();
-  return sql;
+  if (target.type == Type::kString) RequireSameText(pieces[0], {Type::kFloat, Type::kDouble});
+  return TranslateCast(Upper(verb.text), Translate(pieces[0]), target);
 }
 
 std::string Dialect::Symbol(Cursor& in, const Token& before) const {
   if (in.Peek().Is("(")) return "(" + Translate(in.TakeBracketed()) + ")";
-  if (in.Peek().Is("[")) return Subscript(in.TakeBracketed(), before);
+  if (in.Peek().Is("[")) {
+    const std::string subscript = Subscript(in.TakeBracketed(), before);
+    // Spark takes text for a number where one is needed, and queries of metrics rely on that.
+    const bool as_number = in.Peek().IsAny({"+", "-", "*", "/"}) ||
+                           (in.Peek().IsAny({"<", "<=", ">", ">=", "=", "!=", "<>"}) &&
+                            in.Peek(1).kind == Kind::kNumber);
+    return subscript +
+           (as_number && IsTextMap(before) && purpose_ == Purpose::kReading ? "::DOUBLE" : "");
+  }
   const Token& symbol = in.Take();
+  if (symbol.Is("||"))
+    RequireSameText(Tokens{before, in.Peek()}, {Type::kFloat, Type::kDouble, Type::kTimestamp});
   if (symbol.Is("<=>")) return "IS NOT DISTINCT FROM";
   if (symbol.Is("!")) return "NOT";
   if (symbol.IsAny({"::", "^", "->", ":"})) {
@@ -182,8 +207,28 @@ std::string Dialect::Subscript(TokenSpan inside, const Token& before) const {
     return first != last && std::all_of(first, last, [&](auto& f) { return f.second == type; });
   };
   if (all_are(Type::kMap)) return "[" + index + "]";
-  if (all_are(Type::kArray)) return "[(" + index + ") + 1]";
-  throw Unsupported(before, "this subscript", "Apply it directly to an array or map column.");
+  const bool is_plain = inside.size() == 1 && ParseNumber<uint32_t>(index);
+  if (all_are(Type::kArray) && (is_plain || purpose_ == Purpose::kReading))
+    return "[(" + index + ") + 1]";
+  throw Unsupported(before, "this subscript",
+                    "Apply a plain key or position directly to a map or array column.");
+}
+
+// The two engines spell these types' values differently.
+void Dialect::RequireSameText(TokenSpan value, std::initializer_list<Type> types) const {
+  if (purpose_ == Purpose::kReading) return;
+  for (const Token& token : value) {
+    const auto [first, last] = fields_.equal_range(token.is_name() ? Lower(token.text) : "");
+    if (std::any_of(first, last,
+                    [&](auto& field) { return std::ranges::contains(types, field.second); })) {
+      throw Unsupported(token, std::format("turning {} into text", token.text),
+                        "Compare its value.");
+    }
+  }
+}
+
+bool Dialect::IsTextMap(const Token& name) const {
+  return name.is_name() && text_maps_.contains(Lower(name.text));
 }
 
 std::string Dialect::Now(const Token& function) const {

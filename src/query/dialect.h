@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 
 #include "base/time.h"
@@ -30,12 +31,15 @@ class Dialect {
   std::string Cast(const Token& verb, TokenSpan inside) const;
   std::string Symbol(Cursor& in, const Token& before) const;
   std::string Subscript(TokenSpan inside, const Token& before) const;
+  bool IsTextMap(const Token& name) const;
   std::string Now(const Token& function) const;
+  void RequireSameText(TokenSpan value, std::initializer_list<Type> types) const;
 
   Instant now_;
   Purpose purpose_;
   // Fields at any depth, by lower-case name.
   std::multimap<std::string, Type> fields_;
+  std::set<std::string> text_maps_;
 };
 
 }  // namespace lakesweep

@@ -1,5 +1,7 @@
 #include "query/duckdb.h"
 
+#include <algorithm>
+
 #include <arrow/c/abi.h>
 #include <arrow/c/bridge.h>
 #include <arrow/record_batch.h>
@@ -14,8 +16,16 @@ namespace {
 Error Translate(std::string_view message) {
   const std::string_view kind = message.substr(0, message.find(':'));
   // What follows repeats the query as we translated it.
-  const std::string_view cause = Trim(message.substr(0, message.find("\nLINE ")));
-  if (kind == "Parser Error") return BadUsage("PARSE_SYNTAX_ERROR", "{}.", cause);
+  const std::string_view cause =
+      Trim(message.substr(0, std::min(message.find("\nLINE "), message.find("\n\t"))));
+  if (kind == "Parser Error") {
+    // A string may be a row value.
+    const size_t string = cause.find("\"'");
+    return BadUsage("PARSE_SYNTAX_ERROR", "{}{}.", cause.substr(0, string),
+                    string == std::string_view::npos ? "" : "a string");
+  }
+  if (cause.starts_with("Binder Error: Referenced column"))
+    return Failed("UNRESOLVED_COLUMN", "{}", cause);
   if (kind == "Binder Error" || kind == "Catalog Error" || kind == "Permission Error" ||
       kind == "Not implemented Error" || kind == "Out of Memory Error" ||
       !kind.ends_with("Error")) {
@@ -65,6 +75,7 @@ DuckDb::DuckDb(int threads) {
   Call(AdbcDatabaseInit, &database_);
   Connection(*this).Run(
       "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian';"
+      "SET GLOBAL ieee_floating_point_ops = false;"
       "SET GLOBAL default_null_order = 'nulls_first_on_asc_last_on_desc';"
       // Spilling would leave rows on a disk that no retention covers.
       "SET GLOBAL temp_directory = ''; SET GLOBAL enable_external_access = false;"

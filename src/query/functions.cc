@@ -12,29 +12,13 @@ namespace {
 
 // These mean the same in both engines.
 constexpr auto kSame = std::to_array<std::string_view>({
-    "abs",        "array_contains",
-    "avg",        "ceil",
-    "ceiling",    "char_length",
-    "coalesce",   "contains",
-    "count",      "day",
-    "dayofmonth", "dayofyear",
-    "floor",      "greatest",
-    "hour",       "if",
-    "ifnull",     "instr",
-    "last_day",   "lcase",
-    "least",      "length",
-    "lower",      "lpad",
-    "make_date",  "max",
-    "md5",        "min",
-    "minute",     "mod",
-    "month",      "nullif",
-    "quarter",    "repeat",
-    "replace",    "reverse",
-    "round",      "rpad",
-    "second",     "sign",
-    "sum",        "ucase",
-    "upper",      "weekofyear",
-    "year",
+    "abs",        "avg",    "ceil",       "ceiling",   "char_length", "coalesce", "contains",
+    "count",      "day",    "dayofmonth", "dayofyear", "floor",       "greatest", "hour",
+    "if",         "ifnull", "instr",      "last_day",  "lcase",       "least",    "length",
+    "lower",      "lpad",   "make_date",  "max",       "md5",         "min",      "minute",
+    "mod",        "month",  "nullif",     "quarter",   "repeat",      "replace",  "reverse",
+    "round",      "rpad",   "second",     "sign",      "sum",         "ucase",    "upper",
+    "weekofyear", "year",
 });
 
 // `$1` to `$3` stand for the arguments, each at most once, so that nesting cannot multiply them.
@@ -46,6 +30,7 @@ struct Rewrite {
 
 constexpr auto kRewrites = std::to_array<Rewrite>({
     {"add_months", 2, "CAST(CAST($1 AS DATE) + to_months($2) AS DATE)"},
+    {"array_contains", 2, "has_element($1, $2)"},
     {"date_add", 2, "(CAST($1 AS DATE) + CAST($2 AS INTEGER))"},
     {"date_sub", 2, "(CAST($1 AS DATE) - CAST($2 AS INTEGER))"},
     {"date_trunc", 2, "date_trunc($1, CAST($2 AS TIMESTAMPTZ))"},
@@ -156,7 +141,12 @@ std::string_view FunctionDefinitions() {
     CREATE MACRO whole_part(x) AS list_transform([x], lambda v: CASE
       WHEN typeof(v) IN ('FLOAT', 'DOUBLE') THEN trunc(TRY_CAST(v AS DOUBLE))::HUGEINT::VARCHAR
       WHEN typeof(v) = 'BOOLEAN' THEN TRY_CAST(v AS INTEGER)::VARCHAR
-      ELSE split_part(v::VARCHAR, '.', 1) END)[1];
+      WHEN typeof(v) LIKE 'DECIMAL%' THEN split_part(v::VARCHAR, '.', 1)
+      WHEN typeof(v) LIKE 'TIMESTAMP%' THEN floor(epoch(TRY_CAST(v AS TIMESTAMP)))::BIGINT::VARCHAR
+      ELSE regexp_replace(v::VARCHAR, '[.eExXbB_]', '?') END)[1];
+    CREATE MACRO has_element(items, x) AS list_transform([{l: items, x: x}], lambda v: CASE
+      WHEN list_contains(v.l, v.x) THEN true
+      WHEN list_count(v.l) = len(v.l) AND v.x IS NOT NULL THEN false END)[1];
     CREATE MACRO as_text(x) AS list_transform([x], lambda v: CASE
       WHEN typeof(v) = 'TIMESTAMP WITH TIME ZONE' THEN TRY_CAST(v AS TIMESTAMP)::VARCHAR
       ELSE v::VARCHAR END)[1];

@@ -44,12 +44,31 @@ bool NeedsAllColumns(TokenSpan query) {
          }) != query.end();
 }
 
+// `t.id` as `id`, unless `t` may be a struct.
+Tokens WithoutAlias(TokenSpan where, const std::string& alias, const Schema& schema) {
+  Tokens tokens;
+  const bool is_column = FindField(schema, alias) != nullptr;
+  for (Cursor in(where); !in.done();) {
+    const bool starts_name = in.Peek().is_name() && (tokens.empty() || !tokens.back().Is("."));
+    if (!is_column && starts_name && EqualsIgnoreCase(in.Peek().text, alias) &&
+        in.Peek(1).Is(".") && in.Peek(2).is_name()) {
+      in.Take();
+      in.Take();
+      tokens.push_back({Token::Kind::kQuotedName, in.Take().text});
+    } else {
+      tokens.push_back(in.Take());
+    }
+  }
+  return tokens;
+}
+
 void RequireUncollated(const Schema& columns) {
   for (const Field& column : columns) {
     RequireUncollated(column.children);
     if (!column.collated) continue;
     throw Refused("UNSUPPORTED_SQL",
-                  "Column {} has a collation, which lakesweep cannot compare by.", column.name);
+                  "Column {} has a collation or is a CHAR, and lakesweep compares only bytes.",
+                  column.name);
   }
 }
 
@@ -158,9 +177,16 @@ std::optional<Value> QueryEngine::Fold(TokenSpan constant, const Field& column,
                                        const Dialect& dialect) {
   const bool is_number = IsInteger(column.type) || column.type == Type::kDecimal;
   const bool is_literal = constant.size() == 1 && constant[0].kind == Token::Kind::kString;
+  const bool is_numeral = constant.size() == 1 && constant[0].kind == Token::Kind::kNumber;
+  // DuckDB would round the text to a whole number, where Spark fails.
+  if ((column.type == Type::kString && is_numeral) ||
+      (IsInteger(column.type) && is_literal && !ParseNumber<int64_t>(Trim(constant[0].text)))) {
+    throw Failed("DATATYPE_MISMATCH", "Column {} is a {}. Compare it with a value of that type.",
+                 column.name, TypeName(column));
+  }
   if (column.type == Type::kString)
     return is_literal ? std::optional<Value>(constant[0].text) : std::nullopt;
-  if (constant.size() == 1 && constant[0].kind == Token::Kind::kNumber) {
+  if (is_numeral) {
     // With an exponent it is a double, and the column would be compared as one.
     const bool exact = is_number && !Lower(constant[0].text).contains('e');
     return exact ? ParseValue(column, constant[0].text) : std::nullopt;
@@ -187,7 +213,14 @@ Predicate QueryEngine::Compile(TokenSpan where, const Schema& schema, const std:
   Dialect dialect(now_, Purpose::kDeciding);
   dialect.Declare(predicate.columns);
   const std::string test = Prepare(where, dialect);
-  const std::string source = std::format("{} AS {}", kBatchTable, Quote(alias, '"'));
+  // Spark compares a FLOAT as a DOUBLE. Naming the columns also hides DuckDB's own `rowid`.
+  std::string columns = kRowNumber;
+  for (const Field& column : predicate.columns) {
+    columns += std::format(", {0}{1} AS {0}", Quote(column.name, '"'),
+                           column.type == Type::kFloat ? "::DOUBLE" : "");
+  }
+  const std::string source =
+      std::format("(SELECT {} FROM {}) AS {}", columns, kBatchTable, Quote(alias, '"'));
   predicate.sql = std::format("SELECT {} FROM {} WHERE ({})", kRowNumber, source, test);
 
   // DuckDB would take any non-zero number for TRUE.
@@ -199,7 +232,7 @@ Predicate QueryEngine::Compile(TokenSpan where, const Schema& schema, const std:
   }
   RunOnBatch(database(), predicate.sql, *none);
   predicate.condition = ToCondition(
-      where, predicate.columns,
+      WithoutAlias(where, alias, schema), predicate.columns,
       [&](TokenSpan constant, const Field& column) { return Fold(constant, column, dialect); });
   return predicate;
 }

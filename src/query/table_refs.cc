@@ -29,6 +29,7 @@ class Binder {
     bool in_select = false;
     bool in_from = at_table;
     bool in_with = false;
+    bool in_values = false;
     Token before;
     for (Cursor in(tokens); !in.done();) {
       const Token& token = in.Peek();
@@ -54,7 +55,8 @@ class Binder {
       in_select = in_select || token.Is("select");
       in_with = token.Is("with") || (in_with && !token.Is("select"));
       in_from = opens_from || (in_from && !EndsFromClause(token) && !in_with);
-      at_table = opens_from || (in_from && token.IsAny({"join", ","}));
+      in_values = token.Is("values") || (in_values && token.IsAny({"(", ","}));
+      at_table = opens_from || (in_from && !in_values && token.IsAny({"join", ","}));
       before = token;
     }
   }

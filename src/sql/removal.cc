@@ -17,6 +17,17 @@
 namespace lakesweep::sql {
 namespace {
 
+void RequireSameColumns(const Predicate& predicate, const Schema& schema) {
+  for (const Field& column : predicate.columns) {
+    const Field* now = FindField(schema, column.name);
+    if (now != nullptr && now->stored_name == column.stored_name &&
+        TypeName(*now) == TypeName(column))
+      continue;
+    throw Retryable("DELTA_METADATA_CHANGED", "Another writer changed column {} meanwhile.",
+                    column.name);
+  }
+}
+
 void KeepMatchingPartitions(const Table& table, TokenSpan where, RowPlan& plan, Scope& scope) {
   const TableInfo& info = table.info();
   const Predicate predicate = scope.queries.Compile(where, info.layout->schema, "target");
@@ -86,12 +97,13 @@ std::vector<InventoryRow> ToInventory(const arrow::Table& rows) {
 
 Result Execute(const Delete& statement, Scope& scope) {
   const auto table = scope.Open(statement.table);
+  table->Require(Access::kDelete);
+  // Compiled once: on a later attempt, a subquery would no longer see the rows deleted so far.
+  const Predicate predicate =
+      scope.queries.Compile(statement.where, table->info().layout->schema, statement.alias);
   const auto plan = [&] {
-    table->Require(Access::kDelete);
-    return PlanDelete(
-        *table,
-        scope.queries.Compile(statement.where, table->info().layout->schema, statement.alias),
-        Redact(statement.where), ZonelessTime::kUtc);
+    RequireSameColumns(predicate, table->info().layout->schema);
+    return PlanDelete(*table, predicate, Redact(statement.where), ZonelessTime::kUtc);
   };
   EditRows(*table, scope.context, plan, scope.progress);
   if (scope.progress.has_changes()) {

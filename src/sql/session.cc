@@ -76,7 +76,7 @@ Location Session::LocateArgument(const std::string& argument) {
     in.ExpectEnd();
     return catalog_.Locate(table);
   }
-  const Location folder = catalog_.Locate({.path = argument});
+  Location folder = catalog_.Locate({.path = argument});
   const bool folder_exists = store_.Stat(folder).has_value();
   Location named;
   try {
@@ -148,8 +148,8 @@ std::vector<TablePass> Session::RunPasses(const std::vector<std::string>& tables
 
 std::shared_ptr<arrow::Table> ToResult(const std::vector<TablePass>& passes, PassMode mode) {
   using arrow::field;
-  const auto text = arrow::utf8();
-  const auto count = arrow::int64();
+  const auto& text = arrow::utf8();
+  const auto& count = arrow::int64();
   RowBuilder rows({field("table", text), field("step", text), field("status", text),
                    field("rows", count), field("files_removed", count), field("files_added", count),
                    field("bytes_removed", count), field("bytes_added", count),

@@ -140,7 +140,10 @@ Error SystemError(std::string_view action, const std::string& path) {
   const std::string message =
       std::format("Cannot {} {}: {}.", action, path, std::system_category().message(code));
   if (code == ENOENT || code == ENOTDIR) return NotFound("FILE_NOT_FOUND", "{}", message);
-  return Failed("STORAGE_ERROR", "{}", message);
+  // Repeating the call will not help with these.
+  const bool denied =
+      code == EACCES || code == EPERM || code == EROFS || code == ENOSPC || code == EDQUOT;
+  return Failed(denied ? "STORAGE_DENIED" : "STORAGE_ERROR", "{}", message);
 }
 
 std::unique_ptr<ObjectReader> OpenFile(const std::string& path) {

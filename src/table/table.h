@@ -83,6 +83,11 @@ struct RestoreMetrics {
   int64_t bytes_restored = 0;
 };
 
+enum class Checkpoints : uint8_t {
+  kStored,
+  kAlsoPlanned,  // For a preview: as if WriteCheckpoint had run.
+};
+
 // A version number, or the version that was current at a time.
 using AsOf = std::variant<int64_t, Instant>;
 
@@ -131,7 +136,7 @@ class Table {
   virtual int64_t WriteCheckpoint() = 0;
   // Metadata files past their retention, by path below the root. To be deleted in this order,
   // stopping at the first failure.
-  virtual std::vector<ObjectInfo> ListExpiredMetadata() const = 0;
+  virtual std::vector<ObjectInfo> ListExpiredMetadata(Checkpoints checkpoints) const = 0;
 
   // These fail if the table's rules have changed since this version.
   virtual void Alter(const Alteration& alteration) = 0;

@@ -1,0 +1,109 @@
+// Fails each storage call of a whole pass in turn.
+
+#include <algorithm>
+#include <array>
+
+#include <gtest/gtest.h>
+
+#include "support/world.h"
+
+namespace lakesweep::test {
+namespace {
+
+constexpr std::array kFaults = {"Before", "ReplyLost", "ForGood"};
+
+struct Variant {
+  std::string name;
+  Properties properties;
+};
+
+class FaultSweep : public testing::TestWithParam<std::tuple<Variant, Fault>> {};
+
+// Leaves every step something to do: an old log, a removed file, and files that are wholly,
+// partly and not at all expired.
+void Populate(World& world) {
+  world.AppendAged(100, {40}, 9);
+  world.RivalPass();
+  world.clock().Advance(days(40));
+  world.AppendAged(0, {50, 45}, 0);
+  world.AppendAged(2, {35, 5, 31, 1}, 1);
+  world.Append({{6, std::nullopt, 2}, {7, world.DaysAgo(60), 2}});
+  world.AppendAged(8, {2}, 2);
+  world.settings()["lakesweep.batchFiles"] = "1";
+}
+
+TEST_P(FaultSweep, KeepsTheInvariantsAndConverges) {
+  const auto& [variant, fault] = GetParam();
+  const Ids kept = {3, 5, 6, 8};
+  const Ids all = {0, 1, 2, 3, 4, 5, 6, 7, 8};
+  int64_t call = 0;
+  for (;; ++call) {
+    SCOPED_TRACE(testing::Message() << "call " << call);
+    World world(variant.properties);
+    Populate(world);
+    const int64_t version = world.Open()->info().version;
+    const bool retains = world.Open()->file_retention() > Duration(0);
+
+    world.store().Inject(fault, call);
+    const auto pass = world.Pass();
+    if (!world.store().Heal()) break;
+
+    const Ids live = world.LiveIds();
+    ASSERT_TRUE(std::ranges::includes(live, kept)) << "a row was lost";
+    ASSERT_TRUE(std::ranges::includes(all, live)) << "a row was doubled";
+    if (retains) ASSERT_EQ(world.LiveIds(version), all) << "time travel broke";
+    ASSERT_LE(pass.front().rows, std::ssize(all) - std::ssize(live)) << "the report overstates";
+    if (FailureOf(pass).empty()) ASSERT_EQ(live, kept) << "a failure went unreported";
+
+    ASSERT_EQ(FailureOf(world.Pass()), "");
+    ASSERT_EQ(world.LiveIds(), kept);
+    // Past every retention, and past the minimum age of what the fault left unnamed.
+    world.clock().Advance(days(8));
+    ASSERT_EQ(FailureOf(world.Pass()), "");
+    ASSERT_TRUE(std::ranges::equal(world.StoredIds(), kept));
+    const auto files = world.Files();
+    ASSERT_EQ(std::ranges::count_if(files, [](auto& file) { return !file.first.starts_with('_'); }),
+              3);
+    ASSERT_FALSE(files.contains("_delta_log/00000000000000000000.json"));
+  }
+  EXPECT_GT(call, 100);
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    , FaultSweep,
+    testing::Combine(testing::Values(Variant{"Rewriting", {}},
+                                     Variant{"VectorsNoRetention", {kVectors, kNoRetention}},
+                                     Variant{"AllFeaturesNoRetention",
+                                             {kChangeFeed, kRowTracking, kCommitTimestamps,
+                                              kNoRetention}}),
+                     testing::Values(Fault::kBefore, Fault::kReplyLost, Fault::kForGood)),
+    [](const auto& test) {
+      return std::get<0>(test.param).name + kFaults.at(std::to_underlying(std::get<1>(test.param)));
+    });
+
+TEST(FailedDelete, IsPartlyDoneAndLeftForTheNextLiteRun) {
+  World world;
+  world.AppendAged(0, {40}, 0);
+  world.AppendAged(1, {40}, 1);
+  world.Pass();
+  world.clock().Advance(days(8));
+  world.store().Watch([](std::string_view call, const Location& location) {
+    if (call == "delete" && location.key().contains("shard=1/"))
+      throw Failed("STORAGE_ERROR", "No.");
+  });
+
+  try {
+    world.SqlUnderTest("VACUUM $t LITE");
+    FAIL() << "the failure was swallowed";
+  } catch (const Error& error) {
+    EXPECT_EQ(error.kind(), ErrorKind::kPartial);
+  }
+  EXPECT_EQ(world.StoredIds(), std::set<int64_t>{1});
+  EXPECT_EQ(world.Open()->ReadHistory(1).at(0).parameters.at("status"), "FAILED");
+
+  world.Sql("VACUUM $t LITE");
+  EXPECT_TRUE(world.StoredIds().empty());
+}
+
+}  // namespace
+}  // namespace lakesweep::test

@@ -1,0 +1,146 @@
+// Random histories on an injected clock, compared with a plain list of rows.
+
+#include <algorithm>
+#include <random>
+
+#include <gtest/gtest.h>
+
+#include "support/world.h"
+
+namespace lakesweep::test {
+namespace {
+
+class History {
+ public:
+  explicit History(int seed)
+      : random_(seed), retention_(days(Pick(3) * 4)), world_(RandomProperties()) {}
+
+  void Step() {
+    const int choice = Pick(20);
+    if (choice < 7) {
+      Append();
+    } else if (choice < 12) {
+      world_.clock().Advance(hours(1 + Pick(24 * 9)));
+    } else if (choice < 17) {
+      Pass();
+    } else if (choice < 18) {
+      Delete();
+    } else {
+      world_.Sql(Pick(2) == 0 ? "VACUUM $t FULL" : "VACUUM $t LITE");
+    }
+    const int64_t version = world_.Open()->info().version;
+    versions_[version] = {LiveIds(), world_.clock().Now()};
+    ASSERT_EQ(world_.LiveIds(), LiveIds());
+    CheckTimeTravel();
+  }
+
+ private:
+  struct Version {
+    Ids ids;
+    Instant current_until;
+  };
+
+  int Pick(int count) { return static_cast<int>(random_() % count); }
+
+  Properties RandomProperties() {
+    Properties properties = {{"delta.deletedFileRetentionDuration", FormatInterval(retention_)},
+                             {"delta.logRetentionDuration", "10 days"}};
+    for (const auto& feature : {kVectors,
+                                kChangeFeed,
+                                kRowTracking,
+                                kCommitTimestamps,
+                                {"delta.columnMapping.mode", "id"},
+                                {"delta.checkpoint.writeStatsAsStruct", "true"}}) {
+      if (Pick(2) == 0) properties.insert(feature);
+    }
+    if (properties.contains("delta.checkpoint.writeStatsAsStruct")) {
+      properties["delta.checkpoint.writeStatsAsJson"] = "false";
+    }
+    return properties;
+  }
+
+  void Append() {
+    std::vector<Row> rows(1 + Pick(8));
+    for (Row& row : rows) {
+      // Many lie within a microsecond of a later cutoff, where rounded statistics would mislead.
+      const Instant time = world_.clock().Now() - hours(Pick(24 * 40)) + Duration(Pick(3) - 1);
+      row = {next_id_++, Pick(10) == 0 ? std::nullopt : std::optional(time), Pick(3)};
+    }
+    world_.Append(rows);
+    rows_.append_range(rows);
+  }
+
+  void Delete() {
+    const int64_t low = Pick(static_cast<int>(next_id_) + 1);
+    world_.Sql(
+        std::format("DELETE FROM $t WHERE id BETWEEN {} AND {} AND shard <> 1", low, low + 6));
+    std::erase_if(rows_, [&](const Row& row) {
+      return row.id >= low && row.id <= low + 6 && row.shard != 1;
+    });
+  }
+
+  void Pass() {
+    const Instant now = world_.clock().Now();
+    const auto files = world_.Files();
+    const auto preview = world_.Pass(PassMode::kDryRun);
+    ASSERT_EQ(world_.Files(), files) << "a dry run changed something";
+
+    const auto expired = static_cast<int64_t>(std::erase_if(
+        rows_, [&](const Row& row) { return row.created_at && row.created_at < now - days(30); }));
+    const auto pass = world_.Pass();
+    ASSERT_EQ(FailureOf(pass), "");
+    EXPECT_EQ(pass.at(0).rows, expired);
+    EXPECT_EQ(preview.at(0).rows, expired);
+    EXPECT_EQ(preview.at(1).rows, pass.at(1).rows);
+
+    // A row's retention starts at the first pass that finds it gone, which purges it.
+    const Ids live = LiveIds();
+    for (int64_t id = 0; id < next_id_; ++id) {
+      if (!live.contains(id)) purged_at_.try_emplace(id, now);
+    }
+    for (const int64_t id : world_.StoredIds()) {
+      ASSERT_TRUE(live.contains(id) || purged_at_.at(id) > now - retention_) << id << " lingers";
+    }
+    const int64_t version = world_.Open()->info().version;
+    ASSERT_EQ(FailureOf(world_.Pass()), "");
+    ASSERT_EQ(world_.Open()->info().version, version) << "an idle pass committed";
+  }
+
+  void CheckTimeTravel() {
+    const Instant retained_since = world_.clock().Now() - retention_;
+    std::erase_if(versions_,
+                  [&](auto& entry) { return entry.second.current_until <= retained_since; });
+    if (versions_.empty()) return;
+    const auto& [number, oldest] = *versions_.begin();
+    ASSERT_EQ(world_.LiveIds(number), oldest.ids) << "version " << number;
+  }
+
+  Ids LiveIds() const {
+    Ids ids;
+    for (const Row& row : rows_) ids.insert(row.id);
+    return ids;
+  }
+
+  std::mt19937 random_;
+  Duration retention_;
+  World world_;
+  std::vector<Row> rows_;
+  int64_t next_id_ = 0;
+  std::map<int64_t, Version> versions_;
+  std::map<int64_t, Instant> purged_at_;
+};
+
+class Model : public testing::TestWithParam<int> {};
+
+TEST_P(Model, TableMatchesAListOfRows) {
+  History history(GetParam());
+  for (int step = 0; step < 80 && !HasFailure(); ++step) {
+    SCOPED_TRACE(testing::Message() << "seed " << GetParam() << ", step " << step);
+    history.Step();
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Seed, Model, testing::Range(0, 24));
+
+}  // namespace
+}  // namespace lakesweep::test

@@ -1,0 +1,123 @@
+// A rival acts at a chosen storage call of the run under test.
+
+#include <algorithm>
+
+#include <gtest/gtest.h>
+
+#include "support/world.h"
+
+namespace lakesweep::test {
+namespace {
+
+// Runs `rival` once, before the first such call on a path that contains `part`.
+void Before(World& world, std::string call, std::string part, std::function<void()> rival) {
+  world.store().Watch([call = std::move(call), part = std::move(part), rival = std::move(rival)](
+                          std::string_view seen, const Location& location) mutable {
+    if (rival && seen == call && location.key().contains(part)) std::exchange(rival, nullptr)();
+  });
+}
+
+class Race : public testing::TestWithParam<Properties> {};
+INSTANTIATE_TEST_SUITE_P(, Race,
+                         testing::Values(Properties{kNoRetention, kRowTracking, kCommitTimestamps},
+                                         Properties{kNoRetention, kVectors}),
+                         [](const auto& test) {
+                           return test.index == 0 ? "Rewriting" : "Vectors";
+                         });
+
+TEST_P(Race, RowThatARivalDeletedStaysDeleted) {
+  World world(GetParam());
+  world.AppendAged(0, {40, 1, 1});
+  Before(world, "commit", ".json", [&] { world.Sql("DELETE FROM $t WHERE id = 1"); });
+
+  ASSERT_EQ(FailureOf(world.Pass()), "");
+  EXPECT_EQ(world.LiveIds(), Ids{2});
+  EXPECT_EQ(world.StoredIds(), std::set<int64_t>{2});
+}
+
+TEST_P(Race, PolicyThatARivalLengthenedIsObeyed) {
+  World world(GetParam());
+  world.AppendAged(0, {100, 40, 1});
+  Before(world, "commit", ".json",
+         [&] { world.Sql("ALTER TABLE $t DELETE ROWS 90 DAYS AFTER created_at"); });
+
+  ASSERT_EQ(FailureOf(world.Pass()), "");
+  EXPECT_EQ(world.LiveIds(), (Ids{1, 2}));
+}
+
+TEST_P(Race, WholeRivalPassAtAnyCallLosesAndRevivesNothing) {
+  for (int64_t call = 0;; ++call) {
+    SCOPED_TRACE(testing::Message() << "call " << call);
+    World world(GetParam());
+    world.AppendAged(0, {40, 1}, 0);
+    world.AppendAged(2, {40}, 1);
+    int64_t calls = 0;
+    world.store().Watch([&](auto, const auto&) {
+      if (calls++ != call) return;
+      world.AppendAged(3, {50, 2}, 0);
+      world.RivalPass();
+    });
+
+    const auto pass = world.Pass();
+    if (calls <= call) break;
+    ASSERT_EQ(FailureOf(pass), "");
+    ASSERT_EQ(world.LiveIds(), (Ids{1, 4}));
+    ASSERT_EQ(world.StoredIds(), (std::set<int64_t>{1, 4}));
+  }
+}
+
+// A table whose only file was removed, and is now past its retention.
+class VacuumRace : public testing::Test {
+ protected:
+  VacuumRace() {
+    world_.AppendAged(0, {40});
+    world_.Pass();
+    world_.clock().Advance(days(8));
+  }
+
+  void VacuumAgainst(const std::string& rival) {
+    Before(world_, "commit", ".json", [&] { world_.Sql(rival); });
+    try {
+      world_.SqlUnderTest("VACUUM $t");
+    } catch (const Error& error) {
+      EXPECT_EQ(error.kind(), ErrorKind::kRetryable) << error.what();
+    }
+  }
+
+  World world_;
+};
+
+TEST_F(VacuumRace, WithNoRivalTheFileGoes) {
+  VacuumAgainst("");
+  EXPECT_TRUE(world_.StoredIds().empty());
+}
+
+TEST_F(VacuumRace, KeepsFileThatARestoreBroughtBack) {
+  VacuumAgainst("RESTORE TABLE $t TO VERSION AS OF 1");
+  EXPECT_EQ(world_.LiveIds(), Ids{0});
+}
+
+TEST_F(VacuumRace, KeepsFileWhoseRetentionWasRaised) {
+  VacuumAgainst(
+      "ALTER TABLE $t SET TBLPROPERTIES ('delta.deletedFileRetentionDuration' = '30 days')");
+  EXPECT_EQ(world_.LiveIds(1), Ids{0});
+}
+
+TEST_F(VacuumRace, KeepsFileThatANewCloneBorrowed) {
+  VacuumAgainst("CREATE TABLE c SHALLOW CLONE $t VERSION AS OF 1");
+  EXPECT_EQ(world_.StoredIds(), std::set<int64_t>{0});
+}
+
+TEST_F(VacuumRace, KeepsNewFileInTheFolderThatItEmptied) {
+  bool file_is_gone = false;
+  world_.store().Watch([&](std::string_view call, const Location& location) {
+    if (call != "delete") return;
+    if (file_is_gone && location.name() == "shard=0") world_.AppendAged(1, {1});
+    file_is_gone = true;
+  });
+  world_.SqlUnderTest("VACUUM $t");
+  EXPECT_EQ(world_.StoredIds(), std::set<int64_t>{1});
+}
+
+}  // namespace
+}  // namespace lakesweep::test

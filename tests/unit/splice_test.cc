@@ -1,0 +1,278 @@
+// Random files and random deletions. Arrow's own reader and Take are the plain rewrite.
+
+#include "datafile/splice.h"
+
+#include <array>
+#include <cmath>
+#include <random>
+
+#include <arrow/array.h>
+#include <arrow/builder.h>
+#include <arrow/compute/api_vector.h>
+#include <arrow/compute/cast.h>
+#include <arrow/datum.h>
+#include <arrow/io/file.h>
+#include <arrow/scalar.h>
+#include <arrow/table.h>
+#include <arrow/util/key_value_metadata.h>
+#include <gtest/gtest.h>
+#include <parquet/arrow/reader.h>
+#include <parquet/arrow/writer.h>
+#include <parquet/bloom_filter.h>
+#include <parquet/bloom_filter_reader.h>
+#include <parquet/column_page.h>
+#include <parquet/column_reader.h>
+#include <parquet/file_reader.h>
+#include <parquet/page_index.h>
+
+#include "base/arrow_json.h"
+#include "base/arrow_status.h"
+#include "support/world.h"
+
+namespace lakesweep::test {
+namespace {
+
+using arrow::field;
+using parquet::Compression;
+using parquet::Encoding;
+
+constexpr std::string_view kCanary = "CANARY";
+constexpr int64_t kCanaryNumber = 0x5952414e4143;  // The same bytes.
+
+class RandomFile {
+ public:
+  explicit RandomFile(int seed) : random_(seed), rows_(1 + Pick(Pick(8) == 0 ? 12000 : 600)) {
+    for (int stretch = Pick(4); stretch >= 0; --stretch) {
+      const int64_t begin = Pick(rows_);
+      omitted_.Add(RowRange{begin, begin + 1 + Pick(Pick(2) == 0 ? 1 : rows_ - begin)});
+    }
+    for (int64_t row = Pick(4) == 0 ? 0 : rows_; row < rows_; row += 1 + Pick(9)) {
+      omitted_.Add(RowRange{row, row + 1});
+    }
+  }
+
+  const PositionSet& omitted() const { return omitted_; }
+
+  void Write(const std::string& path) {
+    const auto leaf =
+        arrow::struct_({{"n", arrow::int32()}, {"texts", arrow::list(arrow::utf8())}});
+    const arrow::FieldVector fields = {field("text", arrow::utf8()),
+                                       field("number", arrow::int64(), Pick(2) == 0),
+                                       field("coded", arrow::utf8()),
+                                       field("coded_number", arrow::int64()),
+                                       field("flag", arrow::boolean()),
+                                       field("real", arrow::float64()),
+                                       field("time", arrow::timestamp(arrow::TimeUnit::MICRO)),
+                                       field("price", arrow::decimal128(30, 0)),
+                                       field("items", arrow::list(leaf)),
+                                       field("pairs", arrow::map(arrow::utf8(), leaf))};
+    RowBuilder builder(fields);
+    for (int64_t row = 0; row < rows_; ++row) {
+      goes_ = omitted_.CountIn({row, row + 1}) > 0;
+      builder.Append(MakeValue(*arrow::struct_(fields), /*nullable=*/false));
+    }
+    auto table = builder.Finish();
+    for (const int i : {2, 3}) {
+      const auto coded = Unwrap(arrow::compute::DictionaryEncode(table->column(i))).chunked_array();
+      table = Unwrap(table->SetColumn(i, fields[i]->WithType(coded->type()), coded));
+    }
+    table =
+        table->ReplaceSchemaMetadata(arrow::key_value_metadata({"geo"}, {std::string(kCanary)}));
+
+    parquet::ArrowWriterProperties::Builder arrow_properties;
+    arrow_properties.store_schema();
+    if (Pick(2) == 0) arrow_properties.enable_deprecated_int96_timestamps();
+    if (Pick(2) == 0) arrow_properties.disable_compliant_nested_types();
+    Check(parquet::arrow::WriteTable(
+        *table, arrow::default_memory_pool(), Unwrap(arrow::io::FileOutputStream::Open(path)),
+        1 + (rows_ / (1 + Pick(7))), MakeProperties(), arrow_properties.build()));
+  }
+
+ private:
+  int64_t Pick(int64_t count) { return static_cast<int64_t>(random_() % count); }
+
+  Json MakeValue(const arrow::DataType& type, bool nullable = true) {
+    if (nullable && Pick(6) == 0) return nullptr;
+    Json value = type.id() == arrow::Type::LIST ? Json::array() : Json::object();
+    switch (type.id()) {
+      case arrow::Type::STRING:
+        return std::format("{}{}", goes_ ? kCanary : "kept", Pick(Pick(2) == 0 ? 3 : 100000));
+      case arrow::Type::INT64:
+        return goes_ ? kCanaryNumber : Pick(50);
+      case arrow::Type::BOOL:
+        return Pick(2) == 0;
+      case arrow::Type::DOUBLE:
+        return Pick(400) == 0 ? NAN : static_cast<double>(Pick(1000)) / 8;
+      case arrow::Type::DECIMAL128:
+        return std::to_string(Pick(1000000) - 500000);
+      case arrow::Type::STRUCT:
+        for (const auto& member : type.fields())
+          value[member->name()] = MakeValue(*member->type(), member->nullable());
+        return value;
+      case arrow::Type::LIST:
+        for (int64_t i = Pick(4); i > 0; --i) value.push_back(MakeValue(*type.field(0)->type()));
+        return value;
+      case arrow::Type::MAP:
+        for (int64_t i = Pick(3); i > 0; --i) {
+          value[MakeValue(*arrow::utf8(), false)] =
+              MakeValue(*type.field(0)->type()->field(1)->type());
+        }
+        return value;
+      default:
+        return Pick(1000000);
+    }
+  }
+
+  std::shared_ptr<parquet::WriterProperties> MakeProperties() {
+    constexpr std::array kCodecs = {
+        Compression::UNCOMPRESSED, Compression::SNAPPY,     Compression::GZIP,  Compression::ZSTD,
+        Compression::LZ4,          Compression::LZ4_HADOOP, Compression::BROTLI};
+    parquet::WriterProperties::Builder builder;
+    builder.compression(kCodecs.at(Pick(kCodecs.size())))
+        ->write_batch_size(16)
+        ->data_pagesize(256 << Pick(8));
+    if (Pick(2) == 0) builder.data_page_version(parquet::ParquetDataPageVersion::V2);
+    if (Pick(2) == 0) builder.disable_write_page_index();
+    if (Pick(2) == 0) builder.enable_page_checksum();
+    if (Pick(3) == 0) builder.dictionary_pagesize_limit(200);
+    if (Pick(8) == 0) builder.disable_statistics();
+    if (Pick(4) == 0) builder.created_by("some other writer");
+    if (Pick(2) == 0)
+      builder.enable_bloom_filter("text", {.ndv = 20000, .fpp = 1e-6, .fold = false});
+    if (Pick(4) == 0) {
+      builder.disable_dictionary()
+          ->encoding("text",
+                     Pick(2) == 0 ? Encoding::DELTA_BYTE_ARRAY : Encoding::DELTA_LENGTH_BYTE_ARRAY)
+          ->encoding("number", Encoding::DELTA_BINARY_PACKED)
+          ->encoding("real", Encoding::BYTE_STREAM_SPLIT);
+    }
+    return builder.build();
+  }
+
+  std::mt19937_64 random_;
+  int64_t rows_;
+  PositionSet omitted_;
+  bool goes_ = false;
+};
+
+std::unique_ptr<parquet::ParquetFileReader> OpenRaw(const Location& file) {
+  return parquet::ParquetFileReader::OpenFile(file.ToString());
+}
+
+// With the types that the file's physical schema gives, not those of a stored Arrow schema.
+std::shared_ptr<arrow::Table> ReadRows(const Location& file) {
+  const auto reader =
+      Unwrap(parquet::arrow::FileReader::Make(arrow::default_memory_pool(), OpenRaw(file)));
+  auto table = Unwrap(reader->ReadTable())->ReplaceSchemaMetadata(nullptr);
+  for (const int i : {2, 3}) {
+    const auto type = i == 2 ? arrow::utf8() : arrow::int64();
+    const auto plain = Unwrap(arrow::compute::Cast(table->column(i), type)).chunked_array();
+    table = Unwrap(table->SetColumn(i, table->field(i)->WithType(type), plain));
+  }
+  return table;
+}
+
+bool HoldsCanary(const Location& file) {
+  const auto holds = [](std::string_view bytes) { return bytes.contains(kCanary); };
+  if (holds(LocalStore().ReadIfExists(file, INT64_MAX).value_or(""))) return true;
+  const auto reader = OpenRaw(file);
+  for (int group = 0; group < reader->metadata()->num_row_groups(); ++group) {
+    for (int leaf = 0; leaf < reader->metadata()->num_columns(); ++leaf) {
+      const auto pages = reader->RowGroup(group)->GetColumnPageReader(leaf);
+      while (const auto page = pages->NextPage()) {
+        if (holds(std::string_view(*page->buffer()))) return true;
+      }
+    }
+  }
+  return false;
+}
+
+// The offset index must tile each chunk with real pages, in the order of their rows.
+void CheckPageIndexes(const Location& file, bool expected) {
+  const auto reader = OpenRaw(file);
+  const auto object = LocalStore().Open(file);
+  for (int group = 0; group < reader->metadata()->num_row_groups(); ++group) {
+    const auto indexes = reader->GetPageIndexReader()->RowGroup(group);
+    ASSERT_EQ(indexes != nullptr, expected);
+    const auto metadata = reader->metadata()->RowGroup(group);
+    for (int leaf = 0; expected && leaf < metadata->num_columns(); ++leaf) {
+      const auto offsets = indexes->GetOffsetIndex(leaf);
+      int64_t next = metadata->ColumnChunk(leaf)->data_page_offset();
+      int64_t row = -1;
+      for (const auto& page : offsets->page_locations()) {
+        ASSERT_EQ(page.offset, next);
+        ASSERT_GT(page.first_row_index, std::exchange(row, page.first_row_index));
+        size_t header_size = 0;
+        const Thrift header =
+            Thrift::Decode(object->Read(page.offset, page.compressed_page_size), &header_size);
+        ASSERT_EQ(header_size + header.At(3).number(), page.compressed_page_size);
+        next += page.compressed_page_size;
+      }
+      ASSERT_LT(row, metadata->num_rows());
+      const auto bounds = indexes->GetColumnIndex(leaf);
+      if (bounds) ASSERT_EQ(bounds->null_pages().size(), offsets->page_locations().size());
+    }
+  }
+}
+
+// Every row group's filter must know its own values, and no deleted one.
+void CheckBloomFilters(const Location& file, const arrow::Table& rows, bool expected) {
+  const auto reader = OpenRaw(file);
+  int64_t row = 0;
+  for (int group = 0; group < reader->metadata()->num_row_groups(); ++group) {
+    const auto filter = reader->GetBloomFilterReader().RowGroup(group)->GetColumnBloomFilter(0);
+    ASSERT_EQ(filter != nullptr, expected);
+    if (!expected) continue;
+    EXPECT_FALSE(filter->FindHash(filter->Hash(std::string_view("CANARY1"))));
+    for (const int64_t end = row + reader->metadata()->RowGroup(group)->num_rows(); row < end;
+         ++row) {
+      const auto text = Unwrap(rows.column(0)->GetScalar(row));
+      if (text->is_valid)
+        ASSERT_TRUE(filter->FindHash(filter->Hash(std::string_view(text->ToString()))));
+    }
+  }
+}
+
+class SpliceProperty : public testing::TestWithParam<int> {};
+
+TEST_P(SpliceProperty, GivesThePlainRewritesRowsAndNoTraceOfOthers) {
+  const ScratchFolder scratch;
+  const FileRecipe recipe{Location::Parse((scratch.path() / "in.parquet").string())};
+  const Location output = recipe.location.Parent().Child("out.parquet");
+  LocalStore store;
+  for (int seed = GetParam(); seed < GetParam() + 25 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(testing::Message() << "seed " << seed);
+    RandomFile source(seed);
+    source.Write(recipe.location.ToString());
+    ASSERT_TRUE(HoldsCanary(recipe.location));
+    const auto before = ReadRows(recipe.location);
+    arrow::Int64Builder kept;
+    for (int64_t row = 0; row < before->num_rows(); ++row) {
+      if (source.omitted().CountIn({row, row + 1}) == 0) Check(kept.Append(row));
+    }
+    const auto expected = Unwrap(arrow::compute::Take(before, Unwrap(kept.Finish()))).table();
+
+    const FileLayout layout;
+    std::filesystem::remove(output.ToString());
+    Splice(DataFile(store, layout, recipe), source.omitted(), store, output);
+
+    const auto after = ReadRows(output);
+    EXPECT_TRUE(after->Equals(*expected, arrow::EqualOptions().nans_equal(true)));
+    EXPECT_FALSE(HoldsCanary(output));
+    const auto old_file = OpenRaw(recipe.location)->metadata();
+    const auto new_file = OpenRaw(output)->metadata();
+    EXPECT_TRUE(new_file->schema()->Equals(*old_file->schema()));
+    const auto old_group = old_file->RowGroup(0);
+    const auto old_chunk = old_group->ColumnChunk(0);
+    for (int group = 0; group < new_file->num_row_groups(); ++group) {
+      EXPECT_EQ(new_file->RowGroup(group)->ColumnChunk(0)->compression(), old_chunk->compression());
+    }
+    CheckPageIndexes(output, old_chunk->GetOffsetIndexLocation().has_value());
+    CheckBloomFilters(output, *after, old_chunk->bloom_filter_offset().has_value());
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(FirstSeed, SpliceProperty, testing::Range(0, 200, 25));
+
+}  // namespace
+}  // namespace lakesweep::test

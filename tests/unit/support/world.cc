@@ -1,0 +1,159 @@
+#include "support/world.h"
+
+#include <arrow/array.h>
+#include <arrow/io/file.h>
+#include <arrow/record_batch.h>
+#include <arrow/table.h>
+#include <parquet/arrow/reader.h>
+
+#include "base/arrow_json.h"
+#include "base/arrow_status.h"
+#include "base/uuid.h"
+#include "datafile/data_file.h"
+#include "datafile/file_writer.h"
+#include "delta/delta_table.h"
+#include "sql/session.h"
+
+namespace lakesweep::test {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+constexpr Instant kStart = std::chrono::sys_days(2030y / 6 / 15) + 13h;
+
+const Schema& Columns() {
+  static const Schema kColumns = {Field::Of("id", Type::kLong),
+                                  Field::Of("created_at", Type::kTimestamp),
+                                  Field::Of("shard", Type::kLong)};
+  return kColumns;
+}
+
+std::span<const int64_t> Numbers(const arrow::Array& array) {
+  return {array.data()->GetValues<int64_t>(1), static_cast<size_t>(array.length())};
+}
+
+}  // namespace
+
+// In memory where that can be had, since the sweeps sync many thousands of files.
+ScratchFolder::ScratchFolder()
+    : path_(fs::canonical(fs::exists("/dev/shm") ? "/dev/shm" : fs::temp_directory_path()) /
+            ("lakesweep-test-" + Uuid::Random().ToString())) {
+  fs::create_directories(path_);
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+World::World(Properties properties)
+    : root_(Location::Parse((scratch_.path() / "events").string())),
+      clock_(kStart),
+      store_(clock_),
+      other_store_(clock_) {
+  properties.insert({{"autottl.expireInDays", "30"}, {"autottl.timestampColumn", "created_at"}});
+  delta::CreateTable(other_store_, clock_, root_, {Columns(), {"shard"}, std::move(properties)});
+}
+
+void World::Append(const std::vector<Row>& rows) {
+  const auto table = Open();
+  std::map<int64_t, RowBuilder> shards;
+  for (const Row& row : rows) {
+    shards.try_emplace(row.shard, ToArrowFields(std::span(Columns()).first(2)))
+        .first->second.Append(
+            {{"id", row.id},
+             {"created_at", row.created_at ? Json(ToMicros(*row.created_at)) : Json()}});
+  }
+  std::vector<NewFile> files;
+  for (auto& [shard, builder] : shards) {
+    const Constants partition = {{"shard", shard}};
+    files.push_back({WriteDataFile(*builder.Finish(), *table->info().layout, other_store_,
+                                   NewParquetName(table->PartitionFolder(partition))),
+                     partition});
+  }
+  table->Append(files);
+}
+
+void World::AppendAged(int64_t first_id, const std::vector<int>& ages, int64_t shard) {
+  std::vector<Row> rows;
+  rows.reserve(ages.size());
+  for (const int age : ages) rows.push_back({first_id++, DaysAgo(age), shard});
+  Append(rows);
+}
+
+void World::RunSql(TestStore& store, std::string statements) {
+  for (size_t at = 0; (at = statements.find("$t")) != std::string::npos;) {
+    statements.replace(at, 2, std::format("delta.`{}`", root_));
+  }
+  Reporter silent;
+  Session(store, clock_, silent, scratch_.path() / "home", settings_).RunSql(statements, [](auto&) {
+  });
+}
+
+std::vector<StepReport> World::RunPass(TestStore& store, PassMode mode) {
+  Reporter silent;
+  Session session(store, clock_, silent, scratch_.path() / "empty-home", settings_);
+  return session.RunPasses({root_.ToString()}, mode).at(0).steps;
+}
+
+void World::Sql(std::string statements) { RunSql(other_store_, std::move(statements)); }
+void World::SqlUnderTest(std::string statements) { RunSql(store_, std::move(statements)); }
+std::vector<StepReport> World::Pass(PassMode mode) { return RunPass(store_, mode); }
+
+void World::RivalPass() {
+  const std::string failure = FailureOf(RunPass(other_store_, PassMode::kExecute));
+  if (!failure.empty()) throw std::logic_error("The rival failed: " + failure);
+}
+
+std::vector<StepReport> World::PassOn(Executor& executor) {
+  Reporter silent;
+  const TableOpener open = [&](const Location& root) {
+    return delta::OpenTable(store_, clock_, root);
+  };
+  return lakesweep::RunPass(*open(root_), PassMode::kExecute,
+                            {store_, clock_, executor, silent, Settings::Parse(settings_), open});
+}
+
+std::unique_ptr<Table> World::Open() { return delta::OpenTable(other_store_, clock_, root_); }
+
+Ids World::LiveIds(std::optional<int64_t> version) {
+  auto table = Open();
+  if (version) table = table->Travel(*version);
+  const FileLayout& layout = *table->info().layout;
+  Ids ids;
+  for (const LiveFile& file : table->SelectFiles({})) {
+    DataFile(other_store_, layout, file.recipe)
+        .ReadLive(std::span(layout.schema).first(1),
+                  [&](auto& batch) { ids.insert_range(Numbers(*batch->column(0))); });
+  }
+  return ids;
+}
+
+std::set<int64_t> World::StoredIds() const {
+  std::set<int64_t> ids;
+  for (const auto& [path, size] : Files()) {
+    if (path.starts_with("_delta_log") || !path.ends_with(".parquet")) continue;
+    const auto file = Unwrap(arrow::io::ReadableFile::Open(root_.Child(path).ToString()));
+    const auto table =
+        Unwrap(Unwrap(parquet::arrow::OpenFile(file, arrow::default_memory_pool()))->ReadTable());
+    for (const auto& chunk : table->column(0)->chunks()) ids.insert_range(Numbers(*chunk));
+  }
+  return ids;
+}
+
+std::map<std::string, uintmax_t> World::Files() const {
+  std::map<std::string, uintmax_t> files;
+  for (const auto& entry : fs::recursive_directory_iterator(root_.ToString())) {
+    if (entry.is_regular_file())
+      files[entry.path().lexically_relative(root_.ToString())] = entry.file_size();
+  }
+  return files;
+}
+
+std::string FailureOf(const std::vector<StepReport>& pass) {
+  const auto& error = pass.back().error;
+  return error ? error->what() : "";
+}
+
+}  // namespace lakesweep::test

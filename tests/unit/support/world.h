@@ -1,0 +1,88 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "lifecycle/pass.h"
+#include "support/test_store.h"
+
+namespace lakesweep::test {
+
+using std::chrono::days;
+using std::chrono::hours;
+using Ids = std::multiset<int64_t>;
+
+class ScratchFolder {
+ public:
+  ScratchFolder();
+  ~ScratchFolder();
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+struct Row {
+  int64_t id = 0;
+  std::optional<Instant> created_at;
+  int64_t shard = 0;
+};
+
+// One table with a 30-day policy, on an injected clock. `store()` is for the run under test; all
+// else goes around it, as another process would.
+class World {
+ public:
+  explicit World(Properties properties = {});
+
+  FixedClock& clock() { return clock_; }
+  TestStore& store() { return store_; }
+  Properties& settings() { return settings_; }
+  const Location& root() const { return root_; }
+  Instant DaysAgo(int count) const { return clock_.Now() - days(count); }
+
+  // One file for each shard.
+  void Append(const std::vector<Row>& rows);
+  // One file of rows with consecutive ids and the given ages in days.
+  void AppendAged(int64_t first_id, const std::vector<int>& ages, int64_t shard = 0);
+  // `$t` stands for the table.
+  void Sql(std::string statements);
+  void RivalPass();
+  std::unique_ptr<Table> Open();
+
+  // These go through `store()`.
+  std::vector<StepReport> Pass(PassMode mode = PassMode::kExecute);
+  std::vector<StepReport> PassOn(Executor& executor);
+  void SqlUnderTest(std::string statements);
+
+  Ids LiveIds(std::optional<int64_t> version = std::nullopt);
+  // In any Parquet file outside the log, as Arrow's own reader finds them.
+  std::set<int64_t> StoredIds() const;
+  // Paths below the root, with their sizes.
+  std::map<std::string, uintmax_t> Files() const;
+
+ private:
+  void RunSql(TestStore& store, std::string statements);
+  std::vector<StepReport> RunPass(TestStore& store, PassMode mode);
+
+  ScratchFolder scratch_;
+  Location root_;
+  FixedClock clock_;
+  TestStore store_;
+  TestStore other_store_;
+  Properties settings_ = {{"lakesweep.threads", "1"}};
+};
+
+// The pass's error message, or an empty string.
+std::string FailureOf(const std::vector<StepReport>& pass);
+
+inline const Properties::value_type kNoRetention = {"delta.deletedFileRetentionDuration",
+                                                    "0 hours"};
+inline const Properties::value_type kVectors = {"delta.enableDeletionVectors", "true"};
+inline const Properties::value_type kChangeFeed = {"delta.enableChangeDataFeed", "true"};
+inline const Properties::value_type kRowTracking = {"delta.enableRowTracking", "true"};
+inline const Properties::value_type kCommitTimestamps = {"delta.enableInCommitTimestamps", "true"};
+
+}  // namespace lakesweep::test
