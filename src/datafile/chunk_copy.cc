@@ -4,7 +4,7 @@
 
 #include <parquet/metadata.h>
 
-#include "datafile/dictionary_check.h"
+#include "datafile/chunk_pages.h"
 #include "datafile/footer.h"
 #include "datafile/parquet_ids.h"
 
@@ -13,6 +13,22 @@ namespace {
 
 bool KnowsAllFields(const Thrift& object, ThriftId last_known) {
   return std::ranges::all_of(object.items(), [&](auto& field) { return field.id() <= last_known; });
+}
+
+// Given a dictionary array, pyarrow writes the whole dictionary into every row group, deleted rows'
+// values included. It does so only for strings and binaries, and parquet-mr never does.
+bool HasUnusedEntries(const ParquetFile& file, int group, int leaf) {
+  const std::string& writer = file.metadata().created_by();
+  const auto row_group = file.metadata().RowGroup(group);
+  const auto chunk = row_group->ColumnChunk(leaf);
+  if (writer.starts_with("parquet-mr version") ||
+      (writer.starts_with("parquet-cpp") && chunk->type() != parquet::Type::BYTE_ARRAY) ||
+      (!chunk->has_dictionary_page() &&
+       std::ranges::none_of(chunk->encodings(), IsDictionaryEncoding))) {
+    return false;
+  }
+  const RowRange rows = file.group(group);
+  return std::ranges::contains(FindUsedEntries({file, group, leaf, {&rows, 1}}), 0);
 }
 
 std::string ReadIndex(const ParquetFile& file, const Thrift& chunk, ThriftId offset_id,
@@ -33,7 +49,7 @@ bool CanCopyChunk(const ParquetFile& file, int group, int leaf) {
   return KnowsAllFields(chunk, ids::chunk::kLastKnown) &&
          KnowsAllFields(column, ids::column::kLastKnown) &&
          column.FindNumber(ids::column::kIndexPageOffset).value_or(0) <= 0 && !length_is_short &&
-         !MayHaveUnusedEntries(file, group, leaf);
+         !HasUnusedEntries(file, group, leaf);
 }
 
 WrittenChunk CopyChunk(const ParquetFile& file, int group, int leaf, ObjectSink& sink) {

@@ -10,6 +10,7 @@
 
 #include "base/arrow_status.h"
 #include "datafile/chunk_copy.h"
+#include "datafile/hybrid_encoding.h"
 #include "datafile/parquet_ids.h"
 
 namespace lakesweep {
@@ -17,22 +18,12 @@ namespace {
 
 using parquet::Encoding;
 
-// A dictionary that overflowed, or that makes up most of its chunk, is not worth hashing for.
-bool DictionaryPaidOff(const parquet::ColumnChunkMetaData& chunk) {
-  const bool overflowed = std::ranges::any_of(chunk.encoding_stats(), [](const auto& pages) {
-    return pages.page_type != parquet::PageType::DICTIONARY_PAGE &&
-           pages.encoding != Encoding::PLAIN_DICTIONARY &&
-           pages.encoding != Encoding::RLE_DICTIONARY;
-  });
-  if (overflowed) return false;
-  if (!chunk.has_dictionary_page() || chunk.dictionary_page_offset() <= 0) {
-    return std::ranges::contains(chunk.encodings(), Encoding::PLAIN_DICTIONARY) ||
-           std::ranges::contains(chunk.encodings(), Encoding::RLE_DICTIONARY);
-  }
-  // In a small chunk the dictionary's share says nothing, as the indices may be a single run.
-  constexpr int64_t kSmallBytes = 64 << 10;
-  const int64_t size = chunk.data_page_offset() - chunk.dictionary_page_offset();
-  return size < kSmallBytes || size < chunk.total_compressed_size() / 3 * 2;
+void AppendLevels(std::span<const int16_t> levels, int16_t max_level, std::string& page) {
+  if (max_level == 0) return;
+  std::string encoded;
+  hybrid::Append(levels, std::bit_width(static_cast<uint16_t>(max_level)), encoded);
+  const auto length = static_cast<uint32_t>(encoded.size());
+  page.append(reinterpret_cast<const char*>(&length), sizeof(length)).append(encoded);
 }
 
 // Arrow computes bounds in the type's own order only.
@@ -55,9 +46,9 @@ ChunkStyle ChunkStyle::Of(const ParquetFile& file, int group, int leaf) {
   const auto row_group = file.metadata().RowGroup(group);
   const auto chunk = row_group->ColumnChunk(leaf);
   const Thrift& raw = file.chunk(group, leaf);
-  ChunkStyle style{
+  return {
       .codec = chunk->compression(),
-      .dictionary = DictionaryPaidOff(*chunk),
+
       // Where the writer left statistics out, that may be to keep values out of the footer.
       .statistics = raw.At(ids::chunk::kMetaData).Find(ids::column::kStatistics) != nullptr &&
                     HasTypeDefinedOrder(file, leaf),
@@ -66,27 +57,20 @@ ChunkStyle ChunkStyle::Of(const ParquetFile& file, int group, int leaf) {
           std::bit_floor(std::min<size_t>(ReadBloomFilter(file, group, leaf).size(),
                                           parquet::BloomFilter::kMaximumBloomFilterBytes))),
   };
-  // DELTA_BYTE_ARRAY comes last, since some writers also list the encodings it is made of.
-  for (const auto encoding : {Encoding::BYTE_STREAM_SPLIT, Encoding::DELTA_BINARY_PACKED,
-                              Encoding::DELTA_LENGTH_BYTE_ARRAY, Encoding::DELTA_BYTE_ARRAY}) {
-    if (std::ranges::contains(chunk->encodings(), encoding)) style.encoding = encoding;
-  }
-  return style;
 }
 
 ChunkEncoder::ChunkEncoder(const parquet::ColumnDescriptor& column, const ChunkStyle& style,
-                           const std::shared_ptr<ObjectSink>& sink) {
+                           const std::shared_ptr<ObjectSink>& sink)
+    : column_(column),
+      has_statistics_(style.statistics && column.sort_order() != parquet::SortOrder::UNKNOWN) {
   parquet::WriterProperties::Builder builder;
   builder.compression(style.codec);
-  if (!style.dictionary) builder.disable_dictionary();
-  if (style.encoding != Encoding::UNKNOWN) builder.encoding(style.encoding);
+  if (style.encoding != Encoding::UNKNOWN) builder.disable_dictionary()->encoding(style.encoding);
   if (!style.statistics) builder.disable_statistics();
   if (style.page_index) {
     builder.enable_write_page_index();
     offset_index_ = parquet::OffsetIndexBuilder::Make();
-    if (style.statistics && column.sort_order() != parquet::SortOrder::UNKNOWN) {
-      column_index_ = parquet::ColumnIndexBuilder::Make(&column);
-    }
+    if (has_statistics_) column_index_ = parquet::ColumnIndexBuilder::Make(&column);
   } else {
     builder.disable_write_page_index();
   }
@@ -97,22 +81,70 @@ ChunkEncoder::ChunkEncoder(const parquet::ColumnDescriptor& column, const ChunkS
   }
   properties_ = builder.build();
   metadata_ = parquet::ColumnChunkMetaDataBuilder::Make(properties_, &column);
-  auto pages = parquet::PageWriter::Open(
+  pages_ = parquet::PageWriter::Open(
       sink, style.codec, metadata_.get(), /*row_group_ordinal=*/-1, /*column_chunk_ordinal=*/-1,
       arrow::default_memory_pool(), /*buffered_row_group=*/false, /*header_encryptor=*/nullptr,
       /*data_encryptor=*/nullptr, /*page_write_checksum_enabled=*/true, column_index_.get(),
       offset_index_.get());
-  writer_ = parquet::ColumnWriter::Make(metadata_.get(), std::move(pages), properties_.get(),
-                                        bloom_filter_.get());
 }
 
 ChunkEncoder::~ChunkEncoder() = default;
 
+parquet::ColumnWriter& ChunkEncoder::writer() {
+  if (!writer_)
+    writer_ = parquet::ColumnWriter::Make(metadata_.get(), std::move(pages_), properties_.get());
+  return *writer_;
+}
+
+parquet::EncodedStatistics ChunkEncoder::Limited(parquet::EncodedStatistics statistics) const {
+  statistics.ApplyStatSizeLimits(parquet::DEFAULT_MAX_STATISTICS_SIZE);
+  statistics.set_is_signed(column_.sort_order() == parquet::SortOrder::SIGNED);
+  return statistics;
+}
+
+void ChunkEncoder::WriteDictionary(const parquet::DictionaryPage& page) {
+  pages_->WriteDictionaryPage(page);
+  has_dictionary_ = true;
+}
+
+void ChunkEncoder::WritePage(std::span<const int16_t> repetitions,
+                             std::span<const int16_t> definitions, Encoding::type encoding,
+                             std::string_view values,
+                             const parquet::EncodedStatistics& statistics) {
+  std::string bytes;
+  AppendLevels(repetitions, column_.max_repetition_level(), bytes);
+  AppendLevels(definitions, column_.max_definition_level(), bytes);
+  bytes += values;
+  auto stored = std::make_shared<arrow::Buffer>(bytes);
+  if (pages_->has_compressor()) {
+    const auto compressed = parquet::AllocateBuffer();
+    pages_->Compress(*stored, compressed.get());
+    stored = compressed;
+  }
+  CopyPage({stored, static_cast<int32_t>(definitions.size()), encoding, Encoding::RLE,
+            Encoding::RLE, std::ssize(bytes)},
+           repetitions, statistics);
+}
+
+void ChunkEncoder::CopyPage(const parquet::DataPageV1& page, std::span<const int16_t> repetitions,
+                            const parquet::EncodedStatistics& statistics) {
+  pages_->WriteDataPage(parquet::DataPageV1(
+      page.buffer(), page.num_values(), page.encoding(), page.definition_level_encoding(),
+      page.repetition_level_encoding(), page.uncompressed_size(), Limited(statistics), rows_));
+  rows_ +=
+      column_.max_repetition_level() == 0 ? page.num_values() : std::ranges::count(repetitions, 0);
+}
+
+void ChunkEncoder::SetStatistics(const parquet::EncodedStatistics& statistics) {
+  metadata_->SetStatistics(Limited(statistics));
+}
+
 WrittenChunk ChunkEncoder::Finish(int64_t rows) {
-  writer_->Close();
-  if (writer_->rows_written() != rows) {
+  if (writer_) writer_->Close();
+  if ((writer_ ? writer_->rows_written() : rows_) != rows) {
     throw Failed("CORRUPT_FILE", "A column does not have the rows that its row group declares.");
   }
+  if (pages_) pages_->Close(has_dictionary_, /*fallback=*/false);
   WrittenChunk chunk{.column = Thrift::Decode(BytesOf(metadata_.get())).At(ids::chunk::kMetaData),
                      .column_index = BytesOf(omit_bounds_ ? nullptr : column_index_.get()),
                      .offset_index = BytesOf(offset_index_.get()),

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <memory>
+#include <span>
 
+#include <parquet/column_page.h>
 #include <parquet/column_writer.h>
 #include <parquet/properties.h>
 
@@ -13,8 +15,7 @@ namespace lakesweep {
 
 struct ChunkStyle {
   parquet::Compression::type codec = parquet::Compression::SNAPPY;
-  bool dictionary = true;
-  // For values outside the dictionary.
+  // For a ColumnWriter, in place of a dictionary.
   parquet::Encoding::type encoding = parquet::Encoding::UNKNOWN;
   bool statistics = true;
   bool page_index = false;
@@ -25,26 +26,48 @@ struct ChunkStyle {
   static ChunkStyle Of(const ParquetFile& file, int group, int leaf);
 };
 
-// Encodes one column chunk straight into the new file.
+// Writes one column chunk straight into the new file: either from values, through `writer()`, or
+// from ready pages.
 class ChunkEncoder {
  public:
   ChunkEncoder(const parquet::ColumnDescriptor& column, const ChunkStyle& style,
                const std::shared_ptr<ObjectSink>& sink);
   ~ChunkEncoder();
 
-  parquet::ColumnWriter& writer() { return *writer_; }
+  const parquet::ColumnDescriptor& column() const { return column_; }
+  parquet::ColumnWriter& writer();
+
+  // Whoever writes pages keeps the statistics and the bloom filter, which may be null.
+  bool has_statistics() const { return has_statistics_; }
+  parquet::BloomFilter* bloom_filter() const { return bloom_filter_.get(); }
+  void WriteDictionary(const parquet::DictionaryPage& page);
+  void WritePage(std::span<const int16_t> repetitions, std::span<const int16_t> definitions,
+                 parquet::Encoding::type encoding, std::string_view values,
+                 const parquet::EncodedStatistics& statistics);
+  // `page` is compressed already.
+  void CopyPage(const parquet::DataPageV1& page, std::span<const int16_t> repetitions,
+                const parquet::EncodedStatistics& statistics);
+  void SetStatistics(const parquet::EncodedStatistics& statistics);
+
   // Arrow's bounds pass over NaN, which Spark sorts above all numbers and would then skip.
   void OmitBounds() { omit_bounds_ = true; }
   // Throws unless exactly `rows` rows were written.
   WrittenChunk Finish(int64_t rows);
 
  private:
+  parquet::EncodedStatistics Limited(parquet::EncodedStatistics statistics) const;
+
+  const parquet::ColumnDescriptor& column_;
+  bool has_statistics_;
   std::shared_ptr<parquet::WriterProperties> properties_;
   std::unique_ptr<parquet::ColumnChunkMetaDataBuilder> metadata_;
   std::unique_ptr<parquet::ColumnIndexBuilder> column_index_;
   std::unique_ptr<parquet::OffsetIndexBuilder> offset_index_;
   std::unique_ptr<parquet::BloomFilter> bloom_filter_;
+  std::unique_ptr<parquet::PageWriter> pages_;
   std::shared_ptr<parquet::ColumnWriter> writer_;
+  int64_t rows_ = 0;
+  bool has_dictionary_ = false;
   bool omit_bounds_ = false;
 };
 

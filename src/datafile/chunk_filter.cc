@@ -1,133 +1,168 @@
 #include "datafile/chunk_filter.h"
 
-#include <algorithm>
-#include <array>
+#include <bit>
 #include <cmath>
+#include <valarray>
 
-#include <parquet/column_reader.h>
-#include <parquet/file_reader.h>
+#include <parquet/bloom_filter_writer.h>
+#include <parquet/encoding.h>
+#include <parquet/statistics.h>
+
+#include "datafile/chunk_pages.h"
+#include "datafile/hybrid_encoding.h"
 
 namespace lakesweep {
 namespace {
 
-constexpr int64_t kBatch = 4096;
-
-// Answers, for rows in rising order, which are kept.
-class KeptRows {
- public:
-  explicit KeptRows(std::span<const RowRange> ranges) : ranges_(ranges) {}
-
-  bool ContainsAll(RowRange rows) {
-    while (!ranges_.empty() && ranges_.front().end <= rows.begin) ranges_ = ranges_.subspan(1);
-    return !ranges_.empty() && ranges_.front().begin <= rows.begin &&
-           rows.end <= ranges_.front().end;
-  }
-  bool Contains(int64_t row) { return ContainsAll({row, row + 1}); }
-  bool exhausted() const { return ranges_.empty(); }
-
- private:
-  std::span<const RowRange> ranges_;
-};
-
-template <typename T>
-struct Batch {
-  std::array<int16_t, kBatch> definitions{};
-  std::array<int16_t, kBatch> repetitions{};
-  std::array<T, kBatch> values{};
-  int64_t level_count = 0;
-  int64_t value_count = 0;
-
-  // Moves the kept rows to the front. `row` is the last row seen, which this batch may continue.
-  void Compact(int16_t max_definition, KeptRows& kept, int64_t& row) {
-    int64_t levels_out = 0;
-    int64_t values_out = 0;
-    int64_t values_in = 0;
-    for (int64_t i = 0; i < level_count; ++i) {
-      if (repetitions[i] == 0) ++row;
-      const bool has_value = definitions[i] == max_definition;
-      if (kept.Contains(row)) {
-        definitions[levels_out] = definitions[i];
-        repetitions[levels_out++] = repetitions[i];
-        if (has_value) values[values_out++] = values[values_in];
-      }
-      if (has_value) ++values_in;
-    }
-    level_count = levels_out;
-    value_count = values_out;
-  }
-
-  void WriteShape(parquet::ColumnWriter& writer) {
-    const parquet::ColumnDescriptor& column = *writer.descr();
-    const auto null = static_cast<int16_t>(column.max_definition_level() - 1);
-    int64_t count = 0;
-    for (int64_t i = 0; i < level_count; ++i) {
-      if (repetitions[i] > column.max_repetition_level()) continue;
-      definitions[count] = std::min(definitions[i], null);
-      repetitions[count++] = repetitions[i];
-    }
-    const int32_t no_value = 0;
-    static_cast<parquet::Int32Writer&>(writer).WriteBatch(count, definitions.data(),
-                                                          repetitions.data(), &no_value);
-  }
-
-  bool HasNan() const {
-    if constexpr (std::is_floating_point_v<T>) {
-      return std::any_of(values.begin(), values.begin() + value_count,
-                         [](T value) { return std::isnan(value); });
-    }
-    return false;
-  }
-};
+using parquet::Encoding;
+using Want = ChunkPages::Want;
 
 template <typename Physical>
-void Filter(parquet::ColumnReader& source, int64_t first_row, KeptRows kept, ChunkContent content,
-            ChunkEncoder& encoder) {
-  auto& reader = static_cast<parquet::TypedColumnReader<Physical>&>(source);
-  const bool flat = reader.descr()->max_repetition_level() == 0;
-  const auto batch = std::make_unique<Batch<typename Physical::c_type>>();
-  int64_t row = first_row - 1;
-  while (!kept.exhausted() && reader.HasNext()) {
-    batch->level_count =
-        reader.ReadBatch(kBatch, batch->definitions.data(), batch->repetitions.data(),
-                         batch->values.data(), &batch->value_count);
-    if (batch->level_count == 0) break;
-    if (flat && kept.ContainsAll({row + 1, row + 1 + batch->level_count})) {
-      row += batch->level_count;
-    } else {
-      batch->Compact(reader.descr()->max_definition_level(), kept, row);
-    }
-    if (batch->level_count == 0) continue;
-    if (content == ChunkContent::kShapeOnly) {
-      batch->WriteShape(encoder.writer());
-      continue;
-    }
-    if (batch->HasNan()) encoder.OmitBounds();
-    static_cast<parquet::TypedColumnWriter<Physical>&>(encoder.writer())
-        .WriteBatch(batch->level_count, batch->definitions.data(), batch->repetitions.data(),
-                    batch->values.data());
-  }
-}
+class Transcoder {
+ public:
+  using T = Physical::c_type;
 
-auto FilterFor(parquet::Type::type type) {
-  switch (type) {
-    case parquet::Type::BOOLEAN:
-      return Filter<parquet::BooleanType>;
-    case parquet::Type::INT32:
-      return Filter<parquet::Int32Type>;
-    case parquet::Type::INT64:
-      return Filter<parquet::Int64Type>;
-    case parquet::Type::INT96:
-      return Filter<parquet::Int96Type>;
-    case parquet::Type::FLOAT:
-      return Filter<parquet::FloatType>;
-    case parquet::Type::DOUBLE:
-      return Filter<parquet::DoubleType>;
-    case parquet::Type::BYTE_ARRAY:
-      return Filter<parquet::ByteArrayType>;
-    case parquet::Type::FIXED_LEN_BYTE_ARRAY:
-      return Filter<parquet::FLBAType>;
-    default:
-      throw Failed("CORRUPT_FILE", "A column has an unknown physical type.");
+  Transcoder(ChunkPages& pages, ChunkEncoder& encoder) : pages_(pages), encoder_(encoder) {
+    if (!encoder.has_statistics()) return;
+    page_statistics_ = parquet::MakeStatistics<Physical>(&encoder.column());
+    chunk_statistics_ = parquet::MakeStatistics<Physical>(&encoder.column());
+  }
+
+  void Run(const std::vector<uint8_t>& used_entries) {
+    if (const parquet::DictionaryPage* dictionary = pages_.dictionary()) {
+      WriteDictionary(*dictionary, used_entries);
+    }
+    while (pages_.Next(Want::kEveryPage)) {
+      if (IsDictionaryEncoding(pages_.stored().encoding())) {
+        WriteIndices();
+      } else {
+        WriteValues();
+      }
+    }
+    if (chunk_statistics_) encoder_.SetStatistics(chunk_statistics_->Encode());
+  }
+
+ private:
+  // The decoder must outlive byte arrays, which may point into it.
+  auto Decode(Encoding::type encoding, std::span<const uint8_t> bytes, int count,
+              std::valarray<T>& out) const {
+    if (std::ssize(out) <= count) out.resize(count + 1);
+    auto decoder = parquet::MakeTypedDecoder<Physical>(encoding, &pages_.column());
+    if (count > 0) decoder->SetData(count, bytes.data(), static_cast<int>(bytes.size()));
+    if (count > 0 && decoder->Decode(&out[0], count) != count) {
+      throw Failed("CORRUPT_FILE", "A page's values end early.");
+    }
+    return decoder;
+  }
+
+  std::shared_ptr<arrow::Buffer> Encode(Encoding::type encoding, std::span<const T> values) const {
+    const auto writer = parquet::MakeTypedEncoder<Physical>(encoding, false, &encoder_.column());
+    writer->Put(values.data(), static_cast<int>(values.size()));
+    return writer->FlushValues();
+  }
+
+  void WriteDictionary(const parquet::DictionaryPage& page, const std::vector<uint8_t>& used) {
+    Decode(Encoding::PLAIN, {page.data(), static_cast<size_t>(page.size())}, page.num_values(),
+           entries_);
+    new_index_.resize(used.size());
+    for (size_t i = 0; i < used.size(); ++i) {
+      new_index_[i] = entry_count_;
+      if (used[i] != 0) entries_[entry_count_++] = entries_[i];
+    }
+    last_seen_.assign(entry_count_, 0);
+    values_.resize(entry_count_ + 1);
+    if (entry_count_ == 0) return;
+    encoder_.WriteDictionary(
+        {Encode(Encoding::PLAIN, {&entries_[0], static_cast<size_t>(entry_count_)}), entry_count_,
+         page.encoding()});
+  }
+
+  void WriteIndices() {
+    const std::span<int32_t> indices = pages_.KeptIndices();
+    // Statistics and bloom filters need each of the page's entries only once.
+    ++page_number_;
+    size_t distinct = 0;
+    for (int32_t& index : indices) {
+      index = new_index_[index];
+      if (std::exchange(last_seen_.at(index), page_number_) != page_number_)
+        values_[distinct++] = entries_[index];
+    }
+    if (indices.empty()) return WritePage(Encoding::PLAIN, "", Observe({}, 0));
+    const auto statistics = Observe({&values_[0], distinct}, std::ssize(indices));
+    if (entry_count_ == std::ssize(new_index_) && CopyPage(statistics)) return;
+    const int width = std::max(1, std::bit_width(static_cast<uint32_t>(entry_count_ - 1)));
+    std::string bytes(1, static_cast<char>(width));
+    hybrid::Append<int32_t>(indices, width, bytes);
+    WritePage(pages_.stored().encoding(), bytes, statistics);
+  }
+
+  void WriteValues() {
+    const Encoding::type encoding = pages_.stored().encoding();
+    const auto decoder = Decode(encoding, pages_.value_bytes(), pages_.value_count(), values_);
+    const std::span<T> values = pages_.KeepValues(&values_[0]);
+    const auto statistics = Observe(values, std::ssize(values));
+    if (!CopyPage(statistics))
+      WritePage(encoding, std::string_view(*Encode(encoding, values)), statistics);
+  }
+
+  // `values` has at least one of each of the page's `count` values.
+  parquet::EncodedStatistics Observe(std::span<const T> values, int64_t count) {
+    if constexpr (std::is_floating_point_v<T>) {
+      if (std::ranges::any_of(values, [](T value) { return std::isnan(value); }))
+        encoder_.OmitBounds();
+    }
+    if constexpr (!std::is_same_v<T, bool>) {
+      if (parquet::BloomFilter* filter = encoder_.bloom_filter()) {
+        parquet::TypedBloomFilterWriter<Physical>(&encoder_.column(), filter)
+            .Update(values.data(), std::ssize(values));
+      }
+    }
+    if (!page_statistics_) return {};
+    page_statistics_->Reset();
+    page_statistics_->Update(values.data(), std::ssize(values),
+                             std::ssize(pages_.definitions()) - count);
+    chunk_statistics_->Merge(*page_statistics_);
+    return page_statistics_->Encode();
+  }
+
+  // A page that loses nothing need not be compressed again.
+  bool CopyPage(const parquet::EncodedStatistics& statistics) {
+    const auto* page = dynamic_cast<const parquet::DataPageV1*>(&pages_.stored());
+    if (page == nullptr || !pages_.is_wholly_kept()) return false;
+    encoder_.CopyPage(*page, pages_.repetitions(), statistics);
+    return true;
+  }
+
+  void WritePage(Encoding::type encoding, std::string_view values,
+                 const parquet::EncodedStatistics& statistics) {
+    encoder_.WritePage(pages_.repetitions(), pages_.definitions(), encoding, values, statistics);
+  }
+
+  ChunkPages& pages_;
+  ChunkEncoder& encoder_;
+  std::shared_ptr<parquet::TypedStatistics<Physical>> page_statistics_;
+  std::shared_ptr<parquet::TypedStatistics<Physical>> chunk_statistics_;
+  // Unlike std::vector, these are plain arrays for bool too.
+  std::valarray<T> entries_;
+  std::valarray<T> values_;
+  int32_t entry_count_ = 0;
+  std::vector<int32_t> new_index_;
+  std::vector<uint32_t> last_seen_;
+  uint32_t page_number_ = 0;
+};
+
+void WriteShape(ChunkPages& pages, ChunkEncoder& encoder) {
+  const parquet::ColumnDescriptor& column = encoder.column();
+  const auto null = static_cast<int16_t>(column.max_definition_level() - 1);
+  while (pages.Next(Want::kEveryPage)) {
+    std::vector<int16_t> repetitions;
+    std::vector<int16_t> definitions;
+    for (size_t i = 0; i < pages.definitions().size(); ++i) {
+      if (pages.repetitions()[i] > column.max_repetition_level()) continue;
+      repetitions.push_back(pages.repetitions()[i]);
+      definitions.push_back(std::min(pages.definitions()[i], null));
+    }
+    if (!definitions.empty()) encoder.WritePage(repetitions, definitions, Encoding::PLAIN, "", {});
   }
 }
 
@@ -135,8 +170,30 @@ auto FilterFor(parquet::Type::type type) {
 
 void FilterChunk(const ParquetFile& file, int group, int leaf, std::span<const RowRange> kept,
                  ChunkContent content, ChunkEncoder& encoder) {
-  const auto reader = file.pages().RowGroup(group)->Column(leaf);
-  FilterFor(reader->type())(*reader, file.group(group).begin, KeptRows(kept), content, encoder);
+  ChunkPages pages(file, group, leaf, kept);
+  if (content == ChunkContent::kShapeOnly) return WriteShape(pages, encoder);
+  std::vector<uint8_t> used;
+  if (pages.dictionary() != nullptr) used = FindUsedEntries({file, group, leaf, kept});
+  switch (pages.column().physical_type()) {
+    case parquet::Type::BOOLEAN:
+      return Transcoder<parquet::BooleanType>(pages, encoder).Run(used);
+    case parquet::Type::INT32:
+      return Transcoder<parquet::Int32Type>(pages, encoder).Run(used);
+    case parquet::Type::INT64:
+      return Transcoder<parquet::Int64Type>(pages, encoder).Run(used);
+    case parquet::Type::INT96:
+      return Transcoder<parquet::Int96Type>(pages, encoder).Run(used);
+    case parquet::Type::FLOAT:
+      return Transcoder<parquet::FloatType>(pages, encoder).Run(used);
+    case parquet::Type::DOUBLE:
+      return Transcoder<parquet::DoubleType>(pages, encoder).Run(used);
+    case parquet::Type::BYTE_ARRAY:
+      return Transcoder<parquet::ByteArrayType>(pages, encoder).Run(used);
+    case parquet::Type::FIXED_LEN_BYTE_ARRAY:
+      return Transcoder<parquet::FLBAType>(pages, encoder).Run(used);
+    default:
+      throw Failed("CORRUPT_FILE", "A column has an unknown physical type.");
+  }
 }
 
 }  // namespace lakesweep

@@ -13,8 +13,9 @@ enum class ChunkContent : uint8_t {
   kShapeOnly,
 };
 
-// Decodes one column chunk as levels and physical values, and passes on the `kept` rows. No value
-// changes type on the way, so INT96, legacy lists and unknown logical types all survive.
+// Passes on the `kept` rows of one column chunk, page by page, as levels and dictionary indices or
+// physical values. The dictionary loses the entries that no kept row has. No value changes type on
+// the way, so INT96, legacy lists and unknown logical types all survive.
 void FilterChunk(const ParquetFile& file, int group, int leaf, std::span<const RowRange> kept,
                  ChunkContent content, ChunkEncoder& encoder);
 

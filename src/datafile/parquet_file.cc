@@ -26,11 +26,6 @@ ParquetFile::ParquetFile(std::shared_ptr<ObjectReader> object)
     : object_(std::move(object)),
       footer_(ReadFooter(*object_)),
       metadata_(ToArrowMetadata(footer_)) {
-  parquet::ReaderProperties properties;
-  // Streaming keeps memory flat however large a column chunk is.
-  properties.enable_buffered_stream();
-  properties.set_buffer_size(kReadBufferBytes);
-  properties.set_page_checksum_verification(true);
   parquet::ArrowReaderProperties arrow_properties(/*use_threads=*/false);
   arrow_properties.set_pre_buffer(false);
   arrow_properties.set_batch_size(kBatchRows);
@@ -38,7 +33,7 @@ ParquetFile::ParquetFile(std::shared_ptr<ObjectReader> object)
   arrow_properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
   reader_ = Unwrap(parquet::arrow::FileReader::Make(
       arrow::default_memory_pool(),
-      parquet::ParquetFileReader::Open(AsArrowFile(object_), properties, metadata_),
+      parquet::ParquetFileReader::Open(arrow_file(), StreamingProperties(), metadata_),
       arrow_properties));
   for (const Thrift& group : footer_.At(ids::file::kRowGroups).items()) {
     groups_.push_back({rows(), rows() + group.At(ids::group::kNumRows).number()});
@@ -46,6 +41,10 @@ ParquetFile::ParquetFile(std::shared_ptr<ObjectReader> object)
 }
 
 ParquetFile::~ParquetFile() = default;
+
+std::shared_ptr<arrow::io::RandomAccessFile> ParquetFile::arrow_file() const {
+  return AsArrowFile(object_);
+}
 
 parquet::ParquetFileReader& ParquetFile::pages() const { return *reader_->parquet_reader(); }
 
@@ -68,6 +67,14 @@ void ParquetFile::Read(int group, const std::vector<int>& leaves, const BatchVis
     visit(batch);
   }
   if (left != 0) throw Failed("CORRUPT_FILE", "A row group does not have the rows it declares.");
+}
+
+parquet::ReaderProperties StreamingProperties() {
+  parquet::ReaderProperties properties;
+  properties.enable_buffered_stream();
+  properties.set_buffer_size(kReadBufferBytes);
+  properties.set_page_checksum_verification(true);
+  return properties;
 }
 
 arrow::FieldVector ArrowFieldsOf(const std::vector<StoredField>& fields) {

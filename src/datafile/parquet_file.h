@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include <arrow/io/type_fwd.h>
 #include <arrow/type_fwd.h>
 #include <parquet/type_fwd.h>
 
@@ -31,6 +32,7 @@ class ParquetFile {
   ~ParquetFile();
 
   ObjectReader& object() const { return *object_; }
+  std::shared_ptr<arrow::io::RandomAccessFile> arrow_file() const;
   const Thrift& footer() const { return footer_; }
   const parquet::FileMetaData& metadata() const { return *metadata_; }
   parquet::ParquetFileReader& pages() const;
@@ -53,6 +55,9 @@ class ParquetFile {
   std::unique_ptr<parquet::arrow::FileReader> reader_;
   std::vector<RowRange> groups_;
 };
+
+// Streaming keeps memory flat however large a column chunk is.
+parquet::ReaderProperties StreamingProperties();
 
 arrow::FieldVector ArrowFieldsOf(const std::vector<StoredField>& fields);
 void AppendLeaves(const StoredField& field, std::vector<int>& leaves);

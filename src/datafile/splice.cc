@@ -89,7 +89,6 @@ class Splicer {
     const auto [source, index] = schema_.leaves[leaf];
     if (source == OutputLeaf::Source::kAdded &&
         added_[index].fill != AddedColumn::Fill::kConstant) {
-      style.dictionary = false;
       style.encoding = parquet::Encoding::DELTA_BINARY_PACKED;
     }
     return style;

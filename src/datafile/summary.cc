@@ -104,16 +104,20 @@ ColumnSummary ScanInt96(const ParquetFile& file, int group, int leaf) {
   auto& reader = static_cast<parquet::Int96Reader&>(*column);
   int64_t min = INT64_MAX;
   int64_t max = INT64_MIN;
+  int64_t rows = 0;
   int64_t nulls = 0;
   while (reader.HasNext()) {
     int64_t present = 0;
-    nulls += reader.ReadBatch(kBatch, levels.data(), nullptr, values.data(), &present);
-    nulls -= present;
+    const int64_t read = reader.ReadBatch(kBatch, levels.data(), nullptr, values.data(), &present);
+    rows += read;
+    nulls += read - present;
     for (const parquet::Int96& value : std::span(values).first(present)) {
       min = std::min(min, parquet::Int96GetMicroSeconds(value));
       max = std::max(max, parquet::Int96GetMicroSeconds(value));
     }
   }
+  // This reader stops at an empty page, and bounds of only some rows would be wrong.
+  if (rows != file.group(group).size()) return {};
   if (min > max) return {.nulls = nulls};
   return {.min = min, .max = max, .nulls = nulls};
 }

@@ -56,6 +56,16 @@ std::string Interval(Cursor& in) {
   return "CAST(" + Quote(text, '\'') + " AS INTERVAL)";
 }
 
+std::string TruncationUnit(const Token& function, TokenSpan argument) {
+  Token unit = argument.size() == 1 && argument[0].kind == Kind::kString ? argument[0] : Token();
+  unit.kind = Kind::kWord;
+  if (unit.IsAny({"yyyy", "yy"})) return "'year'";
+  if (unit.IsAny({"mm", "mon"})) return "'month'";
+  if (unit.Is("dd")) return "'day'";
+  if (IsUnit(unit)) return Quote(unit.text, '\'');
+  throw Unsupported(function, "this unit", "Write one such as 'MONTH' or 'DAY'.");
+}
+
 std::string Pattern(const Token& verb, Cursor& in) {
   if (in.Peek().kind != Kind::kString || in.Peek(1).Is("||")) {
     throw Unsupported(verb, "a computed pattern", "Write it as one string.");
@@ -153,6 +163,7 @@ std::string Dialect::Call(const Token& name, TokenSpan inside) const {
       IsTextMap(inside[inside.size() - 4])) {
     arguments.back() += "::DOUBLE";
   }
+  if (name.Is("date_trunc") && pieces.size() == 2) arguments[0] = TruncationUnit(name, pieces[0]);
   if (auto translated = TranslateCall(function, arguments)) return *std::move(translated);
   if (function == "range") function = "spark_range";
   if (purpose_ == Purpose::kDeciding && function != "spark_range") {

@@ -178,9 +178,10 @@ std::optional<Value> QueryEngine::Fold(TokenSpan constant, const Field& column,
   const bool is_number = IsInteger(column.type) || column.type == Type::kDecimal;
   const bool is_literal = constant.size() == 1 && constant[0].kind == Token::Kind::kString;
   const bool is_numeral = constant.size() == 1 && constant[0].kind == Token::Kind::kNumber;
-  // DuckDB would round the text to a whole number, where Spark fails.
+  // DuckDB would round the text to fit, where Spark fails or finds nothing.
+  const Field exact_type = IsInteger(column.type) ? Field{.type = Type::kLong} : column;
   if ((column.type == Type::kString && is_numeral) ||
-      (IsInteger(column.type) && is_literal && !ParseNumber<int64_t>(Trim(constant[0].text)))) {
+      (is_number && is_literal && !ParseValue(exact_type, Trim(constant[0].text)))) {
     throw Failed("DATATYPE_MISMATCH", "Column {} is a {}. Compare it with a value of that type.",
                  column.name, TypeName(column));
   }
@@ -223,12 +224,17 @@ Predicate QueryEngine::Compile(TokenSpan where, const Schema& schema, const std:
       std::format("(SELECT {} FROM {}) AS {}", columns, kBatchTable, Quote(alias, '"'));
   predicate.sql = std::format("SELECT {} FROM {} WHERE ({})", kRowNumber, source, test);
 
-  // DuckDB would take any non-zero number for TRUE.
+  // DuckDB would take any non-zero number for TRUE, and `id = 1 OR 2` for every row.
   const auto none = NoRows(arrow::schema(ToArrowFields(predicate.columns)));
+  std::vector<std::string> operands = {"(" + test + ")"};
+  for (const TokenSpan operand : TruthOperands(where))
+    operands.push_back("(" + dialect.Translate(operand) + ")");
   const auto typed =
-      RunOnBatch(database(), std::format("SELECT ({}) FROM {}", test, source), *none);
-  if (typed->field(0)->type()->id() != arrow::Type::BOOL) {
-    throw Failed("DATATYPE_MISMATCH", "The WHERE clause must be true or false, as `id = 7` is.");
+      RunOnBatch(database(), std::format("SELECT {} FROM {}", Join(operands, ", "), source), *none);
+  if (std::ranges::any_of(typed->fields(),
+                          [](auto& field) { return field->type()->id() != arrow::Type::BOOL; })) {
+    throw Failed("DATATYPE_MISMATCH",
+                 "Each condition of the WHERE clause must be true or false, as `id = 7` is.");
   }
   RunOnBatch(database(), predicate.sql, *none);
   predicate.condition = ToCondition(

@@ -16,6 +16,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
       const auto* deletion = std::get_if<sql::Delete>(&statement);
       const TokenSpan query = deletion == nullptr ? tokens : deletion->where;
       Redact(query);
+      TruthOperands(query);
       ToCondition(query, columns, [](TokenSpan constant, const Field& column) {
         return ParseValue(column, constant[0].text);
       });

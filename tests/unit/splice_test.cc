@@ -201,12 +201,15 @@ void CheckPageIndexes(const Location& file, bool expected) {
       int64_t row = -1;
       for (const auto& page : offsets->page_locations()) {
         ASSERT_EQ(page.offset, next);
-        ASSERT_GT(page.first_row_index, std::exchange(row, page.first_row_index));
+        ASSERT_GT(page.first_row_index, row);
         size_t header_size = 0;
         const Thrift header =
             Thrift::Decode(object->Read(page.offset, page.compressed_page_size), &header_size);
         ASSERT_EQ(header_size + header.At(3).number(), page.compressed_page_size);
         next += page.compressed_page_size;
+        // Arrow's writer sometimes leaves a page without values, and a copied chunk keeps it.
+        const Thrift& data = header.Find(5) != nullptr ? header.At(5) : header.At(8);
+        if (data.At(1).number() > 0) row = page.first_row_index;
       }
       ASSERT_LT(row, metadata->num_rows());
       const auto bounds = indexes->GetColumnIndex(leaf);

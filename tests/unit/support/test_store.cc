@@ -26,10 +26,16 @@ class TestStore::Reader final : public ObjectReader {
 class TestStore::Writer final : public ObjectWriter {
  public:
   Writer(TestStore& store, Location location) : store_(store), location_(std::move(location)) {
-    store_.Call("create", location_, [&] { inner_ = store_.local_.Create(location_); });
+    store_.Call("create", location_, [&] {
+      inner_ = store_.local_.Create(location_);
+      store_.Date(location_);
+    });
   }
   void Write(std::string_view bytes) override {
-    store_.Call("write", location_, [&] { inner_->Write(bytes); });
+    store_.Call("write", location_, [&] {
+      inner_->Write(bytes);
+      store_.Date(location_);
+    });
   }
   void Finish() override {
     store_.Call("finish", location_, [&] {

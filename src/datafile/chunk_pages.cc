@@ -1,0 +1,200 @@
+#include "datafile/chunk_pages.h"
+
+#include <utility>
+
+#include <parquet/encoding.h>
+#include <parquet/file_reader.h>
+
+#include "base/arrow_status.h"
+#include "datafile/footer.h"
+#include "datafile/parquet_ids.h"
+
+namespace lakesweep {
+namespace {
+
+constexpr int kMaxPageValues = 1 << 27;
+
+Error Corrupt(std::string_view cause) {
+  return Failed("CORRUPT_FILE", "A page is damaged: {}.", cause);
+}
+
+std::span<const uint8_t> Skip(std::span<const uint8_t> bytes, int64_t length) {
+  if (length < 0 || length > std::ssize(bytes)) throw Corrupt("its levels are longer than it is");
+  return bytes.subspan(length);
+}
+
+void ReadLevels(parquet::LevelDecoder& decoder, std::vector<int16_t>& levels) {
+  const int count = static_cast<int>(levels.size());
+  if (decoder.Decode(count, levels.data()) != count) throw Corrupt("its levels end early");
+}
+
+}  // namespace
+
+bool IsDictionaryEncoding(parquet::Encoding::type encoding) {
+  return encoding == parquet::Encoding::PLAIN_DICTIONARY ||
+         encoding == parquet::Encoding::RLE_DICTIONARY;
+}
+
+ChunkPages::ChunkPages(const ParquetFile& file, int group, int leaf, std::span<const RowRange> kept)
+    : column_(*file.metadata().schema()->Column(leaf)),
+      kept_(kept),
+      next_row_(file.group(group).begin) {
+  const auto row_group = file.pages().RowGroup(group);
+  const auto chunk = row_group->metadata()->ColumnChunk(leaf);
+  codec_ = parquet::GetCodec(chunk->compression());
+  // PARQUET-816: some old writers left a page header out of the chunk's length.
+  constexpr int64_t kSlack = 100;
+  const int64_t start = ChunkStart(file.chunk(group, leaf).At(ids::chunk::kMetaData));
+  const int64_t length =
+      std::min(chunk->total_compressed_size() + kSlack, file.object().size() - start);
+  // Told that there is no codec, Arrow hands over each page as it is stored.
+  parquet::ReaderProperties properties = StreamingProperties();
+  stored_pages_ = parquet::PageReader::Open(properties.GetStream(file.arrow_file(), start, length),
+                                            chunk->num_values(), parquet::Compression::UNCOMPRESSED,
+                                            properties, column_);
+  dictionary_reader_ = row_group->GetColumnPageReader(leaf);
+  dictionary_ = std::dynamic_pointer_cast<parquet::DictionaryPage>(dictionary_reader_->NextPage());
+  if (dictionary_ &&
+      (dictionary_->num_values() < 0 || dictionary_->num_values() / 8 > dictionary_->size())) {
+    throw Corrupt("its dictionary has more entries than fit in it");
+  }
+}
+
+bool ChunkPages::Next(Want want) {
+  const bool flat = column_.max_repetition_level() == 0;
+  while (!kept_.empty()) {
+    const auto page = stored_pages_->NextPage();
+    if (!page) return false;
+    page_ = std::dynamic_pointer_cast<parquet::DataPage>(page);
+    if (!page_ || page_->num_values() == 0) continue;
+    if (page_->num_values() > kMaxPageValues) {
+      throw Refused("LIMIT_EXCEEDED", "A page has more than {} values.", kMaxPageValues);
+    }
+    const bool wanted = want == Want::kEveryPage || IsDictionaryEncoding(page_->encoding());
+    kept_levels_.clear();
+    if (flat) {
+      const int64_t first = std::exchange(next_row_, next_row_ + page_->num_values());
+      KeepLevels({first, next_row_}, 0);
+      if (kept_levels_.empty() || !wanted) continue;
+    }
+    DecodeLevels();
+    if (!flat) SelectRepeated();
+    if (kept_levels_.empty() || !wanted) continue;
+    Compact();
+    return true;
+  }
+  return false;
+}
+
+// `rows` have one level each, from `first_level` on.
+void ChunkPages::KeepLevels(RowRange rows, int64_t first_level) {
+  while (!kept_.empty() && kept_.front().end <= rows.begin) kept_ = kept_.subspan(1);
+  const int64_t shift = first_level - rows.begin;
+  for (const RowRange range : kept_) {
+    if (range.begin >= rows.end) break;
+    const RowRange levels{std::max(range.begin, rows.begin) + shift,
+                          std::min(range.end, rows.end) + shift};
+    if (!kept_levels_.empty() && kept_levels_.back().end == levels.begin) {
+      kept_levels_.back().end = levels.end;
+    } else {
+      kept_levels_.push_back(levels);
+    }
+  }
+}
+
+// A row may have begun on an earlier page.
+void ChunkPages::SelectRepeated() {
+  for (int64_t level = 0; level < std::ssize(repetitions_); ++level) {
+    if (repetitions_[level] == 0) ++next_row_;
+    KeepLevels({next_row_ - 1, next_row_}, level);
+  }
+}
+
+std::span<const uint8_t> ChunkPages::Decompress(std::span<const uint8_t> bytes, int64_t size) {
+  if (!codec_ || size == 0) return bytes.first(codec_ ? 0 : bytes.size());
+  if (size < 0) throw Corrupt("its size is negative");
+  if (std::ssize(plain_) < size) plain_.resize(size);
+  if (Unwrap(codec_->Decompress(std::ssize(bytes), bytes.data(), size, plain_.data())) != size) {
+    throw Corrupt("it is not of the size that it declares");
+  }
+  return std::span(plain_).first(size);
+}
+
+void ChunkPages::DecodeLevels() {
+  const int count = page_->num_values();
+  const auto* v1 = dynamic_cast<const parquet::DataPageV1*>(page_.get());
+  const auto* v2 = dynamic_cast<const parquet::DataPageV2*>(page_.get());
+  std::span<const uint8_t> bytes(page_->data(), page_->size());
+  if (v1 != nullptr) bytes = Decompress(bytes, page_->uncompressed_size());
+  for (const bool repetition : {true, false}) {
+    std::vector<int16_t>& levels = repetition ? repetitions_ : definitions_;
+    const int16_t max =
+        repetition ? column_.max_repetition_level() : column_.max_definition_level();
+    levels.assign(count, 0);
+    parquet::LevelDecoder decoder;
+    if (v2 != nullptr) {
+      const int length =
+          repetition ? v2->repetition_levels_byte_length() : v2->definition_levels_byte_length();
+      const uint8_t* start = std::exchange(bytes, Skip(bytes, length)).data();
+      if (max > 0) decoder.SetDataV2(length, max, count, start);
+    } else if (v1 != nullptr && max > 0) {
+      const auto encoding =
+          repetition ? v1->repetition_level_encoding() : v1->definition_level_encoding();
+      bytes = Skip(bytes, decoder.SetData(encoding, max, count, bytes.data(),
+                                          static_cast<int>(bytes.size())));
+    }
+    if (max > 0) ReadLevels(decoder, levels);
+  }
+  const bool compressed = v2 != nullptr && v2->is_compressed();
+  const int64_t level_bytes = page_->size() - std::ssize(bytes);
+  value_bytes_ = compressed ? Decompress(bytes, page_->uncompressed_size() - level_bytes) : bytes;
+}
+
+void ChunkPages::Compact() {
+  const int16_t present = column_.max_definition_level();
+  int64_t level = 0;
+  int64_t values = 0;
+  const auto values_before = [&](int64_t end) {
+    for (; level + 32 <= end; level += 32) {
+      int in_block = 0;  // A fixed length lets the compiler use vector instructions.
+      for (int i = 0; i < 32; ++i) in_block += definitions_[level + i] == present ? 1 : 0;
+      values += in_block;
+    }
+    for (; level < end; ++level) values += definitions_[level] == present ? 1 : 0;
+    return values;
+  };
+  kept_values_.clear();
+  for (const RowRange range : kept_levels_) {
+    kept_values_.push_back({values_before(range.begin), values_before(range.end)});
+  }
+  value_count_ = static_cast<int>(values_before(std::ssize(definitions_)));
+  definitions_.resize(Gather(definitions_.data(), kept_levels_).size());
+  repetitions_.resize(Gather(repetitions_.data(), kept_levels_).size());
+}
+
+std::span<int32_t> ChunkPages::KeptIndices() {
+  if (value_count_ == 0) return {};
+  indices_.resize(value_count_);
+  const auto decoder = parquet::MakeDictDecoder<parquet::Int32Type>();
+  decoder->SetData(value_count_, value_bytes_.data(), static_cast<int>(value_bytes_.size()));
+  if (decoder->DecodeIndices(value_count_, indices_.data()) != value_count_) {
+    throw Corrupt("its indices end early");
+  }
+  const std::span<int32_t> kept = KeepValues(indices_.data());
+  const auto entries = static_cast<uint32_t>(dictionary_ ? dictionary_->num_values() : 0);
+  if (std::ranges::any_of(kept, [&](uint32_t index) { return index >= entries; })) {
+    throw Corrupt("an index lies outside the dictionary");
+  }
+  return kept;
+}
+
+std::vector<uint8_t> FindUsedEntries(ChunkPages pages) {
+  std::vector<uint8_t> used(pages.dictionary() == nullptr ? 0 : pages.dictionary()->num_values());
+  auto unused = std::ssize(used);
+  while (unused > 0 && pages.Next(ChunkPages::Want::kDictionaryEncoded)) {
+    for (const int32_t index : pages.KeptIndices()) unused -= 1 - std::exchange(used[index], 1);
+  }
+  return used;
+}
+
+}  // namespace lakesweep

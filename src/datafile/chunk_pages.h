@@ -1,0 +1,87 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include <arrow/util/compression.h>
+#include <parquet/column_page.h>
+#include <parquet/column_reader.h>
+
+#include "datafile/parquet_file.h"
+
+namespace lakesweep {
+
+bool IsDictionaryEncoding(parquet::Encoding::type encoding);
+
+// Walks the data pages of a column chunk that hold any of the `kept` rows.
+class ChunkPages {
+ public:
+  ChunkPages(const ParquetFile& file, int group, int leaf, std::span<const RowRange> kept);
+
+  const parquet::ColumnDescriptor& column() const { return column_; }
+  // Decompressed. Null if the chunk has none.
+  const parquet::DictionaryPage* dictionary() const { return dictionary_.get(); }
+
+  enum class Want : uint8_t { kEveryPage, kDictionaryEncoded };
+  bool Next(Want want);
+
+  // The current page, still compressed.
+  const parquet::DataPage& stored() const { return *page_; }
+  bool is_wholly_kept() const { return std::ssize(definitions_) == page_->num_values(); }
+  // The levels of the kept rows.
+  std::vector<int16_t>& definitions() { return definitions_; }
+  std::vector<int16_t>& repetitions() { return repetitions_; }
+  // All the page's values, encoded.
+  std::span<const uint8_t> value_bytes() const { return value_bytes_; }
+  int value_count() const { return value_count_; }
+
+  // Moves the kept rows' values to the front of all the page's, and returns them.
+  template <typename T>
+  std::span<T> KeepValues(T* values) const {
+    return Gather(values, kept_values_);
+  }
+  // The kept rows' dictionary indices, each checked to be in range.
+  std::span<int32_t> KeptIndices();
+
+ private:
+  template <typename T>
+  static std::span<T> Gather(T* items, std::span<const RowRange> ranges) {
+    T* end = items;
+    for (const RowRange range : ranges) {
+      end = end == items + range.begin ? items + range.end
+                                       : std::copy(items + range.begin, items + range.end, end);
+    }
+    return {items, end};
+  }
+
+  std::span<const uint8_t> Decompress(std::span<const uint8_t> bytes, int64_t size);
+  void DecodeLevels();
+  void KeepLevels(RowRange rows, int64_t first_level);
+  void SelectRepeated();
+  void Compact();
+
+  const parquet::ColumnDescriptor& column_;
+  std::span<const RowRange> kept_;
+  int64_t next_row_;
+  std::unique_ptr<arrow::util::Codec> codec_;
+  std::unique_ptr<parquet::PageReader> stored_pages_;
+  std::unique_ptr<parquet::PageReader> dictionary_reader_;
+  std::shared_ptr<parquet::DictionaryPage> dictionary_;
+
+  std::shared_ptr<parquet::DataPage> page_;
+  std::vector<uint8_t> plain_;
+  std::vector<int16_t> definitions_;
+  std::vector<int16_t> repetitions_;
+  std::span<const uint8_t> value_bytes_;
+  int value_count_ = 0;
+  std::vector<RowRange> kept_levels_;
+  std::vector<RowRange> kept_values_;
+  std::vector<int32_t> indices_;
+};
+
+// For each entry of the chunk's dictionary, whether a kept row has it.
+std::vector<uint8_t> FindUsedEntries(ChunkPages pages);
+
+}  // namespace lakesweep
