@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bench import checksum
 from bench.contenders import CONTENDERS, Contender
-from bench.measure import measure
+from bench.measure import measure, warm_memory
 from bench.report import Result, markdown_table
 from bench.workloads import WORKLOADS, Workload
 
@@ -31,7 +31,9 @@ def compare(
         for contender, result in zip(contenders, results, strict=True):
             with tempfile.TemporaryDirectory(dir=scratch) as folder:
                 table = shutil.copytree(original, Path(folder) / "table")
-                usage = measure(contender.prepare(table, policy))
+                command = contender.prepare(table, policy)
+                warm_memory(scratch, round(megabytes * 2))
+                usage = measure(command)
                 if (left := contender.result(table)) != expected:
                     sys.exit(f"error: {contender.name} left {left}, not {expected}")
             result.runs.append(usage)

@@ -6,6 +6,7 @@
 
 #include <parquet/bloom_filter_writer.h>
 #include <parquet/encoding.h>
+#include <parquet/file_reader.h>
 #include <parquet/statistics.h>
 
 #include "datafile/chunk_pages.h"
@@ -16,6 +17,14 @@ namespace {
 
 using parquet::Encoding;
 using Want = ChunkPages::Want;
+
+struct Dictionary {
+  // Owns the page's bytes.
+  std::unique_ptr<parquet::PageReader> reader;
+  // Null if no kept row needs it.
+  std::shared_ptr<parquet::DictionaryPage> page;
+  std::vector<uint8_t> used;
+};
 
 template <typename Physical>
 class Transcoder {
@@ -28,10 +37,8 @@ class Transcoder {
     chunk_statistics_ = parquet::MakeStatistics<Physical>(&encoder.column());
   }
 
-  void Run(const std::vector<uint8_t>& used_entries) {
-    if (const parquet::DictionaryPage* dictionary = pages_.dictionary()) {
-      WriteDictionary(*dictionary, used_entries);
-    }
+  void Run(const Dictionary& dictionary) {
+    if (dictionary.page) WriteDictionary(*dictionary.page, dictionary.used);
     while (pages_.Next(Want::kEveryPage)) {
       if (IsDictionaryEncoding(pages_.stored().encoding())) {
         WriteIndices();
@@ -71,7 +78,7 @@ class Transcoder {
     }
     last_seen_.assign(entry_count_, 0);
     values_.resize(entry_count_ + 1);
-    if (entry_count_ == 0) return;
+
     encoder_.WriteDictionary(
         {Encode(Encoding::PLAIN, {&entries_[0], static_cast<size_t>(entry_count_)}), entry_count_,
          page.encoding()});
@@ -83,7 +90,7 @@ class Transcoder {
     ++page_number_;
     size_t distinct = 0;
     for (int32_t& index : indices) {
-      index = new_index_[index];
+      index = new_index_.at(index);
       if (std::exchange(last_seen_.at(index), page_number_) != page_number_)
         values_[distinct++] = entries_[index];
     }
@@ -172,25 +179,30 @@ void FilterChunk(const ParquetFile& file, int group, int leaf, std::span<const R
                  ChunkContent content, ChunkEncoder& encoder) {
   ChunkPages pages(file, group, leaf, kept);
   if (content == ChunkContent::kShapeOnly) return WriteShape(pages, encoder);
-  std::vector<uint8_t> used;
-  if (pages.dictionary() != nullptr) used = FindUsedEntries({file, group, leaf, kept});
+  Dictionary dictionary;
+  if (pages.dictionary_size() > 0) dictionary.used = FindUsedEntries({file, group, leaf, kept});
+  if (std::ranges::contains(dictionary.used, 1)) {
+    dictionary.reader = file.pages().RowGroup(group)->GetColumnPageReader(leaf);
+    dictionary.page =
+        std::dynamic_pointer_cast<parquet::DictionaryPage>(dictionary.reader->NextPage());
+  }
   switch (pages.column().physical_type()) {
     case parquet::Type::BOOLEAN:
-      return Transcoder<parquet::BooleanType>(pages, encoder).Run(used);
+      return Transcoder<parquet::BooleanType>(pages, encoder).Run(dictionary);
     case parquet::Type::INT32:
-      return Transcoder<parquet::Int32Type>(pages, encoder).Run(used);
+      return Transcoder<parquet::Int32Type>(pages, encoder).Run(dictionary);
     case parquet::Type::INT64:
-      return Transcoder<parquet::Int64Type>(pages, encoder).Run(used);
+      return Transcoder<parquet::Int64Type>(pages, encoder).Run(dictionary);
     case parquet::Type::INT96:
-      return Transcoder<parquet::Int96Type>(pages, encoder).Run(used);
+      return Transcoder<parquet::Int96Type>(pages, encoder).Run(dictionary);
     case parquet::Type::FLOAT:
-      return Transcoder<parquet::FloatType>(pages, encoder).Run(used);
+      return Transcoder<parquet::FloatType>(pages, encoder).Run(dictionary);
     case parquet::Type::DOUBLE:
-      return Transcoder<parquet::DoubleType>(pages, encoder).Run(used);
+      return Transcoder<parquet::DoubleType>(pages, encoder).Run(dictionary);
     case parquet::Type::BYTE_ARRAY:
-      return Transcoder<parquet::ByteArrayType>(pages, encoder).Run(used);
+      return Transcoder<parquet::ByteArrayType>(pages, encoder).Run(dictionary);
     case parquet::Type::FIXED_LEN_BYTE_ARRAY:
-      return Transcoder<parquet::FLBAType>(pages, encoder).Run(used);
+      return Transcoder<parquet::FLBAType>(pages, encoder).Run(dictionary);
     default:
       throw Failed("CORRUPT_FILE", "A column has an unknown physical type.");
   }

@@ -18,6 +18,11 @@ Error Corrupt(std::string_view cause) {
   return Failed("CORRUPT_FILE", "A page is damaged: {}.", cause);
 }
 
+int CheckedCount(int values) {
+  if (values >= 0 && values <= kMaxPageValues) return values;
+  throw Refused("LIMIT_EXCEEDED", "A page has more than {} values.", kMaxPageValues);
+}
+
 std::span<const uint8_t> Skip(std::span<const uint8_t> bytes, int64_t length) {
   if (length < 0 || length > std::ssize(bytes)) throw Corrupt("its levels are longer than it is");
   return bytes.subspan(length);
@@ -52,24 +57,19 @@ ChunkPages::ChunkPages(const ParquetFile& file, int group, int leaf, std::span<c
   stored_pages_ = parquet::PageReader::Open(properties.GetStream(file.arrow_file(), start, length),
                                             chunk->num_values(), parquet::Compression::UNCOMPRESSED,
                                             properties, column_);
-  dictionary_reader_ = row_group->GetColumnPageReader(leaf);
-  dictionary_ = std::dynamic_pointer_cast<parquet::DictionaryPage>(dictionary_reader_->NextPage());
-  if (dictionary_ &&
-      (dictionary_->num_values() < 0 || dictionary_->num_values() / 8 > dictionary_->size())) {
-    throw Corrupt("its dictionary has more entries than fit in it");
+  first_page_ = stored_pages_->NextPage();
+  if (const auto* dictionary = dynamic_cast<parquet::DictionaryPage*>(first_page_.get())) {
+    dictionary_size_ = CheckedCount(dictionary->num_values());
   }
 }
 
 bool ChunkPages::Next(Want want) {
   const bool flat = column_.max_repetition_level() == 0;
   while (!kept_.empty()) {
-    const auto page = stored_pages_->NextPage();
+    const auto page = first_page_ ? std::exchange(first_page_, nullptr) : stored_pages_->NextPage();
     if (!page) return false;
     page_ = std::dynamic_pointer_cast<parquet::DataPage>(page);
-    if (!page_ || page_->num_values() == 0) continue;
-    if (page_->num_values() > kMaxPageValues) {
-      throw Refused("LIMIT_EXCEEDED", "A page has more than {} values.", kMaxPageValues);
-    }
+    if (!page_ || CheckedCount(page_->num_values()) == 0) continue;
     const bool wanted = want == Want::kEveryPage || IsDictionaryEncoding(page_->encoding());
     kept_levels_.clear();
     if (flat) {
@@ -181,7 +181,7 @@ std::span<int32_t> ChunkPages::KeptIndices() {
     throw Corrupt("its indices end early");
   }
   const std::span<int32_t> kept = KeepValues(indices_.data());
-  const auto entries = static_cast<uint32_t>(dictionary_ ? dictionary_->num_values() : 0);
+  const auto entries = static_cast<uint32_t>(dictionary_size_);
   if (std::ranges::any_of(kept, [&](uint32_t index) { return index >= entries; })) {
     throw Corrupt("an index lies outside the dictionary");
   }
@@ -189,7 +189,7 @@ std::span<int32_t> ChunkPages::KeptIndices() {
 }
 
 std::vector<uint8_t> FindUsedEntries(ChunkPages pages) {
-  std::vector<uint8_t> used(pages.dictionary() == nullptr ? 0 : pages.dictionary()->num_values());
+  std::vector<uint8_t> used(pages.dictionary_size());
   auto unused = std::ssize(used);
   while (unused > 0 && pages.Next(ChunkPages::Want::kDictionaryEncoded)) {
     for (const int32_t index : pages.KeptIndices()) unused -= 1 - std::exchange(used[index], 1);

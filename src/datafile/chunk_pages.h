@@ -21,8 +21,8 @@ class ChunkPages {
   ChunkPages(const ParquetFile& file, int group, int leaf, std::span<const RowRange> kept);
 
   const parquet::ColumnDescriptor& column() const { return column_; }
-  // Decompressed. Null if the chunk has none.
-  const parquet::DictionaryPage* dictionary() const { return dictionary_.get(); }
+  // 0 if the chunk has no dictionary.
+  int dictionary_size() const { return dictionary_size_; }
 
   enum class Want : uint8_t { kEveryPage, kDictionaryEncoded };
   bool Next(Want want);
@@ -67,8 +67,9 @@ class ChunkPages {
   int64_t next_row_;
   std::unique_ptr<arrow::util::Codec> codec_;
   std::unique_ptr<parquet::PageReader> stored_pages_;
-  std::unique_ptr<parquet::PageReader> dictionary_reader_;
-  std::shared_ptr<parquet::DictionaryPage> dictionary_;
+  // Read ahead, to see whether it is a dictionary.
+  std::shared_ptr<parquet::Page> first_page_;
+  int dictionary_size_ = 0;
 
   std::shared_ptr<parquet::DataPage> page_;
   std::vector<uint8_t> plain_;
