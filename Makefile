@@ -21,7 +21,7 @@ build: build/build.ninja
 test: unit e2e
 
 unit: build/build.ninja
-	ninja -C build -j $(JOBS) unit_tests
+	ninja -C build -j $(JOBS) unit_tests fuzzers
 	ctest --test-dir build -j $(JOBS) --output-on-failure --no-tests=error
 
 e2e: build $(VENV)/.jars

@@ -19,7 +19,7 @@ namespace {
 
 using TypeId = arrow::Type;
 
-template <typename Builder, typename Value = typename Builder::value_type>
+template <typename Builder, typename Value = Builder::value_type>
 void AppendAs(arrow::ArrayBuilder& builder, const Json& value) {
   Check(static_cast<Builder&>(builder).Append(value.get<Value>()));
 }

@@ -15,10 +15,10 @@ constexpr const char* kFileName = "home.db";
 const std::vector<std::vector<std::string>>& Migrations() {
   static const std::vector<std::vector<std::string>> kSteps = {{
       // A catalog's own row has an empty schema.
-      "CREATE TABLE namespaces (catalog TEXT NOT NULL, schema TEXT NOT NULL, "
-      "  passes TEXT NOT NULL DEFAULT 'INHERIT', PRIMARY KEY (catalog, schema))",
-      "CREATE TABLE tables (catalog TEXT NOT NULL, schema TEXT NOT NULL, name TEXT NOT NULL, "
-      "  location TEXT NOT NULL, PRIMARY KEY (catalog, schema, name))",
+      R"(CREATE TABLE namespaces (catalog TEXT NOT NULL, schema TEXT NOT NULL,
+           passes TEXT NOT NULL DEFAULT 'INHERIT', PRIMARY KEY (catalog, schema)))",
+      R"(CREATE TABLE tables (catalog TEXT NOT NULL, schema TEXT NOT NULL, name TEXT NOT NULL,
+           location TEXT NOT NULL, PRIMARY KEY (catalog, schema, name)))",
       "CREATE INDEX tables_by_location ON tables (location)",
       "CREATE TABLE enrolments (location TEXT NOT NULL PRIMARY KEY)",
       "INSERT INTO namespaces (catalog, schema) VALUES ('main', ''), ('main', 'default')",

@@ -133,4 +133,5 @@ ExitCode Main(int argc, const char* const* argv) {
 }  // namespace
 }  // namespace lakesweep
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only a failure to report a failure can escape.
 int main(int argc, char** argv) { return static_cast<int>(lakesweep::Main(argc, argv)); }

@@ -99,7 +99,7 @@ class LeafSelection {
 Thrift ElementFor(Field field) {
   field.nullable = true;
   const arrow::Schema schema({ToStoredField(field)});
-  const auto properties = parquet::default_writer_properties();
+  const auto& properties = parquet::default_writer_properties();
   std::shared_ptr<parquet::SchemaDescriptor> descriptor;
   Check(parquet::arrow::ToParquetSchema(&schema, *properties, &descriptor));
   const auto metadata = parquet::FileMetaDataBuilder::Make(descriptor.get(), properties)->Finish();

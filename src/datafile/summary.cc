@@ -22,7 +22,7 @@ template <typename T>
 std::optional<T> Load(std::string_view bytes) {
   if (bytes.size() != sizeof(T)) return std::nullopt;
   T value{};
-  std::memcpy(&value, bytes.data(), sizeof(T));
+  std::memcpy(&value, bytes.data(), bytes.size());
   return value;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "query/clause.h"
 #include "query/cursor.h"
 
 namespace lakesweep {
@@ -11,39 +12,6 @@ namespace {
 using Op = Condition::Op;
 
 Condition Not(Condition operand) { return {.op = Op::kNot, .operands = {std::move(operand)}}; }
-
-bool IsComparison(const Token& token) {
-  return token.IsAny({"=", "==", "!=", "<>", "<", "<=", ">", ">="});
-}
-
-bool HasSubquery(TokenSpan tokens) {
-  return std::ranges::any_of(tokens, [](const Token& token) { return token.Is("select"); });
-}
-
-// Splits at AND or OR, but not inside CASE … END or at the AND of a BETWEEN.
-std::vector<TokenSpan> SplitTerms(TokenSpan tokens, std::string_view separator) {
-  std::vector<TokenSpan> terms;
-  size_t start = 0;
-  int open_cases = 0;
-  int open_betweens = 0;
-  for (size_t i = 0; i < tokens.size(); ++i) {
-    if (tokens[i].IsAny({"(", "["})) i = ClosingBracket(tokens, i);
-    const Token& token = tokens[i];
-    // After a dot, a keyword is a field's name.
-    if (i > 0 && tokens[i - 1].Is(".")) continue;
-    open_cases += static_cast<int>(token.Is("case")) - static_cast<int>(token.Is("end"));
-    if (open_cases != 0) continue;
-    if (token.Is("between")) ++open_betweens;
-    if (token.Is("and") && open_betweens > 0) {
-      --open_betweens;
-    } else if (token.Is(separator)) {
-      terms.push_back(tokens.subspan(start, i - start));
-      start = i + 1;
-    }
-  }
-  terms.push_back(tokens.subspan(start));
-  return terms;
-}
 
 class Reader {
  public:
@@ -132,64 +100,7 @@ class Reader {
   const ConstantFolder& fold_;
 };
 
-// `is_condition`: whether `tokens` as a whole stand where a truth value is needed.
-void CollectOperands(TokenSpan tokens, bool is_condition, std::vector<TokenSpan>& operands) {
-  if (!tokens.empty() && tokens[0].IsAny({"not", "!"})) {
-    tokens = tokens.subspan(
-        std::ranges::find_if_not(tokens, [](auto& t) { return t.IsAny({"not", "!"}); }) -
-        tokens.begin());
-    is_condition = true;
-  }
-  if (tokens.empty() || tokens[0].IsAny({"select", "with", "values"})) return;
-  for (const char* word : {"or", "and"}) {
-    const auto terms = SplitTerms(tokens, word);
-    if (terms.size() == 1) continue;
-    for (const TokenSpan term : terms) CollectOperands(term, true, operands);
-    return;
-  }
-  bool is_test = tokens.size() == 1 && tokens[0].Is("null");
-  // For each open CASE, whether its WHENs are conditions; and where the latest of those began.
-  std::vector<std::pair<bool, size_t>> cases;
-  for (size_t i = 0; i < tokens.size(); ++i) {
-    const Token& token = tokens[i];
-    if (token.IsAny({"(", "["})) {
-      const size_t close = ClosingBracket(tokens, i);
-      const bool is_whole = i == 0 && close + 1 == tokens.size();
-      bool first_is_condition = is_whole ? is_condition : i > 0 && tokens[i - 1].Is("if");
-      for (const TokenSpan piece : SplitTokens(tokens.subspan(i + 1, close - i - 1), ",")) {
-        CollectOperands(SplitTokens(piece, "as").empty() ? piece : SplitTokens(piece, "as")[0],
-                        std::exchange(first_is_condition, false), operands);
-      }
-      is_test = is_test || is_whole;
-      i = close;
-    } else if (token.Is("case") && i + 1 < tokens.size()) {
-      cases.emplace_back(tokens[i + 1].Is("when"), i);
-    } else if (cases.empty()) {
-      is_test =
-          is_test || IsComparison(token) || token.IsAny({"in", "is", "like", "between", "exists"});
-    } else if (token.Is("when")) {
-      cases.back().second = i + 1;
-    } else if (token.Is("then") && cases.back().first) {
-      const TokenSpan condition = tokens.subspan(cases.back().second, i - cases.back().second);
-      if (!condition.empty() && !HasSubquery(condition) &&
-          !(condition.size() == 1 && condition[0].Is("null")))
-        operands.push_back(condition);
-      if (std::ranges::none_of(condition, [](auto& t) { return t.IsAny({"case", "("}); }))
-        CollectOperands(condition, false, operands);
-    } else if (token.Is("end")) {
-      cases.pop_back();
-    }
-  }
-  if (is_condition && !is_test && !HasSubquery(tokens)) operands.push_back(tokens);
-}
-
 }  // namespace
-
-std::vector<TokenSpan> TruthOperands(TokenSpan where) {
-  std::vector<TokenSpan> operands;
-  CollectOperands(where, /*is_condition=*/false, operands);
-  return operands;
-}
 
 Condition ToCondition(TokenSpan where, std::span<const Field> columns, const ConstantFolder& fold) {
   return Reader(columns, fold).Read(where);

@@ -16,8 +16,4 @@ using ConstantFolder = std::function<std::optional<Value>(TokenSpan constant, co
 // opaque, which only costs reading.
 Condition ToCondition(TokenSpan where, std::span<const Field> columns, const ConstantFolder& fold);
 
-// The expressions that the clause uses as conditions, but that have no comparison to make them one.
-// Subqueries are not entered.
-std::vector<TokenSpan> TruthOperands(TokenSpan where);
-
 }  // namespace lakesweep

@@ -13,6 +13,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "datafile/data_file.h"
+#include "query/clause.h"
 #include "query/duckdb.h"
 #include "query/functions.h"
 #include "query/pruning.h"
@@ -211,6 +212,7 @@ std::optional<Value> QueryEngine::Fold(TokenSpan constant, const Field& column,
 Predicate QueryEngine::Compile(TokenSpan where, const Schema& schema, const std::string& alias) {
   Predicate predicate{.columns = NamedColumns(where, schema)};
   RequireUncollated(predicate.columns);
+  RequireNoQuotedFractions(where, predicate.columns);
   Dialect dialect(now_, Purpose::kDeciding);
   dialect.Declare(predicate.columns);
   const std::string test = Prepare(where, dialect);

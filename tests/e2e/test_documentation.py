@@ -28,7 +28,8 @@ def test_readme_commands_expire_and_erase(tmp_path, duckdb):
 
     files = [str(file) for file in storage.data_files(tmp_path / "events")]
     stored = duckdb.connection.execute(
-        "SELECT count(*), min(created_at), count_if(email = 'user42@example.com') FROM read_parquet(?)",
+        "SELECT count(*), min(created_at), count_if(email = 'user42@example.com') "
+        "FROM read_parquet(?)",
         [files],
     )
     rows, oldest, erased = stored.fetchone()

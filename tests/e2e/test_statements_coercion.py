@@ -16,7 +16,20 @@ def filled(lakesweep, table):
 
 @pytest.mark.parametrize(
     "predicate",
-    ["n", "id = 1 OR 2", "id = 2 AND n", "NOT n", "CASE WHEN n THEN true END", "rowid = 0"],
+    [
+        "n",
+        "id = 1 OR 2",
+        "id = 2 AND n",
+        "NOT n",
+        "CASE WHEN n THEN true END",
+        "rowid = 0",
+        "CASE WHEN abs(id) = 9 OR 2 THEN true END",
+        "CASE WHEN id > 0 THEN id = 9 OR 2 END",
+        "id <=> '1.5'",
+        "'1.5' = id + 0",
+        "if(id = '1.5', true, false)",
+        pytest.param("CASE WHEN " * 5000 + "id = 1" + " THEN true END" * 5000, id="deep CASE"),
+    ],
 )
 def test_slip_that_spark_rejects_is_rejected(lakesweep, filled, deltalake, predicate):
     lakesweep.sql(f"DELETE FROM t WHERE {predicate}", expect=ANY_FAILURE)
@@ -42,6 +55,8 @@ def test_no_row_goes_by_rounding_or_infinity(lakesweep, filled, deltalake, predi
         "date_trunc('MM', ts) = '2024-01-01'",
         "date_trunc('DD', ts) = '2024-01-31'",
         "price = '1.25'",
+        "id IN (SELECT a FROM (SELECT 1 AS a) x, (SELECT true AS ok) y WHERE a > 0 AND ok)",
+        "CASE WHEN n = 0 AND NOT isnull(f) THEN CASE id WHEN 1 THEN true END ELSE false END",
     ],
 )
 def test_row_that_spark_matches_goes(lakesweep, filled, deltalake, predicate):

@@ -1,5 +1,6 @@
 // Any text must parse, translate and prune, or be refused with an Error.
 
+#include "query/clause.h"
 #include "query/dialect.h"
 #include "query/pruning.h"
 #include "query/table_refs.h"
@@ -17,6 +18,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
       const TokenSpan query = deletion == nullptr ? tokens : deletion->where;
       Redact(query);
       TruthOperands(query);
+      RequireNoQuotedFractions(query, columns);
       ToCondition(query, columns, [](TokenSpan constant, const Field& column) {
         return ParseValue(column, constant[0].text);
       });

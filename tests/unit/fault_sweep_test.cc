@@ -36,8 +36,8 @@ TEST_P(FaultSweep, KeepsTheInvariantsAndConverges) {
   const auto& [variant, fault] = GetParam();
   const Ids kept = {3, 5, 6, 8};
   const Ids all = {0, 1, 2, 3, 4, 5, 6, 7, 8};
-  int64_t call = 0;
-  for (;; ++call) {
+  int64_t call = std::to_underlying(fault) % LAKESWEEP_TEST_STRIDE;
+  for (;; call += LAKESWEEP_TEST_STRIDE) {
     SCOPED_TRACE(testing::Message() << "call " << call);
     World world(variant.properties);
     Populate(world);

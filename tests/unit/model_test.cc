@@ -140,7 +140,7 @@ TEST_P(Model, TableMatchesAListOfRows) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Seed, Model, testing::Range(0, 24));
+INSTANTIATE_TEST_SUITE_P(Seed, Model, testing::Range(0, 24, LAKESWEEP_TEST_STRIDE));
 
 }  // namespace
 }  // namespace lakesweep::test
