@@ -10,8 +10,10 @@ Error InContext(const Error& error, std::string_view table, const StepReport& pr
       kind == ErrorKind::kRetryable ? "Nothing else was changed." : "Nothing was changed.";
   if (progress.has_changes()) {
     if (kind != ErrorKind::kRetryable) kind = ErrorKind::kPartial;
-    changes = std::format("By then it had removed {} and {}. Run it again to finish.",
-                          Count(progress.rows, "row"), Count(progress.files_removed, "file"));
+    changes = progress.rows + progress.files_removed == 0
+                  ? "Part of it had been written by then; see DESCRIBE HISTORY."
+                  : std::format("By then it had removed {} and {}. Run it again to finish.",
+                                Count(progress.rows, "row"), Count(progress.files_removed, "file"));
   }
   return {kind, error.error_class(),
           std::format("{} of {}: {} {}", progress.step, table, error.what(), changes)};

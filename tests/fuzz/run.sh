@@ -24,5 +24,5 @@ cp "$scratch"/t/*.bin "$scratch/vector"
 cp "$scratch"/t/*.parquet "$scratch/footer"
 
 printf '%s\n' statement log vector footer | xargs -P "$(nproc)" -I NAME \
-  "$fuzzers/NAME_fuzzer" "$scratch/NAME" -max_total_time="$seconds" -timeout=20 -verbosity=0 \
+  env "$fuzzers/NAME_fuzzer" "$scratch/NAME" -max_total_time="$seconds" -timeout=20 -verbosity=0 -print_funcs=0 \
   -print_final_stats=1 -rss_limit_mb=6000 -artifact_prefix="$fuzzers/NAME-"

@@ -7,6 +7,7 @@
 #include "delta/commit_reader.h"
 #include "delta/deletion_vector.h"
 #include "delta/file_stats.h"
+#include "delta/live_files.h"
 #include "delta/schema_json.h"
 #include "lifecycle/policy.h"
 #include "sql/statement.h"
@@ -100,6 +101,24 @@ TEST(Commit, CutShortIsRefused) {
        {"", "\n", "{\"add\":{\"path\":\"a\"}}\n{\"add\":{\"pa", "{\"add\":{}}"}) {
     EXPECT_EQ(ErrorClassOf([&] { delta::ParseActions(text); }), "DELTA_INVALID_ACTION") << text;
   }
+}
+
+TEST(Protocol, ListsColumnMappingForReadersOnceTheyHaveAList) {
+  auto protocol = delta::Protocol::FromJson(
+      {{"minReaderVersion", 2}, {"minWriterVersion", 7}, {"writerFeatures", {"columnMapping"}}});
+  protocol.Add("deletionVectors");
+  EXPECT_EQ(protocol.ToJson()["readerFeatures"], Json::array({"columnMapping", "deletionVectors"}));
+}
+
+TEST(Snapshot, FileThatIsLiveTwiceIsRefused) {
+  delta::Snapshot snapshot(Location::Parse("/t"));
+  delta::Actions actions{.protocol = delta::Protocol().ToJson(),
+                         .metadata = Json{{"schemaString", DumpJson(delta::SchemaToJson({}))}}};
+  actions.files = {{.path = "a"},
+                   {.path = "a", .vector = std::make_shared<delta::VectorDescriptor>("i")}};
+  snapshot.Advance(actions, Instant());
+  EXPECT_EQ(ErrorClassOf([&] { delta::SelectLiveFiles(snapshot, {}); }),
+            "DELTA_DUPLICATE_ACTIONS_FOUND");
 }
 
 TEST(Limits, DeepInputIsRefused) {

@@ -46,7 +46,7 @@ TEST_P(Race, PolicyThatARivalLengthenedIsObeyed) {
 }
 
 TEST_P(Race, WholeRivalPassAtAnyCallLosesAndRevivesNothing) {
-  for (int64_t call = 0;; ++call) {
+  for (int64_t call = 0;; call += LAKESWEEP_TEST_STRIDE) {
     SCOPED_TRACE(testing::Message() << "call " << call);
     World world(GetParam());
     world.AppendAged(0, {40, 1}, 0);
@@ -64,6 +64,29 @@ TEST_P(Race, WholeRivalPassAtAnyCallLosesAndRevivesNothing) {
     ASSERT_EQ(world.LiveIds(), (Ids{1, 4}));
     ASSERT_EQ(world.StoredIds(), (std::set<int64_t>{1, 4}));
   }
+}
+
+TEST(RestoreRace, RunningPassDoesNotUndoIt) {
+  World world;
+  world.AppendAged(0, {40, 1}, 0);
+  world.AppendAged(2, {40, 1}, 1);
+  world.settings()["lakesweep.batchFiles"] = "1";
+  Before(world, "create", "shard=1", [&] { world.Sql("RESTORE TABLE $t TO VERSION AS OF 2"); });
+
+  EXPECT_TRUE(FailureOf(world.Pass()).contains("disabled"));
+  EXPECT_EQ(world.LiveIds(), (Ids{0, 1, 2, 3}));
+}
+
+TEST(DeleteRace, SubqueryIsNotAskedAgainAfterAConflict) {
+  World world;
+  world.AppendAged(0, {1}, 0);
+  world.AppendAged(1, {1, 1, 1}, 1);
+  world.settings()["lakesweep.batchFiles"] = "1";
+  Before(world, "create", "shard=1",
+         [&] { world.Sql("ALTER TABLE $t SET TBLPROPERTIES (a = 1)"); });
+
+  world.SqlUnderTest("DELETE FROM $t WHERE id IN (SELECT id FROM $t ORDER BY id LIMIT 2)");
+  EXPECT_EQ(world.LiveIds(), (Ids{2, 3}));
 }
 
 // A table whose only file was removed, and is now past its retention.
@@ -95,6 +118,20 @@ TEST_F(VacuumRace, WithNoRivalTheFileGoes) {
 TEST_F(VacuumRace, KeepsFileThatARestoreBroughtBack) {
   VacuumAgainst("RESTORE TABLE $t TO VERSION AS OF 1");
   EXPECT_EQ(world_.LiveIds(), Ids{0});
+}
+
+TEST_F(VacuumRace, RestoreIsRefusedOnceDeletingHasBegun) {
+  std::string refusal;
+  Before(world_, "delete", ".parquet", [&] {
+    try {
+      world_.Sql("RESTORE TABLE $t TO VERSION AS OF 1");
+    } catch (const Error& error) {
+      refusal = error.error_class();
+    }
+  });
+  world_.SqlUnderTest("VACUUM $t");
+  EXPECT_EQ(refusal, "DELTA_VACUUM_IN_PROGRESS");
+  EXPECT_TRUE(world_.LiveIds().empty());
 }
 
 TEST_F(VacuumRace, KeepsFileWhoseRetentionWasRaised) {
