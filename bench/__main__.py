@@ -16,7 +16,13 @@ from bench.workloads import WORKLOADS, Workload
 
 
 def compare(
-    workload: Workload, contenders: list[Contender], scratch: Path, *, rows: int, repeat: int
+    workload: Workload,
+    contenders: list[Contender],
+    scratch: Path,
+    *,
+    rows: int,
+    repeat: int,
+    warm: bool,
 ) -> str:
     original = scratch / "original"
     policy = workload.build(original, rows)
@@ -32,7 +38,8 @@ def compare(
             with tempfile.TemporaryDirectory(dir=scratch) as folder:
                 table = shutil.copytree(original, Path(folder) / "table")
                 command = contender.prepare(table, policy)
-                warm_memory(scratch, round(megabytes * 2))
+                if warm:
+                    warm_memory(scratch, round(megabytes * 2))
                 usage = measure(command)
                 if (left := contender.result(table)) != expected:
                     sys.exit(f"error: {contender.name} left {left}, not {expected}")
@@ -53,6 +60,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--rows", type=int, default=20_000_000, help="rows per table (default: %(default)s)")
     add("--repeat", type=int, default=3, help="runs per contender (default: %(default)s)")
     add("--dir", type=Path, default="/dev/shm", help="a memory file system (default: %(default)s)")
+    add("--cold", action="store_true", help="do not warm the memory before each run")
     add("--workload", nargs="+", choices=[each.name for each in WORKLOADS], help="only these")
     add("--contender", nargs="+", choices=[each.name for each in CONTENDERS], help="only these")
     arguments = parser.parse_args()
@@ -76,7 +84,12 @@ def main() -> None:
     for workload in workloads:
         with tempfile.TemporaryDirectory(prefix="lakesweep-bench-", dir=arguments.dir) as scratch:
             section = compare(
-                workload, contenders, Path(scratch), rows=arguments.rows, repeat=arguments.repeat
+                workload,
+                contenders,
+                Path(scratch),
+                rows=arguments.rows,
+                repeat=arguments.repeat,
+                warm=not arguments.cold,
             )
         print(f"\n{section}", flush=True)
 

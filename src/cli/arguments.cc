@@ -7,22 +7,14 @@
 namespace lakesweep {
 namespace {
 
-constexpr std::string_view kCommonHelp = R"(
-Options of every command:
-  --home DIR         Where names and enrolment are kept
-  --conf KEY=VALUE   A setting, as SET gives
-  --json             One JSON object per row per line
-
+constexpr std::string_view kExitCodes = R"(
 Exit codes:
   0  done, or nothing due     3  partly done
   1  failed                   4  refused by a guard
   2  bad usage or syntax      5  worth retrying)";
 
 void AddExamples(CLI::App& command, std::string_view examples) {
-  const std::string_view rest = command.get_parent() == nullptr
-                                    ? kCommonHelp.substr(kCommonHelp.find("\nExit"))
-                                    : kCommonHelp;
-  command.footer("Examples:" + std::string(examples) + "\n" + std::string(rest));
+  command.footer("Examples:" + std::string(examples) + "\n" + std::string(kExitCodes));
 }
 
 }  // namespace

@@ -134,7 +134,8 @@ std::string Dialect::Word(Cursor& in) const {
       return TranslateCast("CAST", Quote(in.Take().text, '\''), *type);
   }
   if (word.Is("div") && !is_field) {
-    if (purpose_ == Purpose::kDeciding) throw Unsupported(word, "DIV", "Use floor(a / b).");
+    if (purpose_ == Purpose::kDeciding)
+      throw Unsupported(word, "DIV", "Use CAST(a / b AS BIGINT).");
     return "//";
   }
   if (next.Is("(")) return Call(word, in.TakeBracketed());

@@ -23,6 +23,7 @@ def filled(lakesweep, table):
         "NOT n",
         "CASE WHEN n THEN true END",
         "rowid = 0",
+        "price DIV 2 > 1",
         "CASE WHEN abs(id) = 9 OR 2 THEN true END",
         "CASE WHEN id > 0 THEN id = 9 OR 2 END",
         "id <=> '1.5'",
