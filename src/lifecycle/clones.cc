@@ -63,7 +63,6 @@ void Register(const Location& clone, const std::vector<Location>& borrowed,
 }
 
 std::vector<Location> ReadBorrowed(const Table& table, const Context& context) {
-  table.Require(Access::kVacuum);
   const Instant cutoff = context.clock.Now() - table.file_retention();
   return table.ReadLedger(cutoff, LedgerScope::kAllHistory).value_or(FileLedger()).borrowed;
 }
@@ -84,9 +83,7 @@ std::unique_ptr<Table> CreateShallowClone(const Table& source, const Location& r
 }
 
 void RegisterAsClone(const Table& table, const Context& context) {
-  const Instant cutoff = context.clock.Now() - table.file_retention();
-  const auto ledger = table.ReadLedger(cutoff, LedgerScope::kAllHistory);
-  if (ledger) Register(table.info().root, ledger->borrowed, context);
+  Register(table.info().root, ReadBorrowed(table, context), context);
 }
 
 std::vector<std::pair<std::string, Instant>> ListRegistrations(ObjectStore& store,
@@ -106,6 +103,7 @@ std::unordered_set<std::string> ReadClonesNeeds(const Location& root, const Cont
   for (const Registration& registration : ReadRegistrations(context.store, root)) {
     try {
       if (const auto clone = context.open_table(registration.clone)) {
+        clone->Require(Access::kVacuum);
         for (const Location& file : ReadBorrowed(*clone, context)) need(file);
         continue;
       }
