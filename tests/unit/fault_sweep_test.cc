@@ -81,6 +81,33 @@ INSTANTIATE_TEST_SUITE_P(
       return std::get<0>(test.param).name + kFaults.at(std::to_underlying(std::get<1>(test.param)));
     });
 
+TEST(StatementSweep, DeathAtAnyCallLeavesTheOldRowsOrTheNew) {
+  const Ids before = {1, 2};
+  const std::vector<std::pair<std::string, Ids>> statements = {
+      {"INSERT INTO $t VALUES (3, NULL, 0), (4, NULL, 1)", {1, 2, 3, 4}},
+      {"DELETE FROM $t WHERE id = 1", {2}},
+      {"RESTORE TABLE $t TO VERSION AS OF 1", {0, 1, 2}}};
+  for (const auto& [statement, after] : statements) {
+    for (int64_t call = 0;; call += LAKESWEEP_TEST_STRIDE) {
+      SCOPED_TRACE(testing::Message() << statement << ", call " << call);
+      World world;
+      world.AppendAged(0, {40, 1, 1});
+      world.RivalPass();
+      world.store().Inject(Fault::kForGood, call);
+      try {
+        world.SqlUnderTest(statement);
+      } catch (const Error& error) {
+        ASSERT_TRUE(world.store().Heal()) << error.what();
+        const Ids live = world.LiveIds();
+        ASSERT_TRUE(live == before || live == after);
+        continue;
+      }
+      ASSERT_EQ(world.LiveIds(), after);
+      break;
+    }
+  }
+}
+
 TEST(FailedDelete, IsPartlyDoneAndLeftForTheNextLiteRun) {
   World world;
   world.AppendAged(0, {40}, 0);
