@@ -1,5 +1,5 @@
 # Every target does its own set-up: .env holds the compiler and libraries, and .venv the
-# engines that judge the tests.
+# engines that judge the tests and the object stores that they start.
 
 ENV := $(CURDIR)/.env
 VENV := $(CURDIR)/.venv
@@ -13,7 +13,7 @@ JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 180
 CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
 
-.PHONY: build test unit e2e lint format demo bench sanitize fuzz clean
+.PHONY: build test unit e2e servers lint format demo bench sanitize fuzz clean
 
 build: build/build.ninja
 	ninja -C build -j $(JOBS) lakesweep
@@ -24,8 +24,11 @@ unit: build/build.ninja
 	ninja -C build -j $(JOBS) unit_tests fuzzers
 	ctest --test-dir build -j $(JOBS) --output-on-failure --no-tests=error
 
-e2e: build $(VENV)/.jars
+e2e: build $(VENV)/.jars $(VENV)/.servers
+	ninja -C build -j $(JOBS) unit_tests
 	PATH=$$PATH:$(VENV)/jdk/bin $(VENV)/bin/pytest tests/e2e
+
+servers: $(VENV)/.servers
 
 lint: build/build.ninja $(VENV)/.ready
 	clang-format --dry-run --Werror $(CXX_FILES)
@@ -41,7 +44,7 @@ format: $(VENV)/.ready
 demo: build
 	@scripts/demo.sh build/lakesweep
 
-bench: build $(VENV)/.ready
+bench: build $(VENV)/.servers
 	$(VENV)/bin/python -m bench
 
 sanitize: build-sanitize/build.ninja
@@ -67,6 +70,11 @@ $(VENV)/.ready: tests/requirements.txt $(ENV)/.ready
 $(VENV)/.jars: scripts/fetch_jars.py $(VENV)/.ready
 	command -v java >/dev/null || scripts/make_env.sh $(VENV)/jdk tests/jdk.yml
 	PATH=$$PATH:$(VENV)/jdk/bin $(VENV)/bin/python scripts/fetch_jars.py $(VENV)/jars
+	touch $@
+
+$(VENV)/.servers: tests/servers.yml $(VENV)/.ready
+	scripts/make_env.sh $(VENV)/servers tests/servers.yml
+	PATH=$(VENV)/servers/bin:$$PATH npm install --no-package-lock --prefix $(VENV)/servers/azurite azurite@3
 	touch $@
 
 build/build.ninja: $(ENV)/.ready

@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness import stores
 from harness.engines import Deltalake, DuckDb
 from harness.runner import Lakesweep
 from harness.spark import Spark
@@ -38,6 +39,33 @@ def spark(tmp_path_factory):
     engine = Spark(tmp_path_factory.mktemp("spark"))
     yield engine
     engine.stop()
+
+
+@pytest.fixture(scope="session")
+def minio(tmp_path_factory):
+    with stores.minio(tmp_path_factory.mktemp("minio")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def azurite():
+    with stores.azurite() as server:
+        yield server
+
+
+@pytest.fixture(params=["s3", "azure"])
+def bucket(request, tmp_path):
+    """A new bucket in each object store in turn. `stores.on` chooses others."""
+    match request.param:
+        case "local":
+            return stores.LocalBucket(tmp_path / "bucket")
+        case "s3":
+            return stores.S3Bucket(request.getfixturevalue("minio"))
+        case "s3-object-lock":
+            server = request.getfixturevalue("minio")
+            return stores.S3Bucket(server, ObjectLockEnabledForBucket=True)
+        case "azure":
+            return stores.AzureContainer(request.getfixturevalue("azurite"))
 
 
 @pytest.fixture(params=["deltalake", "spark"])

@@ -53,25 +53,37 @@ class Reader(ABC):
 
 
 class Deltalake(Reader):
+    """Its tables are paths, or folders of `harness.stores`."""
+
+    def open(self, table, version=None):
+        return DeltaTable(str(table), version=version, storage_options=_storage_options(table))
+
     def query(self, table, sql, version=None):
         # Unlike to_pyarrow_table, this honours deletion vectors and column mapping.
-        builder = QueryBuilder().register("t", DeltaTable(table, version=version))
+        builder = QueryBuilder().register("t", self.open(table, version))
         return pa.table(builder.execute(sql).read_all())
 
     def create(self, table, data, properties=None, partition_by=None):
-        write_deltalake(table, data, configuration=properties, partition_by=partition_by)
+        self._write(table, data, configuration=properties, partition_by=partition_by)
 
     def append(self, table, data):
-        write_deltalake(table, data, mode="append")
+        self._write(table, data, mode="append")
 
     def overwrite(self, table, data):
-        write_deltalake(table, data, mode="overwrite")
+        self._write(table, data, mode="overwrite")
 
     def checkpoint(self, table):
-        DeltaTable(table).create_checkpoint()
+        self.open(table).create_checkpoint()
 
     def properties(self, table):
-        return DeltaTable(table).metadata().configuration
+        return self.open(table).metadata().configuration
+
+    def _write(self, table, data, **options):
+        write_deltalake(str(table), data, storage_options=_storage_options(table), **options)
+
+
+def _storage_options(table):
+    return getattr(table, "storage_options", None)
 
 
 class DuckDb(Reader):

@@ -1,6 +1,5 @@
 """Runs lakesweep in the background, to be killed or raced."""
 
-import os
 import subprocess
 import time
 from contextlib import contextmanager
@@ -13,7 +12,7 @@ def started(lakesweep, *arguments):
     """Yields the process, which does not outlive the block."""
     with subprocess.Popen(
         lakesweep.command(*arguments),
-        env={**os.environ, "AWS_EC2_METADATA_DISABLED": "true"},
+        env=lakesweep.env,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
 
+from bench.servers import without_cloud_settings
 from harness import REPOSITORY
 
 BINARY = Path(os.environ.get("LAKESWEEP_BIN", REPOSITORY / "build/lakesweep")).resolve()
@@ -58,8 +59,9 @@ def ref(table):
 class Lakesweep:
     """The binary, with a home of its own. Every call checks the exit code against `expect`."""
 
-    def __init__(self, home):
+    def __init__(self, home, env=None):
         self.home = home
+        self.env = without_cloud_settings(os.environ) | (env or {})
 
     def command(self, *arguments):
         return [str(BINARY), "--home", str(self.home), *map(str, arguments)]
@@ -69,7 +71,7 @@ class Lakesweep:
         done = subprocess.run(
             command,
             input=stdin,
-            env={**os.environ, "AWS_EC2_METADATA_DISABLED": "true", **(env or {})},
+            env=self.env | (env or {}),
             cwd=cwd,
             capture_output=True,
             text=True,

@@ -1,0 +1,127 @@
+"""Starts object stores on loopback, for the benchmark and for the end-to-end tests."""
+
+import io
+import os
+import socket
+import subprocess
+import sys
+import tarfile
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from http.client import HTTPConnection
+from pathlib import Path
+from typing import Any
+
+import boto3
+from botocore.config import Config
+
+SERVERS = Path(os.environ.get("LAKESWEEP_SERVERS", Path(sys.prefix) / "servers"))
+START_SECONDS = 60
+
+ACCESS_KEY = "lakesweep-tests"
+SECRET_KEY = "loopback-only-5c1e77b0a94d"
+REGION = "us-east-1"
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+def without_cloud_settings(env: Mapping[str, str]) -> dict[str, str]:
+    """Keeps the developer's own credentials and endpoints out of a child's environment."""
+    kept = {key: env[key] for key in env if not key.upper().startswith(("AWS_", "AZURE_"))}
+    return kept | {"AWS_EC2_METADATA_DISABLED": "true"}
+
+
+@contextmanager
+def serving(command: list[str], env: dict[str, str], port: int, health: str) -> Iterator[None]:
+    """Runs a server for the length of the block, which starts once `health` answers."""
+    if not Path(command[0]).exists():
+        raise RuntimeError(f"{command[0]} does not exist. Run `make servers`.")
+    with (
+        tempfile.TemporaryFile("w+") as log,
+        subprocess.Popen(command, env=env, stdout=log, stderr=log) as process,
+    ):
+        try:
+            deadline = time.monotonic() + START_SECONDS
+            while not _answers(port, health):
+                if process.poll() is not None or time.monotonic() > deadline:
+                    log.seek(0)
+                    raise RuntimeError(f"{command[0]} did not start:\n{log.read()}")
+                time.sleep(0.05)
+            yield
+        finally:
+            process.kill()
+
+
+def _answers(port: int, path: str) -> bool:
+    connection = HTTPConnection("127.0.0.1", port, timeout=START_SECONDS)
+    with suppress(OSError):
+        connection.request("GET", path)
+        with connection.getresponse() as response:
+            connection.close()
+            return response.status < 500
+    return False
+
+
+@contextmanager
+def minio(data: Path, settings: Mapping[str, str] | None = None) -> Iterator[int]:
+    """Yields the port of a MinIO that keeps its objects in `data`."""
+    port = free_port()
+    address = f"127.0.0.1:{port}"
+    env = {
+        "HOME": str(data.parent),
+        "MINIO_ROOT_USER": ACCESS_KEY,
+        "MINIO_ROOT_PASSWORD": SECRET_KEY,
+        "MINIO_UPDATE": "off",
+        "MINIO_BROWSER": "off",
+        "MINIO_SCANNER_SPEED": "slowest",
+        **(settings or {}),
+    }
+    command = [str(SERVERS / "bin/minio"), "server", "--quiet", "--address", address, str(data)]
+    with serving(command, env, port, "/minio/health/cluster"):
+        yield port
+
+
+def s3_options(port: int) -> dict[str, str]:
+    """What both lakesweep and deltalake need, as variables or as options."""
+    return {
+        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}",
+        "AWS_ACCESS_KEY_ID": ACCESS_KEY,
+        "AWS_SECRET_ACCESS_KEY": SECRET_KEY,
+        "AWS_REGION": REGION,
+        "AWS_ALLOW_HTTP": "true",
+    }
+
+
+def s3_client(port: int) -> Any:
+    return boto3.client(
+        "s3",
+        endpoint_url=f"http://127.0.0.1:{port}",
+        aws_access_key_id=ACCESS_KEY,
+        aws_secret_access_key=SECRET_KEY,
+        region_name=REGION,
+        config=Config(proxies={}, request_checksum_calculation="when_required", read_timeout=900),
+    )
+
+
+def s3_keys(client: Any, bucket: str, prefix: str) -> set[str]:
+    pages = client.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=prefix)
+    return {entry["Key"] for page in pages for entry in page.get("Contents", [])}
+
+
+def put_many(client: Any, bucket: str, objects: Mapping[str, bytes], modified: datetime) -> None:
+    """Has MinIO unpack an archive, which is quick and is the one way to make an old object."""
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w") as tar:
+        for key, content in objects.items():
+            entry = tarfile.TarInfo(key)
+            entry.size, entry.mtime = len(content), int(modified.timestamp())
+            tar.addfile(entry, io.BytesIO(content))
+    unpack = {"snowball-auto-extract": "true"}
+    client.put_object(Bucket=bucket, Key="objects.tar", Body=archive.getvalue(), Metadata=unpack)

@@ -1,0 +1,8 @@
+# The object stores that the tests start on loopback. Azurite comes from npm, and runs on this Node.js.
+name: lakesweep-servers
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - minio-server >=2025.01,<2026
+  - nodejs >=22,<25
