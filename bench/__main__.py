@@ -1,4 +1,4 @@
-"""Times lakesweep beside deltalake and DuckDB, and checks that all leave the same rows."""
+"""Times lakesweep beside deltalake and DuckDB, and checks that all leave the same result."""
 
 import argparse
 import os
@@ -8,7 +8,7 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from bench import checksum
+from bench import checksum, vacuum
 from bench.contenders import CONTENDERS, Contender
 from bench.measure import measure, warm_memory
 from bench.report import Result, markdown_table
@@ -58,16 +58,18 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     add = parser.add_argument
     add("--rows", type=int, default=20_000_000, help="rows per table (default: %(default)s)")
+    add("--partitions", type=int, default=5000, help=f"of {vacuum.NAME} (default: %(default)s)")
     add("--repeat", type=int, default=3, help="runs per contender (default: %(default)s)")
     add("--dir", type=Path, default="/dev/shm", help="a memory file system (default: %(default)s)")
     add("--cold", action="store_true", help="do not warm the memory before each run")
-    add("--workload", nargs="+", choices=[each.name for each in WORKLOADS], help="only these")
+    workloads = [*(each.name for each in WORKLOADS), vacuum.NAME]
+    add("--workload", nargs="+", choices=workloads, default=workloads, help="only these")
     add("--contender", nargs="+", choices=[each.name for each in CONTENDERS], help="only these")
     arguments = parser.parse_args()
     if arguments.rows < 1000 or arguments.rows % 1000:
         parser.error("--rows must be a positive multiple of 1000")
-    if arguments.repeat < 1:
-        parser.error("--repeat must be at least 1")
+    if arguments.repeat < 1 or arguments.partitions < 1:
+        parser.error("--repeat and --partitions must be at least 1")
     if not arguments.dir.is_dir():
         parser.error(f"{arguments.dir} is not a folder; name one with --dir")
     return arguments
@@ -75,7 +77,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     arguments = parse_arguments()
-    workloads = [w for w in WORKLOADS if not arguments.workload or w.name in arguments.workload]
+    workloads = [w for w in WORKLOADS if w.name in arguments.workload]
     contenders = [c for c in CONTENDERS if not arguments.contender or c.name in arguments.contender]
     print(
         f"Whole processes, medians of {arguments.repeat}, {os.cpu_count()} cores, {arguments.dir}; "
@@ -90,6 +92,13 @@ def main() -> None:
                 rows=arguments.rows,
                 repeat=arguments.repeat,
                 warm=not arguments.cold,
+            )
+        print(f"\n{section}", flush=True)
+    vacuumers = [each.name for each in contenders if each.name in vacuum.CONTENDERS]
+    if vacuum.NAME in arguments.workload and vacuumers:
+        with tempfile.TemporaryDirectory(prefix="lakesweep-bench-", dir=arguments.dir) as scratch:
+            section = vacuum.compare(
+                vacuumers, Path(scratch), partitions=arguments.partitions, repeat=arguments.repeat
             )
         print(f"\n{section}", flush=True)
 

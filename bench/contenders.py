@@ -30,9 +30,7 @@ class Lakesweep:
     is_peer = False
 
     def prepare(self, table: Path, policy: Policy) -> list[str]:
-        if not BINARY.exists():
-            sys.exit(f"error: {BINARY} does not exist. Run `make build` or set LAKESWEEP_BIN.")
-        lakesweep = [str(BINARY.resolve()), "--home", str(table.parent / "home")]
+        lakesweep = lakesweep_command(table.parent / "home")
         alter = f"ALTER TABLE delta.`{table}` DELETE ROWS {policy.days} DAYS AFTER {policy.column}"
         subprocess.run([*lakesweep, "sql", alter], stdout=subprocess.DEVNULL, check=True)
         return [*lakesweep, "run", str(table)]
@@ -64,6 +62,12 @@ class DuckDb:
 
 
 CONTENDERS: list[Contender] = [Lakesweep(), Deltalake(), DuckDb()]
+
+
+def lakesweep_command(home: Path) -> list[str]:
+    if not BINARY.exists():
+        sys.exit(f"error: {BINARY} does not exist. Run `make build` or set LAKESWEEP_BIN.")
+    return [str(BINARY.resolve()), "--home", str(home)]
 
 
 def _peer_command(script: str, table: Path, policy: Policy) -> list[str]:

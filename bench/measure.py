@@ -17,10 +17,11 @@ class Usage:
     peak_bytes: int
 
 
-def measure(command: list[str]) -> Usage:
+def measure(command: list[str], env: dict[str, str] | None = None) -> Usage:
     # A child inherits its parent's peak memory, so a small interpreter stands between the two.
     done = subprocess.run(
         [sys.executable, "-I", "-S", __file__, *command],
+        env=env,
         capture_output=True,
         text=True,
         check=False,
