@@ -9,6 +9,8 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
+# GCC sees uninitialised reads in moves of variants and optionals that are not there.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 if(LAKESWEEP_SANITIZE)
   set(CMAKE_CXX_FLAGS_RELEASE "-O0 -gline-tables-only")
   add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all)
@@ -23,6 +25,9 @@ find_package(nlohmann_json REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(Threads REQUIRED)
 find_package(AdbcDriverManager REQUIRED)
+find_package(AWSSDK REQUIRED COMPONENTS s3 sts identity-management)
+find_package(azure-identity-cpp REQUIRED)
+find_package(azure-storage-blobs-cpp REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(indicators REQUIRED)
@@ -36,21 +41,27 @@ add_library(lakesweep_engine STATIC ${engine_sources})
 target_include_directories(lakesweep_engine PUBLIC src)
 target_compile_definitions(lakesweep_engine PUBLIC LAKESWEEP_VERSION="${PROJECT_VERSION}")
 # DuckDB is loaded only when a query runs.
-set_source_files_properties(src/query/duckdb.cc
-  PROPERTIES COMPILE_DEFINITIONS LAKESWEEP_DUCKDB_LIBRARY="${DUCKDB_LIBRARY}")
+target_compile_definitions(lakesweep_engine PRIVATE LAKESWEEP_DUCKDB_LIBRARY="${DUCKDB_LIBRARY}")
+# Each folder compiles as one unit. Headers are most of the work, for the compiler and the linter.
+set_target_properties(lakesweep_engine PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+foreach(source ${engine_sources})
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME group)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+endforeach()
 target_link_libraries(lakesweep_engine
   PUBLIC Arrow::arrow_shared Parquet::parquet_shared nlohmann_json::nlohmann_json roaring::roaring
          simdjson::simdjson ${SQLITE_LIBRARY} Threads::Threads
-  PRIVATE ZLIB::ZLIB ${THRIFT_LIBRARY} AdbcDriverManager::adbc_driver_manager_shared)
+  PRIVATE ZLIB::ZLIB ${THRIFT_LIBRARY} AdbcDriverManager::adbc_driver_manager_shared
+          ${AWSSDK_LINK_LIBRARIES} Azure::azure-identity Azure::azure-storage-blobs)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cc)
 add_executable(lakesweep ${cli_sources})
+set_target_properties(lakesweep PROPERTIES UNITY_BUILD ON)
 target_link_libraries(lakesweep
   PRIVATE lakesweep_engine CLI11::CLI11 spdlog::spdlog indicators::indicators)
 
-# GCC sees uninitialised reads in moves of std::variant that are not there.
-set_source_files_properties(src/sql/parse_definition.cc
-  PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+
 
 enable_testing()
 add_subdirectory(tests)

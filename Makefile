@@ -35,7 +35,7 @@ lint: build/build.ninja $(VENV)/.ready
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
-	printf '%s\n' $(filter %.cc,$(CXX_FILES)) | xargs -P $(JOBS) -n 1 clang-tidy -p build --quiet
+	run-clang-tidy -p build -j $(JOBS) -quiet -config-file .clang-tidy
 
 format: $(VENV)/.ready
 	clang-format -i $(CXX_FILES)

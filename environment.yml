@@ -19,6 +19,10 @@ dependencies:
   - simdjson >=4,<5
   - nlohmann_json >=3.12,<4
   - zlib >=1.3,<2
+  # Object storage
+  - aws-sdk-cpp >=1.11.700,<2
+  - azure-identity-cpp >=1.13,<2
+  - azure-storage-blobs-cpp >=12.15,<13
   # SQL queries and the home
   - libduckdb =1.5
   - libadbc-driver-manager >=1.8,<2

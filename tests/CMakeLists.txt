@@ -7,10 +7,9 @@ target_include_directories(unit_tests PRIVATE unit)
 target_compile_options(unit_tests PRIVATE -O0 -Wno-dangling-else)
 target_link_libraries(unit_tests PRIVATE lakesweep_engine GTest::gtest_main)
 # The sanitizers make each case many times slower, so the longest loops take every seventh there.
-set_source_files_properties(
-  unit/fault_sweep_test.cc unit/model_test.cc unit/race_test.cc unit/splice_test.cc PROPERTIES
-  COMPILE_DEFINITIONS LAKESWEEP_TEST_STRIDE=$<IF:$<BOOL:${LAKESWEEP_SANITIZE}>,7,1>)
-set_target_properties(unit_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
+target_compile_definitions(unit_tests
+  PRIVATE LAKESWEEP_TEST_STRIDE=$<IF:$<BOOL:${LAKESWEEP_SANITIZE}>,7,1>)
+set_target_properties(unit_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR} UNITY_BUILD ON)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 
 # Without libFuzzer these are only compiled, so that they keep up with the code and get linted.

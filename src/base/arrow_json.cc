@@ -11,6 +11,7 @@
 #include <arrow/util/decimal.h>
 
 #include "base/arrow_status.h"
+#include "base/format.h"
 #include "base/text.h"
 #include "base/time.h"
 
@@ -98,7 +99,7 @@ Json FloatToJson(Float value) {
   if (std::isnan(value)) return "NaN";
   if (std::isinf(value)) return value > 0 ? "Infinity" : "-Infinity";
   // Through text, so that the float 0.1 does not show as 0.10000000149.
-  return ParseNumber<double>(std::format("{}", value)).value_or(value);
+  return ParseNumber<double>(Format("{}", value)).value_or(value);
 }
 
 Json TimestampToJson(const arrow::Array& array, int64_t row) {

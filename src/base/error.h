@@ -1,10 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <format>
 #include <stdexcept>
 #include <string>
 #include <utility>
+
+#include "base/format.h"
 
 namespace lakesweep {
 
@@ -37,7 +38,7 @@ struct ErrorMaker {
   template <typename... Args>
   Error operator()(std::string error_class, std::format_string<Args...> message,
                    Args&&... args) const {
-    return {kKind, std::move(error_class), std::format(message, std::forward<Args>(args)...)};
+    return {kKind, std::move(error_class), Format(message, std::forward<Args>(args)...)};
   }
 };
 

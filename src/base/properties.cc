@@ -34,7 +34,7 @@ std::optional<bool> BoolProperty(const Properties& properties, std::string_view 
 
 std::optional<int64_t> IntegerProperty(const Properties& properties, std::string_view key,
                                        int64_t min, int64_t max) {
-  return Parsed(properties, key, std::format("a whole number from {} to {}", min, max),
+  return Parsed(properties, key, Format("a whole number from {} to {}", min, max),
                 [&](std::string_view text) {
                   const auto number = ParseNumber<int64_t>(text);
                   return number && *number >= min && *number <= max ? number : std::nullopt;

@@ -1,8 +1,9 @@
 #include "base/text.h"
 
 #include <algorithm>
-#include <format>
 #include <ranges>
+
+#include "base/format.h"
 
 namespace lakesweep {
 namespace {
@@ -56,7 +57,7 @@ std::optional<bool> ParseBool(std::string_view text) {
 }
 
 std::string Count(int64_t count, std::string_view noun) {
-  return std::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+  return Format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 }  // namespace lakesweep

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <format>
 #include <stdexcept>
 #include <utility>
 
+#include "base/format.h"
 #include "base/text.h"
 
 namespace lakesweep {
@@ -104,10 +104,10 @@ std::optional<WrittenTime> ParseTime(std::string_view text) {
   return WrittenTime{*date + *time, offset};
 }
 
-std::string FormatDate(Instant instant) { return std::format("{:%F}", instant); }
+std::string FormatDate(Instant instant) { return Format("{:%F}", instant); }
 
 std::string FormatTime(Instant instant) {
-  std::string text = std::format("{:%FT%T}", instant);
+  std::string text = Format("{:%FT%T}", instant);
   if (text.ends_with(".000000")) return text.substr(0, text.size() - 7);
   if (text.ends_with("000")) return text.substr(0, text.size() - 3);
   return text;

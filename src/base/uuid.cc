@@ -2,9 +2,8 @@
 
 #include <unistd.h>
 
-#include <format>
-
 #include "base/error.h"
+#include "base/format.h"
 
 namespace lakesweep {
 
@@ -22,7 +21,7 @@ std::string Uuid::ToString() const {
   std::string text;
   for (size_t i = 0; i < bytes.size(); ++i) {
     if (i == 4 || i == 6 || i == 8 || i == 10) text += '-';
-    text += std::format("{:02x}", bytes[i]);
+    text += Format("{:02x}", bytes[i]);
   }
   return text;
 }

@@ -9,7 +9,9 @@
 
 namespace lakesweep {
 
-std::string TableRef::ToString() const { return name.empty() ? path : Join(name, "."); }
+std::string TableRef::ToString() const {
+  return name.empty() ? WithoutSecrets(path) : Join(name, ".");
+}
 
 FullName Catalog::Complete(const std::vector<std::string>& name, size_t parts) {
   constexpr size_t kMaxPartBytes = 200;

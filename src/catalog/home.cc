@@ -40,7 +40,7 @@ Sqlite OpenMigrated(const std::string& path) {
   for (size_t version = read_version(); version < Migrations().size(); ++version) {
     for (const std::string& statement : Migrations()[version]) database.Run(statement);
   }
-  database.Run(std::format("PRAGMA user_version = {}", Migrations().size()));
+  database.Run(Format("PRAGMA user_version = {}", Migrations().size()));
   database.Run("COMMIT");
   return database;
 }
@@ -73,6 +73,17 @@ Sqlite& Home::ForWriting() {
   return stored_.emplace(OpenMigrated(folder_ / kFileName));
 }
 
+std::string Home::Spelling(const Location& table) {
+  if (table.store().empty()) return table.ToString();
+  for (const auto& row : ForReading().Run("SELECT location FROM (SELECT location FROM tables UNION "
+                                          "SELECT location FROM enrolments)"
+                                          "  WHERE instr(location, ?)",
+                                          {table.key()})) {
+    if (Location::Parse(row[0]) == table) return row[0];
+  }
+  return table.ToString();
+}
+
 bool Home::HasNamespace(const FullName& name) {
   return !ForReading()
               .Run("SELECT 1 FROM namespaces WHERE catalog = ? AND schema = ?", NamespaceKey(name))
@@ -101,7 +112,7 @@ PassSwitch Home::InheritedSwitch(const Location& table) {
       "  JOIN namespaces s ON s.catalog = t.catalog AND s.schema = t.schema"
       "  JOIN namespaces c ON c.catalog = t.catalog AND c.schema = ''"
       "  WHERE t.location = ? AND coalesce(nullif(s.passes, 'INHERIT'), c.passes) = 'DISABLE'",
-      {table.ToString()});
+      {Spelling(table)});
   return disabling.empty() ? PassSwitch::kEnable : PassSwitch::kDisable;
 }
 
@@ -124,13 +135,13 @@ std::vector<NamedTable> Home::ListTables(const FullName& schema) {
 std::optional<FullName> Home::NameOf(const Location& table) {
   const auto rows = ForReading().Run(
       "SELECT catalog, schema, name FROM tables WHERE location = ? ORDER BY 1, 2, 3 LIMIT 1",
-      {table.ToString()});
+      {Spelling(table)});
   return rows.empty() ? std::nullopt : std::optional(rows[0]);
 }
 
 bool Home::AddTable(const NamedTable& table) {
   Sqlite::Row parameters = table.name;
-  parameters.push_back(table.location.ToString());
+  parameters.push_back(Spelling(table.location));
   return !ForWriting()
               .Run("INSERT OR IGNORE INTO tables VALUES (?, ?, ?, ?) RETURNING 1", parameters)
               .empty();
@@ -139,7 +150,7 @@ bool Home::AddTable(const NamedTable& table) {
 void Home::ForgetTable(const NamedTable& table) {
   // In this order, an interruption never leaves a forgotten table enrolled.
   Sqlite::Row parameters = table.name;
-  parameters.push_back(table.location.ToString());
+  parameters.push_back(Spelling(table.location));
   ForWriting().Run(
       "DELETE FROM enrolments WHERE location = ?4 AND NOT EXISTS (SELECT 1 FROM tables"
       "  WHERE location = ?4 AND (catalog, schema, name) <> (?1, ?2, ?3))",
@@ -150,14 +161,14 @@ void Home::ForgetTable(const NamedTable& table) {
 Location Home::NewTableFolder(const FullName& name) const {
   // A dropped table keeps its files, so its name alone would not do.
   return Location::Parse(folder_.string())
-      .Child(std::format("tables/{}-{}", Join(name, "/"), Uuid::Random().ToString().substr(0, 8)));
+      .Child(Format("tables/{}-{}", Join(name, "/"), Uuid::Random().ToString().substr(0, 8)));
 }
 
 void Home::SetEnrolled(const Location& table, bool enrolled) {
   if (enrolled) {
-    ForWriting().Run("INSERT OR IGNORE INTO enrolments VALUES (?)", {table.ToString()});
+    ForWriting().Run("INSERT OR IGNORE INTO enrolments VALUES (?)", {Spelling(table)});
   } else {
-    ForReading().Run("DELETE FROM enrolments WHERE location = ?", {table.ToString()});
+    ForReading().Run("DELETE FROM enrolments WHERE location = ?", {Spelling(table)});
   }
 }
 

@@ -46,6 +46,8 @@ class Home {
   std::vector<Location> ListEnrolled();
 
  private:
+  // The text that stands for a location here, so that `s3a://` finds what `s3://` stored.
+  std::string Spelling(const Location& table);
   Sqlite& ForReading();
   Sqlite& ForWriting();
 

@@ -43,7 +43,7 @@ std::vector<Sqlite::Row> Sqlite::Run(const std::string& sql, const Row& paramete
 void Sqlite::Fail() const {
   const bool busy = sqlite3_errcode(database_.get()) == SQLITE_BUSY;
   throw Error(busy ? ErrorKind::kRetryable : ErrorKind::kFailed, "HOME_DATABASE_ERROR",
-              std::format("Cannot use {}: {}.", path_, sqlite3_errmsg(database_.get())));
+              Format("Cannot use {}: {}.", path_, sqlite3_errmsg(database_.get())));
 }
 
 }  // namespace lakesweep

@@ -1,7 +1,6 @@
 #include "cli/demo.h"
 
-#include <format>
-
+#include "base/format.h"
 #include "base/text.h"
 
 namespace lakesweep {
@@ -9,7 +8,7 @@ namespace lakesweep {
 std::string DemoScript(const std::string& folder) {
   // Each region's file is in time order, as a stream leaves it. With no file retention, one pass
   // shows the bytes going.
-  return std::format(R"(
+  return Format(R"(
     CREATE TABLE delta.{}
     PARTITIONED BY (region)
     TBLPROPERTIES ('delta.deletedFileRetentionDuration' = '0 hours')
@@ -23,7 +22,7 @@ std::string DemoScript(const std::string& folder) {
       CASE WHEN id % 50 = 7 THEN CAST(id * 31 % 20011 / 100 AS DECIMAL(8, 2)) END AS amount,
       CASE id % 3 WHEN 0 THEN 'americas' WHEN 1 THEN 'apac' ELSE 'emea' END AS region
     FROM range(1200000))",
-                     Quote(folder, '`'));
+                Quote(folder, '`'));
 }
 
 }  // namespace lakesweep

@@ -5,13 +5,16 @@
 #include <iostream>
 #include <set>
 
+#include <arrow/table.h>
+
+#include "base/arrow_status.h"
 #include "cli/arguments.h"
 #include "cli/demo.h"
 #include "cli/render.h"
 #include "cli/terminal.h"
 #include "query/tokens.h"
 #include "sql/session.h"
-#include "storage/local_store.h"
+#include "storage/stores.h"
 
 namespace lakesweep {
 namespace {
@@ -77,7 +80,7 @@ std::string ReadScript(const Arguments& arguments) {
 }
 
 ExitCode Run(const Arguments& arguments, Terminal& terminal) {
-  LocalStore store;
+  Stores store;
   const auto clock = ClockOf(arguments);
   Session session(store, *clock, terminal, HomeFolder(arguments), SettingsOf(arguments));
   bool first = true;
@@ -94,14 +97,20 @@ ExitCode Run(const Arguments& arguments, Terminal& terminal) {
   }
   if (arguments.command == Arguments::Command::kDemo) {
     session.RunSql(DemoScript(arguments.demo_folder), show);
-    terminal.Note(std::format("Made a table of events in {}. Its time column is created_at.",
-                              arguments.demo_folder));
+    terminal.Note(Format("Made a table of events in {}. Its time column is created_at.",
+                         arguments.demo_folder));
     return ExitCode::kDone;
   }
   const PassMode mode = arguments.dry_run ? PassMode::kDryRun : PassMode::kExecute;
   const std::vector<TablePass> passes = session.RunPasses(arguments.tables, mode);
   if (passes.empty()) return ExitCode::kDone;
-  show(ToResult(passes, mode));
+  auto result = ToResult(passes, mode);
+  if (!arguments.json && store.traffic().requests == 0) {
+    for (const char* name : {"requests", "bytes_read", "bytes_written"}) {
+      result = Unwrap(result->RemoveColumn(result->schema()->GetFieldIndex(name)));
+    }
+  }
+  show(result);
   std::set<ExitCode> codes;
   for (const TablePass& pass : passes) {
     const auto& error = pass.steps.back().error;

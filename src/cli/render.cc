@@ -8,6 +8,7 @@
 
 #include "base/arrow_json.h"
 #include "base/arrow_status.h"
+#include "base/format.h"
 #include "base/text.h"
 
 namespace lakesweep {
@@ -75,7 +76,7 @@ std::string Printable(std::string_view text) {
   std::string printable;
   for (const char c : text) {
     const auto byte = static_cast<unsigned char>(c);
-    printable += byte < ' ' || byte == 0x7f ? std::format("\\x{:02x}", byte) : std::string(1, c);
+    printable += byte < ' ' || byte == 0x7f ? Format("\\x{:02x}", byte) : std::string(1, c);
   }
   return printable;
 }

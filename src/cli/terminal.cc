@@ -10,6 +10,7 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
+#include "base/format.h"
 #include "cli/render.h"
 
 namespace lakesweep {
@@ -33,9 +34,8 @@ void Terminal::Progress(std::string_view activity, size_t done, size_t total) {
   state_->last_drawn = now;
   state_->bar_is_shown = true;
   indicators::ProgressBar(option::Stream(std::cerr), option::BarWidth(30),
-                          option::MaxProgress(total),
-                          option::PrefixText(std::format("{} ", activity)),
-                          option::PostfixText(std::format("{}/{}", done, total)))
+                          option::MaxProgress(total), option::PrefixText(Format("{} ", activity)),
+                          option::PostfixText(Format("{}/{}", done, total)))
       .set_progress(done);
 }
 

@@ -29,7 +29,7 @@ constexpr auto kHarmlessKeys = std::to_array<std::string_view>({
     "writer.zone.conversion.legacy",
 });
 
-Error Corrupt(std::string_view cause) {
+Error NotParquet(std::string_view cause) {
   return Failed("CORRUPT_FILE", "It is not a valid Parquet file: {}.", cause);
 }
 
@@ -50,7 +50,7 @@ size_t CountLeaves(const std::vector<Thrift>& elements, size_t& next, int depth)
   if (depth > 2 * kMaxSchemaDepth) {
     throw Refused("LIMIT_EXCEEDED", "Its schema is nested more than {} deep.", kMaxSchemaDepth);
   }
-  if (next >= elements.size()) throw Corrupt("its schema is cut short");
+  if (next >= elements.size()) throw NotParquet("its schema is cut short");
   const int64_t children = elements[next++].FindNumber(ids::element::kNumChildren).value_or(0);
   size_t leaves = children == 0 && depth > 0 ? 1 : 0;
   for (int64_t i = 0; i < children; ++i) leaves += CountLeaves(elements, next, depth + 1);
@@ -59,12 +59,12 @@ size_t CountLeaves(const std::vector<Thrift>& elements, size_t& next, int depth)
 
 void CheckChunk(const Thrift& chunk, int64_t file_size) {
   const Thrift* path = chunk.Find(ids::chunk::kFilePath);
-  if (path != nullptr && !path->bytes().empty()) throw Corrupt("its data lies in another file");
+  if (path != nullptr && !path->bytes().empty()) throw NotParquet("its data lies in another file");
   const Thrift& column = chunk.At(ids::chunk::kMetaData);
   const int64_t start = ChunkStart(column);
   const int64_t length = column.At(ids::column::kTotalCompressedSize).number();
   if (start < 0 || length < 0 || start > file_size || length > file_size - start) {
-    throw Corrupt("a column lies outside the file");
+    throw NotParquet("a column lies outside the file");
   }
 }
 
@@ -73,30 +73,31 @@ void CheckFooter(const Thrift& footer, int64_t file_size) {
   const auto& elements = footer.At(ids::file::kSchema).items();
   size_t next = 0;
   const size_t leaves = CountLeaves(elements, next, 0);
-  if (next != elements.size()) throw Corrupt("its schema has loose ends");
+  if (next != elements.size()) throw NotParquet("its schema has loose ends");
   const Thrift* orders = footer.Find(ids::file::kColumnOrders);
-  if (orders != nullptr && orders->items().size() != leaves) throw Corrupt("its orders are wrong");
+  if (orders != nullptr && orders->items().size() != leaves)
+    throw NotParquet("its orders are wrong");
 
   int64_t rows = 0;
   for (const Thrift& group : footer.At(ids::file::kRowGroups).items()) {
     const auto& chunks = group.At(ids::group::kColumns).items();
     const int64_t group_rows = group.At(ids::group::kNumRows).number();
-    if (chunks.size() != leaves) throw Corrupt("a row group does not match the schema");
-    if (group_rows < 0 || group_rows > INT32_MAX) throw Corrupt("a row count is impossible");
+    if (chunks.size() != leaves) throw NotParquet("a row group does not match the schema");
+    if (group_rows < 0 || group_rows > INT32_MAX) throw NotParquet("a row count is impossible");
     rows += group_rows;
     for (const Thrift& chunk : chunks) CheckChunk(chunk, file_size);
   }
-  if (rows != footer.At(ids::file::kNumRows).number()) throw Corrupt("its row counts disagree");
+  if (rows != footer.At(ids::file::kNumRows).number()) throw NotParquet("its row counts disagree");
 }
 
 }  // namespace
 
 Thrift ReadFooter(ObjectReader& file) {
   constexpr int64_t kTrailer = 8;
-  if (file.size() < kTrailer + std::ssize(kParquetMagic)) throw Corrupt("it is too short");
+  if (file.size() < kTrailer + std::ssize(kParquetMagic)) throw NotParquet("it is too short");
   const std::string trailer = file.Read(file.size() - kTrailer, kTrailer);
   if (trailer.ends_with("PARE")) throw Encrypted();
-  if (!trailer.ends_with(kParquetMagic)) throw Corrupt("it does not end in PAR1");
+  if (!trailer.ends_with(kParquetMagic)) throw NotParquet("it does not end in PAR1");
   uint32_t length = 0;
   std::memcpy(&length, trailer.data(), sizeof(length));
   if (length > kMaxFooterBytes) {

@@ -57,9 +57,19 @@ const Thrift& ParquetFile::chunk(int group, int leaf) const {
   return row_group.At(ids::group::kColumns).items().at(leaf);
 }
 
+void ParquetFile::Expect(int group, std::span<const int> leaves) const {
+  std::vector<ByteRange> ranges;
+  for (const int leaf : leaves) {
+    const Thrift& column = chunk(group, leaf).At(ids::chunk::kMetaData);
+    ranges.push_back({ChunkStart(column), column.At(ids::column::kTotalCompressedSize).number()});
+  }
+  object_->Expect(ranges);
+}
+
 void ParquetFile::Read(int group, const std::vector<int>& leaves, const BatchVisitor& visit) const {
   int64_t left = groups_.at(group).size();
   if (left == 0) return;
+  Expect(group, leaves);
   const auto batches = Unwrap(reader_->GetRecordBatchReader({group}, leaves));
   while (const auto batch = Unwrap(batches->Next())) {
     left -= batch->num_rows();
@@ -89,7 +99,7 @@ void AppendLeaves(const StoredField& field, std::vector<int>& leaves) {
 }
 
 Location NewParquetName(const Location& folder) {
-  return folder.Child(std::format("part-{}.parquet", Uuid::Random().ToString()));
+  return folder.Child(Format("part-{}.parquet", Uuid::Random().ToString()));
 }
 
 Error FileError(const Location& file) {
@@ -106,7 +116,7 @@ Error FileError(const Location& file) {
     cause = Failed("CORRUPT_FILE", "{}", exception.what());
   }
   if (std::string_view(cause.what()).contains(file.ToString())) return cause;
-  return {cause.kind(), cause.error_class(), std::format("File {}: {}", file, cause.what())};
+  return {cause.kind(), cause.error_class(), Format("File {}: {}", file, cause.what())};
 }
 
 }  // namespace lakesweep

@@ -45,6 +45,8 @@ class ParquetFile {
   // The footer's ColumnChunk.
   const Thrift& chunk(int group, int leaf) const;
 
+  // Tells the storage that these chunks are about to be read.
+  void Expect(int group, std::span<const int> leaves) const;
   // Decodes the given leaf columns of one row group, a bounded batch at a time.
   void Read(int group, const std::vector<int>& leaves, const BatchVisitor& visit) const;
 

@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::string_view kMagic = "\xD1\xD3\x39\x64";
 
-Error Corrupt(std::string_view cause) {
+Error BadVector(std::string_view cause) {
   return Failed("DELTA_DELETION_VECTOR_CORRUPT", "A deletion vector is damaged: {}.", cause);
 }
 
@@ -99,13 +99,13 @@ std::string PositionSet::Serialize() const {
 }
 
 PositionSet PositionSet::Deserialize(std::string_view vector) {
-  if (!vector.starts_with(kMagic)) throw Corrupt("it is not in the portable Roaring format");
+  if (!vector.starts_with(kMagic)) throw BadVector("it is not in the portable Roaring format");
   vector.remove_prefix(kMagic.size());
   PositionSet set;
   set.bitmap_.reset(roaring64_bitmap_portable_deserialize_safe(vector.data(), vector.size()));
   const char* reason = nullptr;
   if (!set.bitmap_ || !roaring64_bitmap_internal_validate(set.bitmap_.get(), &reason)) {
-    throw Corrupt("its bitmap is invalid");
+    throw BadVector("its bitmap is invalid");
   }
   return set;
 }
@@ -115,10 +115,10 @@ std::string FrameVector(std::string_view vector) {
 }
 
 std::string_view UnframeVector(std::string_view framed) {
-  if (std::ssize(framed) < kVectorFrameBytes) throw Corrupt("it is cut short");
+  if (std::ssize(framed) < kVectorFrameBytes) throw BadVector("it is cut short");
   const std::string_view vector = framed.substr(4, framed.size() - kVectorFrameBytes);
-  if (!framed.starts_with(BigEndian(vector.size()))) throw Corrupt("its length is wrong");
-  if (!framed.ends_with(Checksum(vector))) throw Corrupt("its checksum is wrong");
+  if (!framed.starts_with(BigEndian(vector.size()))) throw BadVector("its length is wrong");
+  if (!framed.ends_with(Checksum(vector))) throw BadVector("its checksum is wrong");
   return vector;
 }
 

@@ -99,13 +99,13 @@ std::string TypeName(const Field& field) {
   }
   switch (field.type) {
     case Type::kDecimal:
-      return std::format("decimal({},{})", field.precision, field.scale);
+      return Format("decimal({},{})", field.precision, field.scale);
     case Type::kStruct:
-      return std::format("struct<{}>", Join(parts, ","));
+      return Format("struct<{}>", Join(parts, ","));
     case Type::kArray:
-      return std::format("array<{}>", Join(parts, ","));
+      return Format("array<{}>", Join(parts, ","));
     case Type::kMap:
-      return std::format("map<{}>", Join(parts, ","));
+      return Format("map<{}>", Join(parts, ","));
     default:
       return std::string(std::ranges::find(kNames, field.type, &NamedType::type)->name);
   }

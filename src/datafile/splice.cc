@@ -40,8 +40,9 @@ class Splicer {
         source_(file.parquet()),
         added_(std::move(added)),
         schema_(PlanOutputSchema(file, added_, left_out)),
-        descriptors_(ToArrowMetadata(schema_.footer)),
-        sink_(std::make_shared<ObjectSink>(std::move(output))) {
+        descriptors_(ToArrowMetadata(schema_.footer)) {
+    output->EncryptLike(source_.object());
+    sink_ = std::make_shared<ObjectSink>(std::move(output));
     for (int leaf = 0; leaf < descriptors_->num_columns(); ++leaf) {
       CheckAllowed(file.layout(), *descriptors_->schema()->Column(leaf));
     }
@@ -69,7 +70,9 @@ class Splicer {
     const auto [source, index] = schema_.leaves[leaf];
     const parquet::ColumnDescriptor& column = *descriptors_->schema()->Column(leaf);
     const bool stored = source == OutputLeaf::Source::kStored;
-    if (stored && rows == source_.group(group).size() && CanCopyChunk(source_, group, index)) {
+    const bool whole = rows == source_.group(group).size();
+    if (source != OutputLeaf::Source::kAdded) ExpectChunks(group, index, whole);
+    if (stored && whole && CanCopyChunk(source_, group, index)) {
       return CopyChunk(source_, group, index, *sink_);
     }
     ChunkEncoder encoder(
@@ -81,6 +84,17 @@ class Splicer {
                   stored ? ChunkContent::kValues : ChunkContent::kShapeOnly, encoder);
     }
     return encoder.Finish(rows);
+  }
+
+  // A row group that loses rows is read to its end. Of another, a chunk is at most looked at.
+  void ExpectChunks(int group, int leaf, bool only_this) const {
+    const Thrift& last =
+        source_.chunk(group, only_this ? leaf : source_.metadata().num_columns() - 1)
+            .At(ids::chunk::kMetaData);
+    const int64_t start = ChunkStart(source_.chunk(group, leaf).At(ids::chunk::kMetaData));
+    const int64_t end = ChunkStart(last) + last.At(ids::column::kTotalCompressedSize).number();
+    const ByteRange range{start, std::max<int64_t>(end - start, 0)};
+    source_.object().Expect({&range, 1});
   }
 
   ChunkStyle NewStyle(int group, int leaf) const {

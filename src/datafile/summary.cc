@@ -100,6 +100,7 @@ ColumnSummary ScanInt96(const ParquetFile& file, int group, int leaf) {
   constexpr int64_t kBatch = 4096;
   std::vector<parquet::Int96> values(kBatch);
   std::vector<int16_t> levels(kBatch);
+  file.Expect(group, {&leaf, 1});
   const auto column = file.pages().RowGroup(group)->Column(leaf);
   auto& reader = static_cast<parquet::Int96Reader&>(*column);
   int64_t min = INT64_MAX;

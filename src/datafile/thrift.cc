@@ -17,7 +17,7 @@ using Buffer = apache::thrift::transport::TMemoryBuffer;
 
 constexpr int kMaxDepth = 32;
 
-Error Corrupt(std::string_view cause) {
+Error BadThrift(std::string_view cause) {
   return Failed("CORRUPT_FILE", "Its Parquet metadata is damaged: {}.", cause);
 }
 
@@ -29,7 +29,7 @@ class ThriftCodec {
       : protocol_(buffer, limit, limit) {}
 
   Thrift Read(wire::TType type, int depth) {
-    if (depth > kMaxDepth) throw Corrupt("it is nested too deeply");
+    if (depth > kMaxDepth) throw BadThrift("it is nested too deeply");
     Thrift value = Thrift::Of(type, 0);
     switch (type) {
       case wire::T_BOOL: {
@@ -57,7 +57,7 @@ class ThriftCodec {
         ReadFields(value, depth);
         return value;
       default:
-        throw Corrupt("it holds a kind of value that Parquet does not use");
+        throw BadThrift("it holds a kind of value that Parquet does not use");
     }
   }
 
@@ -119,7 +119,7 @@ class ThriftCodec {
       protocol_.readFieldBegin(unused_name, type, id);
       if (type == wire::T_STOP) break;
       // Other readers take the last of two, so we might not see the file that they see.
-      if (object.Find(id) != nullptr) throw Corrupt("it repeats a field");
+      if (object.Find(id) != nullptr) throw BadThrift("it repeats a field");
       object.items_.push_back(Read(type, depth + 1));
       object.items_.back().id_ = id;
     }
@@ -156,7 +156,7 @@ Thrift Thrift::Decode(std::string_view bytes, size_t* consumed) {
     if (consumed != nullptr) *consumed = bytes.size() - buffer->available_read();
     return value;
   } catch (const apache::thrift::TException&) {
-    throw Corrupt("it is not valid Thrift");
+    throw BadThrift("it is not valid Thrift");
   }
 }
 
@@ -178,7 +178,7 @@ std::optional<int64_t> Thrift::FindNumber(ThriftId id) const {
 
 const Thrift& Thrift::At(ThriftId id) const {
   const Thrift* field = Find(id);
-  if (field == nullptr) throw Corrupt("a required field is missing");
+  if (field == nullptr) throw BadThrift("a required field is missing");
   return *field;
 }
 

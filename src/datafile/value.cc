@@ -10,6 +10,7 @@
 #include <arrow/util/decimal.h>
 
 #include "base/arrow_status.h"
+#include "base/format.h"
 #include "base/text.h"
 #include "base/time.h"
 
@@ -54,8 +55,7 @@ std::optional<Value> ParseTimeValue(Type type, std::string_view text) {
 std::string FormatFloat(Type type, double value) {
   if (std::isnan(value)) return "NaN";
   if (std::isinf(value)) return value > 0 ? "Infinity" : "-Infinity";
-  return type == Type::kFloat ? std::format("{}", static_cast<float>(value))
-                              : std::format("{}", value);
+  return type == Type::kFloat ? Format("{}", static_cast<float>(value)) : Format("{}", value);
 }
 
 template <typename Stored, typename Wide>

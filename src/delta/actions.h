@@ -55,6 +55,8 @@ struct Actions {
   std::vector<Json> domains;
   std::vector<Json> sidecars;
   std::vector<FileAction> files;
+  // A hash of the commit file that these were read from or written to.
+  size_t digest = 0;
 
   // Files an action that is not about a data file under its name. Unknown ones are ignored.
   void Add(std::string_view name, Json action);

@@ -2,6 +2,7 @@
 
 #include <simdjson.h>
 
+#include "base/parallel.h"
 #include "base/text.h"
 #include "delta/file_action_reader.h"
 
@@ -57,7 +58,7 @@ Actions ParseActions(std::string lines) {
   const std::string_view text = Trim(std::string_view(lines).substr(0, length));
   if (text.empty()) throw Failed("DELTA_INVALID_ACTION", "It is empty.");
 
-  Actions actions;
+  Actions actions{.digest = DigestOf({lines.data(), length})};
   dom::parser parser;
   for (const std::string_view line : Split(text, '\n')) {
     if (Trim(line).empty()) continue;
@@ -88,7 +89,26 @@ Actions ReadActions(ObjectStore& store, const Location& file) {
   try {
     return ParseActions(*std::move(lines));
   } catch (const Error& error) {
-    throw Error(error.kind(), error.error_class(), std::format("{}: {}", file, error.what()));
+    throw Error(error.kind(), error.error_class(), Format("{}: {}", file, error.what()));
+  }
+}
+
+void ReadCommits(ObjectStore& store, const Location& root, const CommitFiles& commits,
+                 const std::function<void(int64_t version, Actions)>& visit) {
+  constexpr int64_t kAheadBytes = 64 << 20;
+  const int concurrency = store.traits(root).concurrency;
+  const size_t ahead = concurrency == 1 ? 1 : 4 * concurrency;
+  for (auto next = commits.begin(); next != commits.end();) {
+    std::vector<int64_t> versions;
+    for (int64_t bytes = 0; next != commits.end() && versions.size() < ahead && bytes < kAheadBytes;
+         ++next) {
+      versions.push_back(next->first);
+      bytes += next->second.size;
+    }
+    std::vector<Actions> read(versions.size());
+    ParallelFor(versions.size(), concurrency,
+                [&](size_t i) { read[i] = ReadActions(store, CommitFile(root, versions[i])); });
+    for (size_t i = 0; i < versions.size(); ++i) visit(versions[i], std::move(read[i]));
   }
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "delta/actions.h"
+#include "delta/log_listing.h"
 #include "storage/object_store.h"
 
 namespace lakesweep::delta {
@@ -15,5 +16,11 @@ Actions ParseActions(std::string lines);
 
 // Reads a commit, or a checkpoint in JSON.
 Actions ReadActions(ObjectStore& store, const Location& file);
+
+// Visits in order of version, and reads ahead on a store where that helps.
+void ReadCommits(ObjectStore& store, const Location& root, const CommitFiles& commits,
+                 const std::function<void(int64_t version, Actions)>& visit);
+
+inline size_t DigestOf(std::string_view bytes) { return std::hash<std::string_view>()(bytes); }
 
 }  // namespace lakesweep::delta

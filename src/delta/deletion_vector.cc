@@ -43,9 +43,7 @@ std::string EncodeZ85(std::span<const uint8_t> bytes) {
   return text;
 }
 
-std::string FileName(const Uuid& id) {
-  return std::format("deletion_vector_{}.bin", id.ToString());
-}
+std::string FileName(const Uuid& id) { return Format("deletion_vector_{}.bin", id.ToString()); }
 
 }  // namespace
 

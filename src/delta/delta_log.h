@@ -11,6 +11,8 @@ struct DeltaLog {
   ObjectStore& store;
   const Clock& clock;
   Snapshot snapshot;
+  // RequireSafeWriters has looked at the commits up to this version.
+  mutable int64_t writers_checked_to = -1;
 
   const Location& root() const { return snapshot.root(); }
   const TableConfig& config() const { return snapshot.config(); }

@@ -60,7 +60,10 @@ class DeltaTable final : public Table {
     return detail;
   }
 
-  void Refresh() override { log_.snapshot.Refresh(log_.store); }
+  void Refresh() override {
+    log_.snapshot.Confirm(log_.store);
+    log_.snapshot.Refresh(log_.store);
+  }
 
   std::unique_ptr<Table> Travel(const AsOf& point) const override {
     return std::make_unique<DeltaTable>(DeltaLog{log_.store, log_.clock, Load(Resolve(point))});
@@ -105,15 +108,15 @@ class DeltaTable final : public Table {
   std::vector<std::string> ReadFilesNamedAfter(int64_t version) const override {
     return delta::ReadFilesNamedAfter(log_, version);
   }
-  void CommitAudit(const std::variant<VacuumStart, VacuumEnd>& event) override {
-    delta::CommitAudit(log_, event);
+  void CommitAudit(const std::variant<VacuumStart, VacuumEnd>& event, AuditPlace place) override {
+    delta::CommitAudit(log_, event, place);
   }
   void MarkVacuumed(int64_t version) override { delta::MarkVacuumed(log_, version); }
 
   bool NeedsCheckpoint() const override { return delta::NeedsCheckpoint(log_); }
   int64_t WriteCheckpoint() override { return Checkpoint(log_); }
-  std::vector<ObjectInfo> ListExpiredMetadata(Checkpoints checkpoints) const override {
-    return ListExpiredLogFiles(log_, checkpoints);
+  DeleteStages ListExpiredMetadata(const MetadataQuery& query) const override {
+    return ListExpiredLogFiles(log_, query);
   }
 
   void Alter(const Alteration& alteration) override {

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "delta/other_writers.h"
 #include "table/own_properties.h"
 
 namespace lakesweep::delta {
@@ -72,6 +73,7 @@ void RequireAccess(const DeltaLog& log, Access access) {
   if (access == Access::kAppend) RequirePlainColumns(config);
   RequireRowTrackingIntact(config);
   RequireNoStaleCopies(log);
+  RequireSafeWriters(log, config);
 }
 
 std::vector<Constraint> ConstraintsOf(const TableConfig& config) {
@@ -92,8 +94,8 @@ std::vector<Constraint> ConstraintsOf(const TableConfig& config) {
     }
     if (const auto type = Member<std::string>(field.at("metadata"), kStringLengthKey)) {
       constraints.push_back(
-          {"length of " + name, std::format("{0} IS NULL OR length({0}) <= {1}", Quote(name, '`'),
-                                            type->substr(type->find('(')))});
+          {"length of " + name, Format("{0} IS NULL OR length({0}) <= {1}", Quote(name, '`'),
+                                       type->substr(type->find('(')))});
     }
   });
   return constraints;

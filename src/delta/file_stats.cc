@@ -167,11 +167,11 @@ FileStats FileStats::Of(const WrittenFile& file, std::span<const IndexedColumn> 
 
 std::string FileStats::ToJson() const {
   std::vector<std::string> members;
-  if (rows) members.push_back(std::format("\"numRecords\":{}", *rows));
+  if (rows) members.push_back(Format("\"numRecords\":{}", *rows));
   for (const auto& [name, section] : kSections) {
-    members.push_back(std::format("\"{}\":{}", name, SectionToJson(*this, section)));
+    members.push_back(Format("\"{}\":{}", name, SectionToJson(*this, section)));
   }
-  if (tight_bounds) members.push_back(std::format("\"tightBounds\":{}", *tight_bounds));
+  if (tight_bounds) members.push_back(Format("\"tightBounds\":{}", *tight_bounds));
   return "{" + Join(members, ",") + "}";
 }
 

@@ -61,11 +61,12 @@ std::optional<int64_t> OldestKeptVersion(const DeltaLog& log, const LogListing& 
 
 class ExpiredFiles {
  public:
-  explicit ExpiredFiles(const DeltaLog& log) : log_(log) {}
+  ExpiredFiles(const DeltaLog& log, bool with_versions)
+      : log_(log), with_versions_(with_versions) {}
 
   void Add(std::string_view folder, ObjectInfo object) {
-    object.key = std::format("{}/{}{}", kLogFolder, folder, object.key);
-    files.push_back(std::move(object));
+    object.key = Format("{}/{}{}", kLogFolder, folder, object.key);
+    stages.back().push_back(std::move(object));
   }
 
   // Commits go first and oldest first, so that an interruption leaves no gap.
@@ -77,6 +78,7 @@ class ExpiredFiles {
           Add("", file.object);
         }
       }
+      stages.emplace_back();
     }
     for (const ObjectInfo& staged : List("_staged_commits")) {
       if (ParseNumber<int64_t>(staged.key.substr(0, staged.key.find('.'))).value_or(INT64_MAX) <=
@@ -95,21 +97,22 @@ class ExpiredFiles {
     std::set<std::string> used;
     for (const LogFile& file : listing.files) {
       if (file.kind != LogFile::Kind::kCheckpoint || file.version < kept) continue;
-      if (file.object.size == 0) continue;
+      if (file.object.size == 0 || file.object.deleted) continue;
       for (const Location& sidecar : ReadSidecarNames(log_.store, log_.root(), file.object)) {
         used.emplace(sidecar.name());
       }
     }
     for (const ObjectInfo& sidecar : sidecars) {
-      if (!used.contains(sidecar.key)) Add(std::format("{}/", kSidecarFolder), sidecar);
+      if (!used.contains(sidecar.key)) Add(Format("{}/", kSidecarFolder), sidecar);
     }
   }
 
-  std::vector<ObjectInfo> files;
+  DeleteStages stages = DeleteStages(1);
 
  private:
   std::vector<ObjectInfo> List(std::string_view folder) const {
-    auto entries = log_.store.ListFolder(log_.root().Child(kLogFolder).Child(folder));
+    auto entries = log_.store.ListFolder(log_.root().Child(kLogFolder).Child(folder),
+                                         {.with_versions = with_versions_});
     std::erase_if(entries, [](const ObjectInfo& entry) {
       return entry.kind != ObjectKind::kFile || entry.key.starts_with('.');
     });
@@ -117,6 +120,7 @@ class ExpiredFiles {
   }
 
   const DeltaLog& log_;
+  bool with_versions_;
 };
 
 }  // namespace
@@ -135,30 +139,32 @@ int64_t Checkpoint(DeltaLog& log) {
     return Draft{.operation = "LOG CLEANUP", .blind_append = true};
   });
   log.config().protocol.RequireWritable();
+  log.snapshot.Confirm(log.store);
   return WriteClassicCheckpoint(log);
 }
 
-std::vector<ObjectInfo> ListExpiredLogFiles(const DeltaLog& log, Checkpoints checkpoints) {
+DeleteStages ListExpiredLogFiles(const DeltaLog& log, const MetadataQuery& query) {
   const Instant now = log.clock.Now();
   const Instant before_yesterday = std::chrono::floor<days>(now) - days(1);
-  LogListing listing = ListLog(log.store, log.root());
-  if (checkpoints == Checkpoints::kAlsoPlanned && !NewestVersionHoldsErasedValues(log)) {
+  LogListing listing = ListLog(log.store, log.root(), 0, query.with_versions);
+  if (query.checkpoints == Checkpoints::kAlsoPlanned && !NewestVersionHoldsErasedValues(log)) {
     listing.checkpoints.try_emplace(log.snapshot.version());
   }
-  ExpiredFiles expired(log);
+  ExpiredFiles expired(log, query.with_versions);
   if (CleansLog(log.config())) {
     const Instant cutoff = std::chrono::floor<days>(now - log.config().LogRetention());
     if (const auto kept = OldestKeptVersion(log, listing, cutoff)) {
       expired.AddVersionsBefore(listing, *kept);
       // That checkpoint is about to be the only record of all before it, so it must read.
-      if (!expired.files.empty()) Snapshot::Load(log.store, log.root(), kept);
+      if (!std::ranges::all_of(expired.stages, &std::vector<ObjectInfo>::empty))
+        Snapshot::Load(log.store, log.root(), kept);
       expired.AddUnusedSidecars(listing, *kept, before_yesterday);
     }
   }
   for (const ObjectInfo& file : listing.abandoned) {
     if (file.modified < before_yesterday) expired.Add("", file);
   }
-  return std::move(expired.files);
+  return std::move(expired.stages);
 }
 
 }  // namespace lakesweep::delta

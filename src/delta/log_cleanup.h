@@ -10,6 +10,6 @@ namespace lakesweep::delta {
 
 bool NeedsCheckpoint(const DeltaLog& log);
 int64_t Checkpoint(DeltaLog& log);
-std::vector<ObjectInfo> ListExpiredLogFiles(const DeltaLog& log, Checkpoints checkpoints);
+DeleteStages ListExpiredLogFiles(const DeltaLog& log, const MetadataQuery& query);
 
 }  // namespace lakesweep::delta

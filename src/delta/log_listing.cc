@@ -31,12 +31,14 @@ int64_t LogListing::newest_version() const {
                   checkpoints.empty() ? -1 : checkpoints.rbegin()->first);
 }
 
-LogListing ListLog(ObjectStore& store, const Location& root, int64_t first_version) {
+LogListing ListLog(ObjectStore& store, const Location& root, int64_t first_version,
+                   bool with_versions) {
   LogListing listing;
   // By version and number of parts.
   std::map<std::pair<int64_t, size_t>, std::vector<ObjectInfo>> multi_part;
-  const std::string after = first_version > 0 ? std::format("{:020}", first_version) : "";
-  for (ObjectInfo& object : store.ListFolder(root.Child(kLogFolder), after)) {
+  const std::string after = first_version > 0 ? Format("{:020}", first_version) : "";
+  for (ObjectInfo& object : store.ListFolder(
+           root.Child(kLogFolder), {.start_after = after, .with_versions = with_versions})) {
     if (object.kind == ObjectKind::kFolder) continue;
     if (IsAbandonedPut(object.key)) listing.abandoned.push_back(object);
     const auto words = Split(object.key, '.');
@@ -45,9 +47,9 @@ LogListing ListLog(ObjectStore& store, const Location& root, int64_t first_versi
     const auto kind = KindOf(words);
     if (version < 0 || version > kMaxVersion || !kind) continue;
 
-    if (kind == LogFile::Kind::kCommit) listing.commits[version] = object;
+    if (kind == LogFile::Kind::kCommit && !object.deleted) listing.commits[version] = object;
     // An empty checkpoint is one that its writer never finished.
-    if (kind == LogFile::Kind::kCheckpoint && object.size > 0) {
+    if (kind == LogFile::Kind::kCheckpoint && object.size > 0 && !object.deleted) {
       if (words.size() < 5) listing.checkpoints[version] = {object};
       const size_t parts = words.size() == 5 ? ParseNumber<size_t>(words[3]).value_or(0) : 0;
       const size_t part = ParseNumber<size_t>(words[2]).value_or(0);
@@ -62,11 +64,11 @@ LogListing ListLog(ObjectStore& store, const Location& root, int64_t first_versi
 }
 
 Location CommitFile(const Location& root, int64_t version) {
-  return root.Child(std::format("{}/{:020}.json", kLogFolder, version));
+  return root.Child(Format("{}/{:020}.json", kLogFolder, version));
 }
 
 Location ClassicCheckpointFile(const Location& root, int64_t version) {
-  return root.Child(std::format("{}/{:020}.checkpoint.parquet", kLogFolder, version));
+  return root.Child(Format("{}/{:020}.checkpoint.parquet", kLogFolder, version));
 }
 
 std::optional<int64_t> ReadVersionHint(ObjectStore& store, const Location& root,

@@ -22,10 +22,13 @@ struct LogFile {
   ObjectInfo object;
 };
 
+// By version.
+using CommitFiles = std::map<int64_t, ObjectInfo>;
+
 struct LogListing {
-  // In order of version.
+  // In order of version. Only this holds deleted files, in a listing with old versions.
   std::vector<LogFile> files;
-  std::map<int64_t, ObjectInfo> commits;
+  CommitFiles commits;
   // One complete checkpoint for each version that has any, as its parts.
   std::map<int64_t, std::vector<ObjectInfo>> checkpoints;
   std::vector<ObjectInfo> abandoned;
@@ -35,7 +38,8 @@ struct LogListing {
 };
 
 // Lists the log from `first_version` on.
-LogListing ListLog(ObjectStore& store, const Location& root, int64_t first_version = 0);
+LogListing ListLog(ObjectStore& store, const Location& root, int64_t first_version = 0,
+                   bool with_versions = false);
 
 Location CommitFile(const Location& root, int64_t version);
 Location ClassicCheckpointFile(const Location& root, int64_t version);

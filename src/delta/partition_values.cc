@@ -80,8 +80,7 @@ std::string EscapeFolderName(std::string_view text) {
   std::string escaped;
   for (const char c : text) {
     const auto byte = static_cast<unsigned char>(c);
-    escaped +=
-        byte < ' ' || kSpecial.contains(c) ? std::format("%{:02X}", byte) : std::string(1, c);
+    escaped += byte < ' ' || kSpecial.contains(c) ? Format("%{:02X}", byte) : std::string(1, c);
   }
   return escaped;
 }

@@ -1,5 +1,6 @@
 #include "delta/snapshot.h"
 
+#include "base/parallel.h"
 #include "delta/checkpoint_reader.h"
 #include "delta/commit_reader.h"
 #include "delta/file_action_reader.h"
@@ -61,7 +62,7 @@ Snapshot Snapshot::Replay(ObjectStore& store, const Location& root, const LogLis
     // The checkpoint's own rules may have features that a later commit drops.
     const Json retention =
         snapshot.metadata_.value_or(Json::object())
-            .value(Json::json_pointer(std::format("/configuration/{}", key::kFileRetention)),
+            .value(Json::json_pointer(Format("/configuration/{}", key::kFileRetention)),
                    Json("1 week"));
     snapshot.tombstones_since_ =
         written - ParseInterval(retention.is_string() ? retention.get<std::string>() : "")
@@ -77,17 +78,38 @@ Snapshot Snapshot::Replay(ObjectStore& store, const Location& root, const LogLis
 }
 
 void Snapshot::ReplayCommits(ObjectStore& store, const LogListing& listing, int64_t last) {
-  while (version_ < last) {
-    const auto commit = listing.commits.find(version_ + 1);
+  CommitFiles commits;
+  for (int64_t version = version_ + 1; version <= last; ++version) {
+    const auto commit = listing.commits.find(version);
     if (commit == listing.commits.end()) {
       throw NotFound("DELTA_VERSIONS_NOT_CONTIGUOUS", "The log has a gap: commit {} is missing.",
-                     version_ + 1);
+                     version);
     }
-    Actions actions = ReadActions(store, CommitFile(root_, version_ + 1));
-    ++version_;
-    Absorb(std::move(actions), commit->second.modified);
+    commits.insert(*commit);
   }
+  // A writer replaces only a commit that landed after it last looked.
+  constexpr std::chrono::minutes kLongestPut(10);
+  const Instant settled =
+      store.traits(root_).lacks_rename ? SystemClock().Now() - kLongestPut : Instant::max();
+  ReadCommits(store, root_, commits, [&](int64_t version, Actions actions) {
+    const Instant time = commits.at(version).modified;
+    version_ = version;
+    if (time > settled) watched_.emplace_back(version, actions.digest);
+    Absorb(std::move(actions), time);
+  });
   ParseRules();
+}
+
+void Snapshot::Confirm(ObjectStore& store, size_t latest) const {
+  ParallelFor(std::min(latest, watched_.size()), store.traits(root_).concurrency, [&](size_t i) {
+    const auto [version, digest] = watched_[watched_.size() - 1 - i];
+    const auto stored = store.ReadIfExists(CommitFile(root_, version), kMaxCommitBytes);
+    if (!stored || DigestOf(*stored) == digest) return;
+    throw Retryable("DELTA_COMMIT_OVERWRITTEN",
+                    "Another writer has replaced commit {}, so what it did is undone. Pause the "
+                    "writers that commit without a condition, and try again.",
+                    version);
+  });
 }
 
 void Snapshot::Refresh(ObjectStore& store) {
@@ -110,6 +132,7 @@ void Snapshot::Refresh(ObjectStore& store) {
 
 void Snapshot::Advance(Actions commit, Instant time) {
   ++version_;
+  watched_.emplace_back(version_, commit.digest);
   Absorb(std::move(commit), time);
   ParseRules();
 }
@@ -169,7 +192,7 @@ std::string Snapshot::KeyOf(const FileAction& action) const {
   }
   if (const auto& vector = action.vector) {
     key.append(1, '\0').append(vector->storage_type).append(vector->path_or_inline);
-    if (vector->offset) key += std::format("@{}", *vector->offset);
+    if (vector->offset) key += Format("@{}", *vector->offset);
   }
   return key;
 }

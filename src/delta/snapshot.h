@@ -27,7 +27,9 @@ class Snapshot {
 
   // Moves to the newest version.
   void Refresh(ObjectStore& store);
-  // Moves on by one commit.
+  // Throws if one of the latest commits that this state rests on has been replaced.
+  void Confirm(ObjectStore& store, size_t latest = SIZE_MAX) const;
+  // Moves on by a commit of our own.
   void Advance(Actions commit, Instant time);
 
   const Location& root() const { return root_; }
@@ -65,6 +67,8 @@ class Snapshot {
   std::map<std::string, Json> transactions_;
   std::map<std::string, Json> domains_;
   Instant tombstones_since_ = Instant::min();
+  // By version, the digests of the commits that a writer without a condition could still replace.
+  std::vector<std::pair<int64_t, size_t>> watched_;
 };
 
 }  // namespace lakesweep::delta

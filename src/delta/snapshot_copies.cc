@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "base/uuid.h"
 #include "delta/definition_commits.h"
@@ -58,11 +59,17 @@ Json RestoredMetadata(const TableConfig& now, const TableConfig& then,
   return restored.ToMetadata();
 }
 
-void RequireStillStored(ObjectStore& store, const Snapshot& snapshot, const FileAction& add) {
-  const auto vector = add.vector ? VectorFile(snapshot.root(), *add.vector) : std::nullopt;
-  if (store.Stat(snapshot.root().ResolveUri(add.path)) && (!vector || store.Stat(*vector))) return;
-  throw Failed("DELTA_VERSION_VACUUMED",
-               "Version {} has been vacuumed: some of its files are gone.", snapshot.version());
+void RequireStillStored(ObjectStore& store, const Snapshot& snapshot,
+                        const std::vector<FileAction>& files) {
+  ParallelFor(files.size(), store.traits(snapshot.root()).concurrency, [&](size_t i) {
+    const FileAction& add = files[i];
+    if (add.kind != FileAction::Kind::kAdd) return;
+    const auto vector = add.vector ? VectorFile(snapshot.root(), *add.vector) : std::nullopt;
+    if (store.Stat(snapshot.root().ResolveUri(add.path)) && (!vector || store.Stat(*vector)))
+      return;
+    throw Failed("DELTA_VERSION_VACUUMED",
+                 "Version {} has been vacuumed: some of its files are gone.", snapshot.version());
+  });
 }
 
 void RequireSameFeatures(const Protocol& now, const Snapshot& target) {
@@ -96,11 +103,14 @@ RestoreMetrics CommitRestore(DeltaLog& log, const Snapshot& target, const Proper
     for (const auto& [key, add] : target.live()) {
       metrics.bytes_after += add.size.value_or(0);
       if (log.snapshot.live().contains(key)) continue;
-      RequireStillStored(log.store, target, add);
+
       draft.actions.files.emplace_back(add).data_change = true;
       ++metrics.files_restored;
       metrics.bytes_restored += add.size.value_or(0);
     }
+    RequireStillStored(log.store, target, draft.actions.files);
+    // Again, for a vacuum that began meanwhile and commits nothing that we would conflict with.
+    RequireNoVacuumOf(log.store, log.root(), target.version(), log.clock.Now());
     // Clustering names columns, so it must match the restored schema.
     constexpr const char* kClustering = "delta.clustering";
     if (target.domains().contains(kClustering) || log.snapshot.domains().contains(kClustering)) {
@@ -147,7 +157,7 @@ void CommitClone(DeltaLog& clone, const Snapshot& source, const Properties& over
       throw Refused("DELTA_UNSUPPORTED_FEATURES_FOR_WRITE",
                     "The source is only partly covered by rowTracking. Clone it with Spark.");
     }
-    RequireStillStored(clone.store, source, original);
+
     FileAction& add = draft.actions.files.emplace_back(original);
     add.data_change = true;
     add.path = source.root().ResolveUri(add.path).ToUri();
@@ -157,6 +167,7 @@ void CommitClone(DeltaLog& clone, const Snapshot& source, const Properties& over
                                                       add.vector->size, add.vector->cardinality);
     }
   }
+  RequireStillStored(clone.store, source, draft.actions.files);
   Commit(clone, [&] {
     RequireNoTable(clone);
     return draft;

@@ -93,8 +93,8 @@ bool TableConfig::HasUniform() const {
 
 int TableConfig::IcebergCompatVersion() const {
   for (int version = 3; version > 0; --version) {
-    if (Enabled(std::format("icebergCompatV{}", version),
-                std::format("delta.enableIcebergCompatV{}", version))) {
+    if (Enabled(Format("icebergCompatV{}", version),
+                Format("delta.enableIcebergCompatV{}", version))) {
       return version;
     }
   }

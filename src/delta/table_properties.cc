@@ -10,11 +10,11 @@
 namespace lakesweep::delta {
 namespace {
 
-enum class Kind : uint8_t { kBool, kCount, kInterval, kText };
+enum class ValueKind : uint8_t { kBool, kCount, kInterval, kText };
 
 struct KnownProperty {
   std::string_view key;
-  Kind kind;
+  ValueKind kind;
   // What the protocol needs when the value is true.
   std::string_view feature;
 };
@@ -24,32 +24,32 @@ constexpr std::string_view kMinReader = "delta.minReaderVersion";
 constexpr std::string_view kMinWriter = "delta.minWriterVersion";
 
 constexpr auto kKnown = std::to_array<KnownProperty>({
-    {key::kAppendOnly, Kind::kBool, "appendOnly"},
-    {key::kChangeFeed, Kind::kBool, "changeDataFeed"},
-    {key::kCommitTimestamps, Kind::kBool, "inCommitTimestamp"},
-    {key::kRowTracking, Kind::kBool, "rowTracking"},
-    {key::kVectors, Kind::kBool, "deletionVectors"},
-    {"delta.enableTypeWidening", Kind::kBool, "typeWidening"},
-    {key::kLogCleanup, Kind::kBool},
-    {key::kStatsAsJson, Kind::kBool},
-    {key::kStatsAsStruct, Kind::kBool},
-    {key::kSymlinkManifests, Kind::kBool},
-    {"delta.autoOptimize.autoCompact", Kind::kText},
-    {"delta.autoOptimize.optimizeWrite", Kind::kBool},
-    {"delta.randomizeFilePrefixes", Kind::kBool},
-    {"delta.tuneFileSizesForRewrites", Kind::kBool},
-    {key::kFileRetention, Kind::kInterval},
-    {key::kLogRetention, Kind::kInterval},
-    {key::kTransactionRetention, Kind::kInterval},
-    {"delta.checkpointInterval", Kind::kCount},
-    {"delta.randomPrefixLength", Kind::kCount},
-    {key::kIndexedColumnCount, Kind::kText},
-    {key::kStatsColumns, Kind::kText},
-    {key::kMappingMode, Kind::kText},
-    {kCheckpointPolicy, Kind::kText},
-    {kMinReader, Kind::kCount},
-    {kMinWriter, Kind::kCount},
-    {"delta.targetFileSize", Kind::kText},
+    {key::kAppendOnly, ValueKind::kBool, "appendOnly"},
+    {key::kChangeFeed, ValueKind::kBool, "changeDataFeed"},
+    {key::kCommitTimestamps, ValueKind::kBool, "inCommitTimestamp"},
+    {key::kRowTracking, ValueKind::kBool, "rowTracking"},
+    {key::kVectors, ValueKind::kBool, "deletionVectors"},
+    {"delta.enableTypeWidening", ValueKind::kBool, "typeWidening"},
+    {key::kLogCleanup, ValueKind::kBool},
+    {key::kStatsAsJson, ValueKind::kBool},
+    {key::kStatsAsStruct, ValueKind::kBool},
+    {key::kSymlinkManifests, ValueKind::kBool},
+    {"delta.autoOptimize.autoCompact", ValueKind::kText},
+    {"delta.autoOptimize.optimizeWrite", ValueKind::kBool},
+    {"delta.randomizeFilePrefixes", ValueKind::kBool},
+    {"delta.tuneFileSizesForRewrites", ValueKind::kBool},
+    {key::kFileRetention, ValueKind::kInterval},
+    {key::kLogRetention, ValueKind::kInterval},
+    {key::kTransactionRetention, ValueKind::kInterval},
+    {"delta.checkpointInterval", ValueKind::kCount},
+    {"delta.randomPrefixLength", ValueKind::kCount},
+    {key::kIndexedColumnCount, ValueKind::kText},
+    {key::kStatsColumns, ValueKind::kText},
+    {key::kMappingMode, ValueKind::kText},
+    {kCheckpointPolicy, ValueKind::kText},
+    {kMinReader, ValueKind::kCount},
+    {kMinWriter, ValueKind::kCount},
+    {"delta.targetFileSize", ValueKind::kText},
 });
 
 // Null for a property that is not Delta's.
@@ -70,11 +70,11 @@ const KnownProperty* FindKnown(std::string_view name) {
 std::string Normalized(const KnownProperty& known, const std::string& value) {
   const Properties one = {{std::string(known.key), value}};
   switch (known.kind) {
-    case Kind::kBool:
+    case ValueKind::kBool:
       return BoolProperty(one, known.key) == true ? "true" : "false";
-    case Kind::kCount:
+    case ValueKind::kCount:
       return std::to_string(IntegerProperty(one, known.key, 1, INT32_MAX).value_or(0));
-    case Kind::kInterval:
+    case ValueKind::kInterval:
       return "interval " + FormatInterval(IntervalProperty(one, known.key).value_or(Duration(0)));
     default:
       return known.key == key::kStatsColumns ? value : Lower(Trim(value));

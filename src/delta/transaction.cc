@@ -7,6 +7,8 @@
 #include "delta/commit_reader.h"
 #include "delta/file_stats.h"
 #include "delta/history.h"
+#include "delta/other_writers.h"
+#include "table/own_properties.h"
 
 namespace lakesweep::delta {
 namespace {
@@ -67,6 +69,9 @@ Actions Finalize(const DeltaLog& log, Draft draft) {
   Actions& actions = draft.actions;
   const TableConfig rules = RulesAfter(log, actions);
   rules.protocol.RequireWritable();
+  // A commit that withdraws the declaration is still covered by it.
+  if (BoolProperty(log.config().properties, property::kOtherWritersAreSafe) != true)
+    RequireSafeWriters(log, rules);
   const bool changes_data = std::ranges::any_of(actions.files, &FileAction::data_change);
   Json info = {{"timestamp", ToMillis(log.clock.Now())},
                {"operation", draft.operation},
@@ -96,7 +101,7 @@ bool Publish(ObjectStore& store, const Location& file, const std::string& bytes)
   try {
     if (store.PutIfAbsent(file, bytes) == PutOutcome::kCreated) return true;
   } catch (const Error& error) {
-    if (error.error_class() == "STORAGE_DENIED") throw;
+    if (error.error_class() == "STORAGE_DENIED" || error.kind() == ErrorKind::kRefused) throw;
     trouble = error.what();
   }
   // The write may have landed with its reply lost, or have been sent twice.
@@ -114,14 +119,18 @@ bool Publish(ObjectStore& store, const Location& file, const std::string& bytes)
 }  // namespace
 
 void Commit(DeltaLog& log, const std::function<std::optional<Draft>()>& draft) {
+  // The earlier ones are confirmed again before anything is deleted or checkpointed.
+  log.snapshot.Confirm(log.store, /*latest=*/1);
   for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
     // Also on the first attempt: a version that log cleanup has freed must not be taken again.
     log.snapshot.Refresh(log.store);
     auto drafted = draft();
     if (!drafted) return;
     Actions actions = Finalize(log, *std::move(drafted));
-    if (Publish(log.store, CommitFile(log.root(), log.snapshot.version() + 1),
-                ToJsonLines(actions))) {
+    const std::string bytes = ToJsonLines(actions);
+    actions.digest = DigestOf(bytes);
+    if (Publish(log.store, CommitFile(log.root(), log.snapshot.version() + 1), bytes)) {
+      if (log.writers_checked_to == log.snapshot.version()) ++log.writers_checked_to;
       return log.snapshot.Advance(std::move(actions), log.clock.Now());
     }
   }

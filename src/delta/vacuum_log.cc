@@ -9,6 +9,7 @@
 #include "delta/deletion_vector.h"
 #include "delta/partition_values.h"
 #include "delta/transaction.h"
+#include "table/own_files.h"
 
 namespace lakesweep::delta {
 namespace {
@@ -18,6 +19,9 @@ using State = LedgerEntry::State;
 // Spark keeps its place in the same file, with the same meaning.
 constexpr std::string_view kMarkerName = "_last_vacuum_info";
 constexpr std::string_view kMarkerKey = "latestCommitVersionOutsideOfRetentionWindow";
+
+// Stands in for the audit commits where those are off.
+constexpr std::string_view kNoticeName = "vacuum-running.json";
 
 class LedgerBuilder {
  public:
@@ -97,7 +101,8 @@ std::optional<FileLedger> ReadLedger(const DeltaLog& log, Instant cutoff, Ledger
   const bool lite = scope == LedgerScope::kSinceLastVacuum;
   // A marker ahead of the log was left by another table in this place.
   const int64_t first = lite && marker <= snapshot.version() ? marker + 1 : 0;
-  const LogListing listing = ListLog(log.store, log.root(), first);
+  LogListing listing = ListLog(log.store, log.root(), first);
+  listing.commits.erase(listing.commits.upper_bound(snapshot.version()), listing.commits.end());
   const int64_t unbroken = std::max(first, FirstContiguousCommit(listing, snapshot.version()));
   if (lite && unbroken > first) return std::nullopt;
 
@@ -110,10 +115,10 @@ std::optional<FileLedger> ReadLedger(const DeltaLog& log, Instant cutoff, Ledger
     builder.Record(remove, {State::kRemoved, FromMillis(remove.time.value_or(0))});
   }
   // Checkpoints drop old tombstones, so the commits are read as well.
-  for (const auto& [version, commit] : listing.commits) {
-    if (version > snapshot.version()) break;
+  ReadCommits(log.store, log.root(), listing.commits, [&](int64_t version, const Actions& actions) {
+    const ObjectInfo& commit = listing.commits.at(version);
     bool settled = ledger.settled_to == version - 1;
-    for (const FileAction& file : ReadActions(log.store, CommitFile(log.root(), version)).files) {
+    for (const FileAction& file : actions.files) {
       if (file.kind == FileAction::Kind::kAdd) continue;
       const bool removed = file.kind == FileAction::Kind::kRemove;
       const Instant since = removed && file.time ? FromMillis(*file.time) : commit.modified;
@@ -121,7 +126,7 @@ std::optional<FileLedger> ReadLedger(const DeltaLog& log, Instant cutoff, Ledger
       settled = settled && since <= cutoff;
     }
     if (settled) ledger.settled_to = version;
-  }
+  });
   if (!lite && unbroken > 0) {
     const auto oldest = listing.commits.find(unbroken);
     ledger.forgotten_until =
@@ -141,12 +146,18 @@ std::vector<std::string> ReadFilesNamedAfter(const DeltaLog& log, int64_t versio
   return builder.ledger.files | std::views::keys | std::ranges::to<std::vector>();
 }
 
-void CommitAudit(DeltaLog& log, const std::variant<VacuumStart, VacuumEnd>& event) {
-  Commit(log, [&] {
-    Draft draft = std::visit([&](const auto& which) { return AuditDraft(log, which); }, event);
-    draft.blind_append = true;
-    return draft;
-  });
+void CommitAudit(DeltaLog& log, const std::variant<VacuumStart, VacuumEnd>& event,
+                 AuditPlace place) {
+  const auto draft = [&] {
+    Draft audit = std::visit([&](const auto& which) { return AuditDraft(log, which); }, event);
+    audit.blind_append = true;
+    return audit;
+  };
+  if (place == AuditPlace::kHistory) return Commit(log, draft);
+  WriteOwnFile(log.store, OwnFile(log.root(), kNoticeName),
+               {{"operation", draft().operation},
+                {"operationParameters", draft().parameters},
+                {"timestamp", ToMillis(log.clock.Now())}});
 }
 
 void RequireNoVacuumOf(ObjectStore& store, const Location& root, int64_t version, Instant now) {
@@ -155,24 +166,34 @@ void RequireNoVacuumOf(ObjectStore& store, const Location& root, int64_t version
   // A file's removal time is taken some while before its commit.
   constexpr std::chrono::hours kLongestCommit(1);
   const auto later = ListLog(store, root, version + 1).commits;
-  for (const auto& [number, commit] : later | std::views::reverse) {
-    if (commit.modified < now - kLongestVacuum) return;
-    const Json info =
-        ReadActions(store, CommitFile(root, number)).commit_info.value_or(Json::object());
+  if (later.empty()) return;
+  // Returns whether `info` is about a vacuum.
+  const auto check = [&](const Json& info, Instant time) {
     const Json operation = info.value("operation", Json());
-    if (operation == "VACUUM END") return;
-    if (operation != "VACUUM START") continue;
+    if (operation != "VACUUM START") return operation == "VACUUM END";
     const Json parameters = info.value("operationParameters", Json::object());
     const Json millis = parameters.value("specifiedRetentionMillis",
                                          parameters.value("defaultRetentionMillis", Json()));
     const auto retention = ParseInterval(
         (millis.is_string() ? millis.get<std::string>() : DumpJson(millis)) + " milliseconds");
     const Instant replaced = later.begin()->second.modified;
-    if (replaced - kLongestCommit > commit.modified - retention.value_or(Duration(0))) return;
+    if (replaced - kLongestCommit > time - retention.value_or(Duration(0))) return true;
     throw Retryable("DELTA_VACUUM_IN_PROGRESS",
                     "A VACUUM is under way that may delete the files of version {}. If it was "
                     "killed, a VACUUM with a RETAIN long enough to keep them takes its place.",
                     version);
+  };
+  for (const auto& [number, commit] : later | std::views::reverse) {
+    if (commit.modified < now - kLongestVacuum ||
+        check(ReadActions(store, CommitFile(root, number)).commit_info.value_or(Json::object()),
+              commit.modified)) {
+      break;
+    }
+  }
+  // Last, since no commit orders this against ours.
+  if (const auto notice = ReadOwnFile(store, OwnFile(root, kNoticeName))) {
+    const Instant time = FromMillis(notice->value("timestamp", int64_t{0}));
+    if (time >= now - kLongestVacuum) check(*notice, time);
   }
 }
 

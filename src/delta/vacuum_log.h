@@ -14,7 +14,8 @@ namespace lakesweep::delta {
 HiddenNames HiddenNamesOf(const TableConfig& config);
 std::optional<FileLedger> ReadLedger(const DeltaLog& log, Instant cutoff, LedgerScope scope);
 std::vector<std::string> ReadFilesNamedAfter(const DeltaLog& log, int64_t version);
-void CommitAudit(DeltaLog& log, const std::variant<VacuumStart, VacuumEnd>& event);
+void CommitAudit(DeltaLog& log, const std::variant<VacuumStart, VacuumEnd>& event,
+                 AuditPlace place);
 void MarkVacuumed(const DeltaLog& log, int64_t version);
 
 // For bringing an old version's files back into use: throws while a vacuum that may be deleting

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/uuid.h"
-#include "lifecycle/own_files.h"
+#include "table/own_files.h"
 
 namespace lakesweep {
 namespace {
@@ -34,12 +34,12 @@ std::vector<Registration> ReadRegistrations(ObjectStore& store, const Location& 
 // The nearest folder at or above `folder` that holds a table.
 std::optional<Location> FindOwner(Location folder, const Context& context,
                                   std::map<Location, bool>& is_table) {
-  for (; folder.store().empty() && !folder.key().empty(); folder = folder.Parent()) {
+  for (;; folder = folder.Parent()) {
     const auto [entry, is_new] = is_table.try_emplace(folder);
     if (is_new) entry->second = context.open_table(folder) != nullptr;
     if (entry->second) return folder;
+    if (folder.key().empty()) return std::nullopt;
   }
-  return std::nullopt;
 }
 
 void Register(const Location& clone, const std::vector<Location>& borrowed,
@@ -98,7 +98,8 @@ std::vector<std::pair<std::string, Instant>> ListRegistrations(ObjectStore& stor
 std::unordered_set<std::string> ReadClonesNeeds(const Location& root, const Context& context) {
   std::unordered_set<std::string> needed;
   const auto need = [&](const Location& file) {
-    if (file.RelativeTo(root)) needed.emplace(file.name());
+    // Another store's address may be this one under another name.
+    if (file.RelativeTo(root) || file.store() != root.store()) needed.emplace(file.name());
   };
   for (const Registration& registration : ReadRegistrations(context.store, root)) {
     try {
@@ -110,10 +111,10 @@ std::unordered_set<std::string> ReadClonesNeeds(const Location& root, const Cont
     } catch (const Error& error) {
       throw Error(
           error.kind(), error.error_class(),
-          std::format("Cannot tell what its clone {} needs: {}", registration.clone, error.what()));
+          Format("Cannot tell what its clone {} needs: {}", registration.clone, error.what()));
     }
     for (const std::string& file : registration.files) need(root.ResolveUri(file));
-    context.reporter.Warn(std::format(
+    context.reporter.Warn(Format(
         "The clone {} cannot be found, so its files are kept. If it is gone for good, delete {}.",
         registration.clone, registration.file));
   }

@@ -22,14 +22,16 @@ void Deleter::Delete(std::span<const ObjectInfo> objects) {
         throw Failed("INTERNAL_ERROR", "Refusing to delete {}, which is not the table's.",
                      location);
       }
-      task.requests.push_back({std::move(location), object.kind != ObjectKind::kFile});
+      task.requests.push_back(
+          {std::move(location), object.kind != ObjectKind::kFile, object.tag, object.versions});
     }
     tasks.emplace_back(std::move(task));
   }
   context_.executor.Run(tasks, [&](size_t task, const TaskResult& result) {
     const auto batch = objects.subspan(task * kKeysPerTask);
     for (const auto& [object, outcome] : std::views::zip(batch, std::get<DeleteResult>(result))) {
-      if (outcome.status == DeleteOutcome::Status::kFailed && failures_++ == 0) {
+      const bool unasked = outcome.status == DeleteOutcome::Status::kChanged && object.tag.empty();
+      if ((outcome.status == DeleteOutcome::Status::kFailed || unasked) && failures_++ == 0) {
         first_failure_ = outcome.cause;
       }
       if (outcome.status == DeleteOutcome::Status::kDeleted && object.kind == ObjectKind::kFile) {
@@ -41,6 +43,9 @@ void Deleter::Delete(std::span<const ObjectInfo> objects) {
 }
 
 void Deleter::PruneFolders(std::span<const ObjectInfo> objects) {
+  // There a folder goes with its last object. A marker that outlives it is left to the next
+  // listing.
+  if (context_.store.traits(root_).is_remote) return;
   const auto parents_of = [](std::span<const ObjectInfo> children) {
     std::set<std::string> keys;
     for (const ObjectInfo& child : children) {

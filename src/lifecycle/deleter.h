@@ -16,7 +16,8 @@ class Deleter {
   Deleter(const Context& context, Location root, StepReport& report)
       : context_(context), root_(std::move(root)), report_(report) {}
 
-  // Keys are below the root. A folder goes only if it is empty. Failures are counted.
+  // Keys are below the root. A folder goes only if it is empty, and an object that has a tag only
+  // while it still has it. Listed versions go for good. Failures are counted.
   void Delete(std::span<const ObjectInfo> objects);
   // Removes the folders that the deletion of `objects` left empty: their names can be row values.
   void PruneFolders(std::span<const ObjectInfo> objects);

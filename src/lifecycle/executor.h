@@ -25,6 +25,7 @@ class ThreadExecutor final : public Executor {
   void Run(std::span<const Task> tasks, const Receiver& receive) override;
 
  private:
+  int ThreadsFor(const Task& task) const;
   ObjectStore& store_;
   SqlEvaluator* sql_;
   int threads_;

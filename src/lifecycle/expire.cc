@@ -33,10 +33,10 @@ RowPlan PlanUnchecked(const Table& table, Instant now) {
   const TableInfo& info = table.info();
   const auto policy = Policy::Read(info.properties, info.layout->schema);
   if (!policy) return {.rules_version = info.rules_version};
-  return PlanDelete(table, policy->ExpiredAt(now),
-                    std::format("({} < current_timestamp() - INTERVAL {} DAYS)",
-                                policy->column.name, policy->days),
-                    ZonelessTime::kLatestAnywhere);
+  return PlanDelete(
+      table, policy->ExpiredAt(now),
+      Format("({} < current_timestamp() - INTERVAL {} DAYS)", policy->column.name, policy->days),
+      ZonelessTime::kLatestAnywhere);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "lifecycle/deleter.h"
 #include "lifecycle/expire.h"
+#include "lifecycle/old_versions.h"
 #include "lifecycle/vacuum.h"
 
 namespace lakesweep {
@@ -24,6 +25,12 @@ class Steps {
  protected:
   Table& table() const { return table_; }
   const Context& context() const { return context_; }
+
+  DeleteStages ListExpiredMetadata(Checkpoints checkpoints) const {
+    const bool with_versions = DeletesVersions(table_, context_) &&
+                               CanListVersions(context_.store.ReadKeeping(table_.info().root));
+    return table_.ListExpiredMetadata({checkpoints, with_versions});
+  }
 
  private:
   Table& table_;
@@ -56,12 +63,16 @@ class RealSteps final : public Steps {
     if (table().NeedsCheckpoint()) {
       report.bytes_added = table().WriteCheckpoint();
       report.files_added = 1;
-      report.detail = std::format("checkpoint at version {}", table().info().version);
+      report.detail = Format("checkpoint at version {}", table().info().version);
     }
     Deleter deleter(context(), table().info().root, report);
-    for (const ObjectInfo& file : table().ListExpiredMetadata(Checkpoints::kStored)) {
-      deleter.Delete({&file, 1});
-      deleter.RequireSuccess();
+    // One at a time where that is cheap, so that a failure leaves no gap in the old history.
+    const size_t at_once = context().store.traits(table().info().root).is_remote ? 1000 : 1;
+    for (const auto& stage : ListExpiredMetadata(Checkpoints::kStored)) {
+      for (const auto files : std::views::chunk(stage, static_cast<ptrdiff_t>(at_once))) {
+        deleter.Delete(files);
+        deleter.RequireSuccess();
+      }
     }
   }
 
@@ -131,7 +142,7 @@ class PreviewSteps final : public Steps {
     }
     // A checkpoint that follows new commits is too young to replace anything.
     const auto checkpoints = commits_ ? Checkpoints::kStored : Checkpoints::kAlsoPlanned;
-    for (const ObjectInfo& file : table().ListExpiredMetadata(checkpoints)) {
+    for (const ObjectInfo& file : ListExpiredMetadata(checkpoints) | std::views::join) {
       ++report.files_removed;
       report.bytes_removed += file.size;
     }
@@ -161,12 +172,13 @@ class PreviewSteps final : public Steps {
   bool commits_ = false;
 };
 
-std::vector<StepReport> RunSteps(Table& table, Steps& steps) {
+std::vector<StepReport> RunSteps(Table& table, Steps& steps, const ObjectStore& store) {
   std::vector<StepReport> reports;
   for (const auto& [name, step] :
        {std::pair("DELETE", &Steps::Delete), std::pair("PURGE", &Steps::Purge),
         std::pair("VACUUM", &Steps::Vacuum), std::pair("LOG CLEANUP", &Steps::CleanLog)}) {
     StepReport& report = reports.emplace_back(name);
+    const Traffic before = store.traffic();
     try {
       table.Require(Access::kVacuum);
       (steps.*step)(report);
@@ -176,10 +188,11 @@ std::vector<StepReport> RunSteps(Table& table, Steps& steps) {
       }
     } catch (const std::exception& exception) {
       report.error = AsError(exception);
-      break;
     }
+    report.traffic = store.traffic() - before;
+    if (report.error) break;
     if (report.files_marked > 0) {
-      report.detail = std::format("by deletion vector in {}", Count(report.files_marked, "file"));
+      report.detail = Format("by deletion vector in {}", Count(report.files_marked, "file"));
     }
   }
   return reports;
@@ -190,10 +203,10 @@ std::vector<StepReport> RunSteps(Table& table, Steps& steps) {
 std::vector<StepReport> RunPass(Table& table, PassMode mode, const Context& context) {
   if (mode == PassMode::kDryRun) {
     PreviewSteps steps(table, context);
-    return RunSteps(table, steps);
+    return RunSteps(table, steps, context.store);
   }
   RealSteps steps(table, context);
-  return RunSteps(table, steps);
+  return RunSteps(table, steps, context.store);
 }
 
 }  // namespace lakesweep

@@ -12,9 +12,9 @@ namespace {
 
 constexpr auto kSwitchNames = std::to_array<std::string_view>({"INHERIT", "ENABLE", "DISABLE"});
 constexpr std::array kOwnProperties = {
-    property::kExpireInDays,          property::kTimestampColumn, property::kTimeZone,
-    property::kMaxDeleteFraction,     property::kOrphanMinAge,    property::kAllowStaleMetadata,
-    property::kPredictiveOptimization};
+    property::kExpireInDays,           property::kTimestampColumn, property::kTimeZone,
+    property::kMaxDeleteFraction,      property::kOrphanMinAge,    property::kAllowStaleMetadata,
+    property::kPredictiveOptimization, property::kDeleteVersions,  property::kOtherWritersAreSafe};
 
 }  // namespace
 
@@ -92,7 +92,10 @@ Properties CheckOwnProperties(const Properties& changed, Properties others, cons
   ZoneProperty(checked, property::kTimeZone);
   FractionProperty(checked, property::kMaxDeleteFraction);
   IntervalProperty(checked, property::kOrphanMinAge);
-  BoolProperty(checked, property::kAllowStaleMetadata);
+  for (const auto key :
+       {property::kAllowStaleMetadata, property::kDeleteVersions, property::kOtherWritersAreSafe}) {
+    BoolProperty(checked, key);
+  }
   OwnPassSwitch(checked);
   return checked;
 }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "storage/options.h"
 #include "table/own_properties.h"
 
 namespace lakesweep {
@@ -16,7 +17,9 @@ Settings Settings::Parse(const Properties& values) try {
   Settings settings;
   settings.check_retention = BoolProperty(values, take(kRetentionCheckSetting)).value_or(true);
   settings.log_vacuums =
-      BoolProperty(values, take("spark.databricks.delta.vacuum.logging.enabled")).value_or(true);
+      BoolProperty(values, take("spark.databricks.delta.vacuum.logging.enabled"));
+  settings.delete_versions = BoolProperty(values, take(property::kDeleteVersions));
+  static_cast<void>(StorageOptions(values));
   settings.orphan_min_age = IntervalProperty(values, take(property::kOrphanMinAge));
   settings.threads = static_cast<int>(
       IntegerProperty(values, take("lakesweep.threads"), 1, 1024).value_or(AvailableCores()));
@@ -34,7 +37,7 @@ Settings Settings::Parse(const Properties& values) try {
                    property::kTimeZone);
   }
   for (const auto& [key, value] : unknown) {
-    if (Lower(key).starts_with("spark.")) continue;
+    if (Lower(key).starts_with("spark.") || StorageOptions::Has(key)) continue;
     throw BadUsage("UNKNOWN_SETTING",
                    "{} is not a setting. If it is a table property, set it with ALTER TABLE … SET "
                    "TBLPROPERTIES.",

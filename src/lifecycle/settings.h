@@ -15,8 +15,10 @@ struct Settings {
   static Settings Parse(const Properties& values);
 
   bool check_retention = true;
-  bool log_vacuums = true;
-  // Overrides the table's property of the same name.
+  // If unset, the store decides.
+  std::optional<bool> log_vacuums;
+  // These two override the table's properties of the same names.
+  std::optional<bool> delete_versions;
   std::optional<Duration> orphan_min_age;
   int threads = 1;
   // The most files that one commit reads or rewrites.

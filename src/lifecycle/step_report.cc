@@ -12,11 +12,11 @@ Error InContext(const Error& error, std::string_view table, const StepReport& pr
     if (kind != ErrorKind::kRetryable) kind = ErrorKind::kPartial;
     changes = progress.rows + progress.files_removed == 0
                   ? "Part of it had been written by then; see DESCRIBE HISTORY."
-                  : std::format("By then it had removed {} and {}. Run it again to finish.",
-                                Count(progress.rows, "row"), Count(progress.files_removed, "file"));
+                  : Format("By then it had removed {} and {}. Run it again to finish.",
+                           Count(progress.rows, "row"), Count(progress.files_removed, "file"));
   }
   return {kind, error.error_class(),
-          std::format("{} of {}: {} {}", progress.step, table, error.what(), changes)};
+          Format("{} of {}: {} {}", progress.step, table, error.what(), changes)};
 }
 
 }  // namespace lakesweep

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/time.h"
+#include "storage/object_store.h"
 
 namespace lakesweep {
 
@@ -26,6 +27,7 @@ struct StepReport {
   std::string detail;
   bool skipped = false;
   std::optional<Error> error;
+  Traffic traffic;
 
   bool has_changes() const { return rows + files_removed + files_added + files_marked > 0; }
 };

@@ -49,7 +49,9 @@ TaskResult Run(const FileTask& task, ObjectStore& store, SqlEvaluator* sql) try 
 TaskResult Run(const ListTask& task, ObjectStore& store, SqlEvaluator* /*sql*/) {
   ListResult entries;
   store.List(task.folder,
-             {.enter = [&](std::string_view name) { return !task.hidden.Hides(name); }},
+             {.enter = [&](std::string_view name) { return !task.hidden.Hides(name); },
+              .name_prefix = task.name_prefix,
+              .with_versions = task.with_versions},
              [&](ObjectInfo entry) { entries.push_back(std::move(entry)); });
   return entries;
 }

@@ -39,6 +39,9 @@ struct ListTask {
   Location folder;
   // Hidden folders are reported but not entered.
   HiddenNames hidden;
+  // As in ListOptions.
+  std::string name_prefix;
+  bool with_versions = false;
 };
 using ListResult = std::vector<ObjectInfo>;
 

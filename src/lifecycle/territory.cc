@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/parallel.h"
 #include "base/text.h"
 
 namespace lakesweep {
@@ -43,22 +44,30 @@ void Territory::Observe(const ObjectInfo& entry) {
   if (const auto inside = target.RelativeTo(root_)) foreign_.emplace(*inside);
 }
 
-void Territory::Probe(std::string_view key) {
-  for (const std::string_view segment : Split(key, '/')) {
-    const auto [folder, is_new] = probed_.emplace(Before(key, segment));
-    if (is_new) ProbeFolder(*folder);
+void Territory::Probe(std::span<const ObjectInfo> objects) {
+  std::set<std::string_view> distinct;
+  for (const ObjectInfo& object : objects) {
+    for (const std::string_view segment : Split(object.key, '/'))
+      distinct.insert(Before(object.key, segment));
   }
+  const std::vector<std::string> folders(distinct.begin(), distinct.end());
+  ParallelFor(folders.size(), store_.traits(root_).concurrency,
+              [&](size_t i) { ProbeFolder(folders[i]); });
 }
 
 void Territory::ProbeFolder(const std::string& folder) {
   const Location location = root_.Child(folder);
   const std::string prefix = folder.empty() ? "" : folder + "/";
-  if (!folder.empty() && store_.Canonical(location) != location) foreign_.insert(folder);
-  for (const std::string_view marker : kMarkers) {
-    if (!folder.empty() && store_.Stat(location.Child(marker))) foreign_.insert(folder);
-  }
-  for (ObjectInfo& entry : store_.ListFolder(location.Child(kIcebergFolder))) {
-    entry.key = std::format("{}{}/{}", prefix, kIcebergFolder, entry.key);
+  const auto is_there = [&](std::string_view marker) {
+    return store_.Stat(location.Child(marker)).has_value();
+  };
+  const bool is_foreign = !folder.empty() && (store_.Canonical(location) != location ||
+                                              std::ranges::any_of(kMarkers, is_there));
+  std::vector<ObjectInfo> metadata = store_.ListFolder(location.Child(kIcebergFolder));
+  const std::scoped_lock lock(probing_);
+  if (is_foreign) foreign_.insert(folder);
+  for (ObjectInfo& entry : metadata) {
+    entry.key = Format("{}{}/{}", prefix, kIcebergFolder, entry.key);
     Observe(entry);
   }
 }

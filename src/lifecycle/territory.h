@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <set>
 #include <string>
 #include <string_view>
@@ -17,8 +18,8 @@ class Territory {
       : store_(store), root_(std::move(root)), hidden_(std::move(hidden)) {}
 
   void Observe(const ObjectInfo& entry);
-  // Looks for markers in each folder above `key`, for paths that no listing produced.
-  void Probe(std::string_view key);
+  // Looks for markers in each folder above these, for objects that no listing produced.
+  void Probe(std::span<const ObjectInfo> objects);
 
   bool Contains(std::string_view key) const;
   // Folders that hold another table, and the targets of links.
@@ -33,7 +34,7 @@ class Territory {
   Location root_;
   HiddenNames hidden_;
   std::set<std::string, std::less<>> foreign_;
-  std::set<std::string> probed_;
+  std::mutex probing_;
   bool root_is_shared_ = false;
 };
 

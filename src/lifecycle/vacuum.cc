@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "lifecycle/clones.h"
 #include "lifecycle/deleter.h"
-#include "lifecycle/own_files.h"
+#include "table/own_files.h"
 
 namespace lakesweep {
 namespace {
@@ -50,13 +50,18 @@ void DeleteGarbage(Table& table, const VacuumPlan& plan, const Context& context,
 void Vacuum(Table& table, const VacuumPlan& plan, Audit audit, const Context& context,
             StepReport& report) {
   DescribeVacuum(plan, report);
-  const bool audited = context.settings.log_vacuums && (audit == Audit::kAlways || plan.files > 0);
+  // As in Spark: where commits can overwrite each other, a vacuum does without them.
+  const bool logged =
+      context.settings.log_vacuums.value_or(!context.store.traits(table.info().root).lacks_rename);
+  const AuditPlace place = logged ? AuditPlace::kHistory : AuditPlace::kOwnFile;
+  const bool audited = audit == Audit::kAlways || plan.files > 0;
   const auto audit_end = [&](bool completed) {
-    if (audited) table.CommitAudit(VacuumEnd{completed, report.files_removed, plan.folders_seen});
+    if (audited)
+      table.CommitAudit(VacuumEnd{completed, report.files_removed, plan.folders_seen}, place);
   };
   if (audited) {
     table.CommitAudit(
-        VacuumStart{context.settings.check_retention, plan.retain, plan.files, plan.bytes});
+        VacuumStart{context.settings.check_retention, plan.retain, plan.files, plan.bytes}, place);
   }
   try {
     DeleteGarbage(table, plan, context, report);
@@ -64,7 +69,7 @@ void Vacuum(Table& table, const VacuumPlan& plan, Audit audit, const Context& co
     try {
       audit_end(false);
     } catch (const Error& second) {
-      context.reporter.Warn(std::format("Could not record the failed vacuum: {}", second.what()));
+      context.reporter.Warn(Format("Could not record the failed vacuum: {}", second.what()));
     }
     throw;
   }
@@ -82,11 +87,12 @@ void DescribeVacuum(const VacuumPlan& plan, StepReport& report) {
   report.detail = plan.mode == VacuumMode::kLite ? "LITE" : "FULL";
   if (plan.mode == VacuumMode::kInventory) report.detail = "by inventory";
   if (plan.files_retained > 0) {
-    report.detail += std::format("; {} kept for time travel", Count(plan.files_retained, "file"));
+    report.detail += Format("; {} kept for time travel", Count(plan.files_retained, "file"));
   }
   if (plan.files_kept_for_clones > 0) {
-    report.detail += std::format("; {} kept for clones", Count(plan.files_kept_for_clones, "file"));
+    report.detail += Format("; {} kept for clones", Count(plan.files_kept_for_clones, "file"));
   }
+  if (plan.kept_by_store) report.detail += "; " + *plan.kept_by_store;
   report.gone_by = plan.retained_until;
 }
 

@@ -1,11 +1,14 @@
 #include "lifecycle/vacuum_plan.h"
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_set>
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "lifecycle/clones.h"
+#include "lifecycle/old_versions.h"
 #include "lifecycle/territory.h"
 #include "lifecycle/vacuum.h"
 #include "lifecycle/vacuum_sources.h"
@@ -33,9 +36,9 @@ Duration CheckedRetention(const Table& table, const VacuumRequest& request,
   }
   if (retention < kAdvisedRetention) {
     context.reporter.Warn(
-        std::format("{}: a retention of {} is under 7 days. It must exceed the longest transaction "
-                    "and stream lag.",
-                    table.info().root, FormatInterval(retention)));
+        Format("{}: a retention of {} is under 7 days. It must exceed the longest transaction "
+               "and stream lag.",
+               table.info().root, FormatInterval(retention)));
   }
   return retention;
 }
@@ -55,16 +58,17 @@ class Planner {
         retention_(retention),
         cutoff_(now - retention),
         orphan_cutoff_(now - std::max(retention, OrphanMinAge())),
-        plan_(plan) {}
+        plan_(plan) {
+    if (DeletesVersions(table, context)) keeping_ = context.store.ReadKeeping(root_);
+  }
 
   void FromListing() {
     std::unordered_set<std::string_view> unseen;
     for (const auto& [key, entry] : ledger_.files) {
       if (entry.state == State::kLive) unseen.insert(key);
     }
-    ListTable(table_, context_, [&](ObjectInfo object) {
-      territory_.Observe(object);
-      unseen.erase(object.key);
+    List([&](ObjectInfo object) {
+      if (!object.deleted) unseen.erase(object.key);
       Consider(std::move(object));
     });
     for (const std::string_view key : unseen) {
@@ -77,14 +81,16 @@ class Planner {
   }
 
   void FromLedger() {
+    std::vector<ObjectInfo> due;
     for (const auto& [key, entry] : ledger_.files) {
       if (entry.state == State::kLive) continue;
       if (entry.since > cutoff_) {
         Retain(entry.since);
-      } else if (const auto stored = context_.store.Stat(root_.Child(key))) {
-        Consider({key, stored->kind, stored->size, entry.since});
+      } else {
+        due.push_back({.key = key, .modified = entry.since});
       }
     }
+    for (ObjectInfo& object : LookUp(std::move(due))) Consider(std::move(object));
   }
 
   void FromInventory(const std::vector<InventoryRow>& rows) {
@@ -93,7 +99,10 @@ class Planner {
     for (const auto& [key, entry] : ledger_.files) {
       if (entry.state == State::kLive || entry.since > cutoff_) names.insert(NameOf(key));
     }
-    for (ObjectInfo& object : ReadInventory(rows, root_, context_)) {
+    std::vector<ObjectInfo> objects = ReadInventory(rows, root_, context_);
+    // Nor does it show versions.
+    if (with_versions()) objects = LookUp(std::move(objects));
+    for (ObjectInfo& object : objects) {
       const bool is_alias =
           !ledger_.files.contains(object.key) && names.contains(NameOf(object.key));
       if (!is_alias) Consider(std::move(object));
@@ -106,9 +115,7 @@ class Planner {
     const auto needed_by_clones = ReadClonesNeeds(root_, context_);
     // An outside path may be this very folder under another mount or scheme.
     for (const Location& file : ledger_.borrowed) doubtful_names_.emplace(file.name());
-    if (plan_.mode != VacuumMode::kFull) {
-      for (const ObjectInfo& object : candidates_) territory_.Probe(object.key);
-    }
+    if (!listed_) territory_.Probe(candidates_);
     if (territory_.root_is_shared()) orphans_in_doubt_ = "an Iceberg table shares the folder";
     if (ledger_.forgotten_until > cutoff_) {
       orphans_in_doubt_ = "the log no longer says when they were removed";
@@ -133,10 +140,53 @@ class Planner {
     std::ranges::sort(plan_.garbage, {}, &ObjectInfo::key);
     plan_.settled_version =
         plan_.files_kept_for_clones > 0 ? ledger_.settled_from : ledger_.settled_to;
+    if (plan_.files > 0) {
+      plan_.kept_by_store = DescribeKeeping(
+          keeping_ ? *keeping_ : context_.store.ReadKeeping(root_), with_versions());
+    }
     Explain(doubted);
   }
 
  private:
+  bool with_versions() const { return keeping_ && CanListVersions(*keeping_); }
+
+  void List(const std::function<void(ObjectInfo)>& report) {
+    listed_ = true;
+    ListTable(table_, context_, with_versions(), [&](ObjectInfo object) {
+      territory_.Observe(object);
+      report(std::move(object));
+    });
+  }
+
+  // Those of `wanted` that are stored, with their own times and all else from the store.
+  std::vector<ObjectInfo> LookUp(std::vector<ObjectInfo> wanted) {
+    // One page of a listing does for this many keys what takes each about this many requests.
+    constexpr size_t kKeysPerPage = 1000;
+    constexpr size_t kRequestsPerKey = 8;
+    const StoreTraits traits = context_.store.traits(root_);
+    std::vector<std::optional<ObjectInfo>> found(wanted.size());
+    if (!wanted.empty() && traits.is_remote &&
+        (with_versions() || wanted.size() * kRequestsPerKey >
+                                (ledger_.files.size() / kKeysPerPage) + traits.concurrency)) {
+      std::ranges::sort(wanted, {}, &ObjectInfo::key);
+      List([&](ObjectInfo object) {
+        const auto match = std::ranges::lower_bound(wanted, object.key, {}, &ObjectInfo::key);
+        if (match != wanted.end() && match->key == object.key)
+          found[match - wanted.begin()] = std::move(object);
+      });
+    } else {
+      ParallelFor(wanted.size(), traits.concurrency,
+                  [&](size_t i) { found[i] = context_.store.Stat(root_.Child(wanted[i].key)); });
+    }
+    std::vector<ObjectInfo> stored;
+    for (auto&& [asked, object] : std::views::zip(wanted, found)) {
+      if (object)
+        stored.push_back({std::move(asked.key), object->kind, object->size, asked.modified, "",
+                          std::move(object->versions)});
+    }
+    return stored;
+  }
+
   Duration OrphanMinAge() const {
     if (!context_.settings.check_retention) return Duration(0);
     return context_.settings.orphan_min_age.value_or(
@@ -170,17 +220,18 @@ class Planner {
   }
 
   void Explain(int64_t doubted) const {
+    if (plan_.kept_by_store) context_.reporter.Warn(Format("{}: {}.", root_, *plan_.kept_by_store));
     if (doubted > 0) {
-      context_.reporter.Warn(std::format("{}: kept {} that no commit names, because {}.", root_,
-                                         Count(doubted, "file"), orphans_in_doubt_.value_or("")));
+      context_.reporter.Warn(Format("{}: kept {} that no commit names, because {}.", root_,
+                                    Count(doubted, "file"), orphans_in_doubt_.value_or("")));
     }
     if (plan_.files_kept_for_clones > 0) {
-      context_.reporter.Warn(std::format("{}: kept {} that shallow clones still need.", root_,
-                                         Count(plan_.files_kept_for_clones, "removed file")));
+      context_.reporter.Warn(Format("{}: kept {} that shallow clones still need.", root_,
+                                    Count(plan_.files_kept_for_clones, "removed file")));
     }
     if (!territory_.foreign().empty()) {
-      context_.reporter.Note(std::format("{}: left alone {} of other tables or behind links.",
-                                         root_, Count(std::ssize(territory_.foreign()), "folder")));
+      context_.reporter.Note(Format("{}: left alone {} of other tables or behind links.", root_,
+                                    Count(std::ssize(territory_.foreign()), "folder")));
     }
   }
 
@@ -193,6 +244,9 @@ class Planner {
   Instant cutoff_;
   Instant orphan_cutoff_;
   VacuumPlan& plan_;
+  // Known from the start only if old versions are to go.
+  std::optional<Keeping> keeping_;
+  bool listed_ = false;
   std::vector<ObjectInfo> candidates_;
   std::unordered_set<std::string> doubtful_names_;
   std::optional<std::string> orphans_in_doubt_;

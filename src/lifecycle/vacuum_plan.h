@@ -43,6 +43,8 @@ struct VacuumPlan {
   int64_t files_retained = 0;
   std::optional<Instant> retained_until;
   int64_t files_kept_for_clones = 0;
+  // Why the store will keep what is deleted, if it will.
+  std::optional<std::string> kept_by_store;
 
   // What the plan rests on.
   int64_t version = 0;

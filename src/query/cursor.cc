@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/format.h"
 #include "base/text.h"
 
 namespace lakesweep {
@@ -55,7 +56,7 @@ Error Cursor::Unexpected(std::string_view expected) const {
   std::string found =
       Peek().kind == Kind::kString ? "a string" : "'" + Peek().text.substr(0, 80) + "'";
   if (done()) found = "nothing more";
-  return SyntaxError(line, std::format("expected {}, but found {}", expected, found));
+  return SyntaxError(line, Format("expected {}, but found {}", expected, found));
 }
 
 std::string Cursor::TakeName() {

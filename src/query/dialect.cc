@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "query/functions.h"
 
@@ -75,8 +76,8 @@ std::string Pattern(const Token& verb, Cursor& in) {
   if (verb.IsAny({"rlike", "regexp"})) {
     return "SIMILAR TO " + Quote("(?s:.*)(?:" + pattern + ")(?s:.*)", '\'');
   }
-  return std::format("{} {}{}", verb.text, Quote(pattern, '\''),
-                     in.Peek().Is("escape") ? "" : R"( ESCAPE '\')");
+  return Format("{} {}{}", verb.text, Quote(pattern, '\''),
+                in.Peek().Is("escape") ? "" : R"( ESCAPE '\')");
 }
 
 }  // namespace
@@ -168,10 +169,10 @@ std::string Dialect::Call(const Token& name, TokenSpan inside) const {
   if (auto translated = TranslateCall(function, arguments)) return *std::move(translated);
   if (function == "range") function = "spark_range";
   if (purpose_ == Purpose::kDeciding && function != "spark_range") {
-    throw Unsupported(name, std::format("the function {}", name.text),
+    throw Unsupported(name, Format("the function {}", name.text),
                       "It may not mean what it does in Spark; docs/sql.md lists those that do.");
   }
-  return std::format("{}({})", function, Join(arguments, ", "));
+  return Format("{}({})", function, Join(arguments, ", "));
 }
 
 std::string Dialect::Cast(const Token& verb, TokenSpan inside) const {
@@ -205,7 +206,7 @@ std::string Dialect::Symbol(Cursor& in, const Token& before) const {
   }
   if (!symbol.IsAny({"=", "==", "!=", "<>", "<", "<=", ">", ">=", "+", "-", "*", "/", "%", "||",
                      "&", "|", "~", ",", "."})) {
-    throw SyntaxError(symbol.line, std::format("'{}' is not expected", symbol.text));
+    throw SyntaxError(symbol.line, Format("'{}' is not expected", symbol.text));
   }
   return symbol.text;
 }
@@ -233,8 +234,7 @@ void Dialect::RequireSameText(TokenSpan value, std::initializer_list<Type> types
     const auto [first, last] = fields_.equal_range(token.is_name() ? Lower(token.text) : "");
     if (std::any_of(first, last,
                     [&](auto& field) { return std::ranges::contains(types, field.second); })) {
-      throw Unsupported(token, std::format("turning {} into text", token.text),
-                        "Compare its value.");
+      throw Unsupported(token, Format("turning {} into text", token.text), "Compare its value.");
     }
   }
 }
@@ -244,8 +244,8 @@ bool Dialect::IsTextMap(const Token& name) const {
 }
 
 std::string Dialect::Now(const Token& function) const {
-  if (function.Is("current_date")) return std::format("DATE '{}'", FormatDate(now_));
-  return std::format("TIMESTAMPTZ '{}Z'", FormatTime(now_));
+  if (function.Is("current_date")) return Format("DATE '{}'", FormatDate(now_));
+  return Format("TIMESTAMPTZ '{}Z'", FormatTime(now_));
 }
 
 }  // namespace lakesweep

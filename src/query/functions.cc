@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <format>
 #include <vector>
 
+#include "base/format.h"
 #include "base/text.h"
 
 namespace lakesweep {
@@ -111,7 +111,7 @@ std::string DuckType(const Field& field) {
 std::optional<std::string> TranslateCall(std::string_view name,
                                          std::span<const std::string> arguments) {
   if (name == "substring") name = "substr";
-  if (std::ranges::contains(kSame, name)) return std::format("{}({})", name, List(arguments));
+  if (std::ranges::contains(kSame, name)) return Format("{}({})", name, List(arguments));
   for (const Rewrite& rewrite : kRewrites) {
     if (rewrite.name == name && rewrite.arity == arguments.size())
       return Fill(rewrite.pattern, arguments);
@@ -131,7 +131,7 @@ std::string TranslateCast(std::string_view verb, const std::string& value, const
   std::string_view helper;
   if (IsInteger(type.type)) helper = "whole_part";
   if (type.type == Type::kString) helper = "as_text";
-  return std::format("{}({}({}) AS {})", verb, helper, value, DuckType(type));
+  return Format("{}({}({}) AS {})", verb, helper, value, DuckType(type));
 }
 
 std::string_view FunctionDefinitions() {

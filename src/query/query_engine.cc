@@ -10,6 +10,7 @@
 #include <arrow/table.h>
 
 #include "base/arrow_status.h"
+#include "base/format.h"
 #include "base/parallel.h"
 #include "base/text.h"
 #include "datafile/data_file.h"
@@ -105,7 +106,7 @@ DuckDb& QueryEngine::database() {
 }
 
 std::string QueryEngine::NewTable(const std::shared_ptr<arrow::Schema>& schema) {
-  std::string name = std::format("_lakesweep_table_{}", ++tables_);
+  std::string name = Format("_lakesweep_table_{}", ++tables_);
   Connection(database()).Write(name, *NoRows(schema), Connection::Load::kCreate);
   return name;
 }
@@ -198,8 +199,8 @@ std::optional<Value> QueryEngine::Fold(TokenSpan constant, const Field& column,
   const std::string text = "(" + dialect.Translate(constant) + ")";
   const auto result =
       Connection(database())
-          .Run(std::format("SELECT {0}, converted, converted = {0} FROM (SELECT {1} AS converted)",
-                           text, TranslateCast("TRY_CAST", text, column)));
+          .Run(Format("SELECT {0}, converted, converted = {0} FROM (SELECT {1} AS converted)", text,
+                      TranslateCast("TRY_CAST", text, column)));
   const arrow::Type::type own = result->field(0)->type()->id();
   const bool same_order =
       is_number ? arrow::is_integer(own) || arrow::is_decimal(own)
@@ -219,12 +220,12 @@ Predicate QueryEngine::Compile(TokenSpan where, const Schema& schema, const std:
   // Spark compares a FLOAT as a DOUBLE. Naming the columns also hides DuckDB's own `rowid`.
   std::string columns = kRowNumber;
   for (const Field& column : predicate.columns) {
-    columns += std::format(", {0}{1} AS {0}", Quote(column.name, '"'),
-                           column.type == Type::kFloat ? "::DOUBLE" : "");
+    columns += Format(", {0}{1} AS {0}", Quote(column.name, '"'),
+                      column.type == Type::kFloat ? "::DOUBLE" : "");
   }
   const std::string source =
-      std::format("(SELECT {} FROM {}) AS {}", columns, kBatchTable, Quote(alias, '"'));
-  predicate.sql = std::format("SELECT {} FROM {} WHERE ({})", kRowNumber, source, test);
+      Format("(SELECT {} FROM {}) AS {}", columns, kBatchTable, Quote(alias, '"'));
+  predicate.sql = Format("SELECT {} FROM {} WHERE ({})", kRowNumber, source, test);
 
   // DuckDB would take any non-zero number for TRUE, and `id = 1 OR 2` for every row.
   const auto none = NoRows(arrow::schema(ToArrowFields(predicate.columns)));
@@ -232,7 +233,7 @@ Predicate QueryEngine::Compile(TokenSpan where, const Schema& schema, const std:
   for (const TokenSpan operand : TruthOperands(where))
     operands.push_back("(" + dialect.Translate(operand) + ")");
   const auto typed =
-      RunOnBatch(database(), std::format("SELECT {} FROM {}", Join(operands, ", "), source), *none);
+      RunOnBatch(database(), Format("SELECT {} FROM {}", Join(operands, ", "), source), *none);
   if (std::ranges::any_of(typed->fields(),
                           [](auto& field) { return field->type()->id() != arrow::Type::BOOL; })) {
     throw Failed("DATATYPE_MISMATCH",
@@ -273,19 +274,18 @@ std::shared_ptr<arrow::Table> QueryEngine::Fit(const arrow::Table& rows, const S
     if (!given || !given->type()->Equals(ToArrowType(column))) {
       const bool encodes =
           given && column.type == Type::kBinary && given->type()->id() == arrow::Type::STRING;
-      value = TranslateCast("CAST", encodes ? std::format("encode({})", value) : value, column);
+      value = TranslateCast("CAST", encodes ? Format("encode({})", value) : value, column);
     }
     columns.push_back(value + " AS " + Quote(column.name, '"'));
   }
-  const std::string fitted = std::format("(SELECT {} FROM {})", Join(columns, ", "), source);
+  const std::string fitted = Format("(SELECT {} FROM {})", Join(columns, ", "), source);
 
   Connection connection(database());
   Dialect dialect(now_, Purpose::kDeciding);
   dialect.Declare(schema);
   for (const Constraint& constraint : constraints) {
     const std::string test = dialect.Translate(Tokenize(constraint.expression));
-    if (connection
-            .Run(std::format("SELECT 1 FROM {} WHERE ({}) IS NOT TRUE LIMIT 1", fitted, test))
+    if (connection.Run(Format("SELECT 1 FROM {} WHERE ({}) IS NOT TRUE LIMIT 1", fitted, test))
             ->num_rows() > 0) {
       throw Failed("DELTA_VIOLATE_CONSTRAINT_WITH_VALUES", "A row breaks the constraint {}: {}.",
                    constraint.name, constraint.expression);

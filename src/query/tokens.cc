@@ -6,6 +6,7 @@
 
 #include <simdjson.h>
 
+#include "base/format.h"
 #include "base/text.h"
 
 namespace lakesweep {
@@ -37,7 +38,7 @@ class Lexer {
       if (token.kind == Kind::kSymbol) TrackBrackets(token.text);
       tokens.push_back(std::move(token));
     }
-    if (!open_.empty()) throw SyntaxError(line_, std::format("a {} is missing", open_.back()));
+    if (!open_.empty()) throw SyntaxError(line_, Format("a {} is missing", open_.back()));
     return tokens;
   }
 
@@ -132,7 +133,7 @@ class Lexer {
     std::string text;
     while (true) {
       text += TakeWhile([&](char c) { return c != quote && (!escapes || c != '\\'); });
-      if (rest_.empty()) throw SyntaxError(line, std::format("a {} quote is not closed", quote));
+      if (rest_.empty()) throw SyntaxError(line, Format("a {} quote is not closed", quote));
       if (Take(1)[0] != quote) {
         text += Escaped();
       } else if (rest_.starts_with(quote)) {
@@ -174,11 +175,10 @@ class Lexer {
                      kMaxSqlDepth);
     }
     if (symbol == ";" && !open_.empty()) {
-      throw SyntaxError(line_, std::format("a {} is missing", open_.back()));
+      throw SyntaxError(line_, Format("a {} is missing", open_.back()));
     }
     if (symbol != ")" && symbol != "]") return;
-    if (!open_.ends_with(symbol))
-      throw SyntaxError(line_, std::format("a {} closes nothing", symbol));
+    if (!open_.ends_with(symbol)) throw SyntaxError(line_, Format("a {} closes nothing", symbol));
     open_.pop_back();
   }
 

@@ -92,8 +92,8 @@ Result Execute(const SetPolicy& statement, Scope& scope) {
   try {
     row["estimated_expired_rows"] = EstimateExpiredRows(*table, scope.context);
   } catch (const Error& error) {
-    scope.context.reporter.Warn(std::format("The policy is set, but a pass would fail: [{}] {}",
-                                            error.error_class(), error.what()));
+    scope.context.reporter.Warn(Format("The policy is set, but a pass would fail: [{}] {}",
+                                       error.error_class(), error.what()));
   }
   RowBuilder rows({arrow::field("table", arrow::utf8()), arrow::field("column", arrow::utf8()),
                    arrow::field("expire_in_days", arrow::int64()),
@@ -110,10 +110,10 @@ Result Execute(const Restore& statement, Scope& scope) {
                                 std::string(ToString(PassSwitch::kDisable))}});
   scope.progress.files_added = 1;
   scope.context.reporter.Warn(
-      std::format("Restored version {}. Automatic passes are now disabled on this table. Check its "
-                  "policy, then "
-                  "run ALTER TABLE … INHERIT PREDICTIVE OPTIMIZATION.",
-                  version));
+      Format("Restored version {}. Automatic passes are now disabled on this table. Check its "
+             "policy, then "
+             "run ALTER TABLE … INHERIT PREDICTIVE OPTIMIZATION.",
+             version));
   scope.catalog.UpdateEnrolment(*table);
 
   return CountsRow({{"table_size_after_restore", metrics.bytes_after},

@@ -33,7 +33,7 @@ Properties ShownProperties(const Table& table) {
 std::string DescribePasses(const TableInfo& info, Scope& scope) {
   const PassSwitch own = OwnPassSwitch(info.properties);
   if (own != PassSwitch::kInherit) return std::string(ToString(own));
-  return std::format("{} (inherited)", ToString(scope.catalog.home().InheritedSwitch(info.root)));
+  return Format("{} (inherited)", ToString(scope.catalog.home().InheritedSwitch(info.root)));
 }
 
 Result DescribeColumns(const Table& table, Describe::Kind kind, Scope& scope) {
@@ -58,7 +58,7 @@ Result DescribeColumns(const Table& table, Describe::Kind kind, Scope& scope) {
 
   std::vector<std::string> pairs;
   for (const auto& [key, value] : ShownProperties(table))
-    pairs.push_back(std::format("{}={}", key, value));
+    pairs.push_back(Format("{}={}", key, value));
   add("", "");
   add("# Detailed Table Information", "");
   add("Name", scope.catalog.DisplayName(info.root));

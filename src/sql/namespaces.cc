@@ -5,6 +5,7 @@
 #include "base/arrow_json.h"
 #include "base/text.h"
 #include "sql/scope.h"
+#include "storage/options.h"
 
 namespace lakesweep::sql {
 namespace {
@@ -19,11 +20,19 @@ Result Execute(const Set& statement, Scope& scope) {
   if (statement.value) {
     Settings::Parse({{statement.key, *statement.value}});
     SetProperty(scope.settings, statement.key, *statement.value);
+    scope.context.store.Configure(scope.settings);
     return nullptr;
   }
+  auto value = FindProperty(scope.settings, statement.key);
+
+  const std::string key = Lower(statement.key);
+  if (value &&
+      (StorageOptions::Has(key) || key.starts_with("spark.hadoop.") || key.contains("secret")) &&
+      !key.starts_with("lakesweep.")) {
+    value = "*********(redacted)";
+  }
   RowBuilder rows({arrow::field("key", arrow::utf8()), arrow::field("value", arrow::utf8())});
-  rows.Append({{"key", statement.key},
-               {"value", FindProperty(scope.settings, statement.key).value_or("<undefined>")}});
+  rows.Append({{"key", statement.key}, {"value", value.value_or("<undefined>")}});
   return rows.Finish();
 }
 
@@ -79,7 +88,7 @@ Result Execute(const DropTable& statement, Scope& scope) {
   } else {
     catalog.home().ForgetTable({catalog.Complete(statement.table.name, 3), location});
   }
-  scope.context.reporter.Note(std::format("Forgot the table. Its files stay in {}.", location));
+  scope.context.reporter.Note(Format("Forgot the table. Its files stay in {}.", location));
   return nullptr;
 }
 

@@ -37,8 +37,7 @@ Properties TakeProperties(Cursor& in) {
 PolicyClause TakePolicy(Cursor& in) {
   const int line = in.Peek().line;
   PolicyClause policy{.days = in.TakeWholeNumber()};
-  if (policy.days > kMaxDays)
-    throw SyntaxError(line, std::format("the limit is {} days", kMaxDays));
+  if (policy.days > kMaxDays) throw SyntaxError(line, Format("the limit is {} days", kMaxDays));
   if (!in.Accept("DAY")) in.Expect("DAYS");
   in.Expect("AFTER");
   policy.column = Join(in.TakeDottedName(), ".");

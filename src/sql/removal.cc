@@ -108,8 +108,8 @@ Result Execute(const Delete& statement, Scope& scope) {
   EditRows(*table, scope.context, plan, scope.progress);
   if (scope.progress.has_changes()) {
     scope.context.reporter.Note(
-        std::format("The rows' bytes stay in storage until {}a VACUUM after the retention.",
-                    scope.progress.files_marked > 0 ? "a PURGE, and then " : ""));
+        Format("The rows' bytes stay in storage until {}a VACUUM after the retention.",
+               scope.progress.files_marked > 0 ? "a PURGE, and then " : ""));
   }
   return CountsRow({{"num_affected_rows", scope.progress.rows}});
 }
@@ -131,6 +131,7 @@ Result Execute(const Reorg& statement, Scope& scope) {
 }
 
 Result Execute(const Vacuum& statement, Scope& scope) {
+  const Traffic before = scope.context.store.traffic();
   VacuumRequest request{statement.mode, statement.retain};
   if (!statement.inventory.empty())
     request.inventory = ToInventory(*scope.queries.Run(statement.inventory));
@@ -142,12 +143,14 @@ Result Execute(const Vacuum& statement, Scope& scope) {
     for (const ObjectInfo& object : plan.garbage)
       rows.Append({{"path", root.Child(object.key).ToString()}});
     scope.context.reporter.Note(
-        std::format("Would delete {} ({}).", Count(plan.files, "file"), Count(plan.bytes, "byte")));
+        Format("Would delete {} ({}).", Count(plan.files, "file"), Count(plan.bytes, "byte")));
     return rows.Finish();
   }
   StepReport& report = scope.progress;
   lakesweep::Vacuum(*table, plan, Audit::kAlways, scope.context, report);
-  scope.context.reporter.Note(std::format(
+  const int64_t requests = (scope.context.store.traffic() - before).requests;
+  if (requests > 0) report.detail += "; " + Count(requests, "request");
+  scope.context.reporter.Note(Format(
       "Deleted {} ({}); {}. VACUUM leaves the log alone: `lakesweep run` cleans it.",
       Count(report.files_removed, "file"), Count(report.bytes_removed, "byte"), report.detail));
   rows.Append({{"path", root.ToString()}});

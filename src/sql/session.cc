@@ -1,6 +1,7 @@
 #include "sql/session.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include <arrow/type.h>
 
@@ -40,6 +41,7 @@ Session::Session(ObjectStore& store, const Clock& clock, Reporter& reporter,
       catalog_(store, clock, std::move(home)),
       settings_(std::move(settings)) {
   Settings::Parse(settings_);
+  store_.Configure(settings_);
 }
 
 Context Session::MakeContext(Executor& executor, const Settings& settings) {
@@ -98,7 +100,8 @@ Location Session::LocateArgument(const std::string& argument) {
 
 TablePass Session::RunPassOn(const std::string& label, const std::function<Location()>& locate,
                              PassMode mode) {
-  TablePass pass{label};
+  TablePass pass{WithoutSecrets(label)};
+  const Traffic before = store_.traffic();
   try {
     const Location root = locate();
     pass.table = catalog_.DisplayName(root);
@@ -116,6 +119,10 @@ TablePass Session::RunPassOn(const std::string& label, const std::function<Locat
   } catch (const std::exception& exception) {
     pass.steps = {{.step = "PASS", .error = AsError(exception)}};
   }
+  // The first step is also charged with opening the table.
+  Traffic first = store_.traffic() - before;
+  for (const StepReport& step : pass.steps | std::views::drop(1)) first = first - step.traffic;
+  pass.steps.front().traffic = first;
   StepReport& last = pass.steps.back();
   if (!last.error) return pass;
   StepReport total{.step = last.step};
@@ -150,10 +157,11 @@ std::shared_ptr<arrow::Table> ToResult(const std::vector<TablePass>& passes, Pas
   using arrow::field;
   const auto& text = arrow::utf8();
   const auto& count = arrow::int64();
-  RowBuilder rows({field("table", text), field("step", text), field("status", text),
-                   field("rows", count), field("files_removed", count), field("files_added", count),
-                   field("bytes_removed", count), field("bytes_added", count),
-                   field("gone_by", arrow::date32()), field("detail", text)});
+  RowBuilder rows(
+      {field("table", text), field("step", text), field("status", text), field("rows", count),
+       field("files_removed", count), field("files_added", count), field("bytes_removed", count),
+       field("bytes_added", count), field("gone_by", arrow::date32()), field("detail", text),
+       field("requests", count), field("bytes_read", count), field("bytes_written", count)});
   for (const TablePass& pass : passes) {
     for (const StepReport& step : pass.steps) {
       rows.Append(
@@ -166,7 +174,10 @@ std::shared_ptr<arrow::Table> ToResult(const std::vector<TablePass>& passes, Pas
            {"bytes_removed", step.bytes_removed},
            {"bytes_added", step.bytes_added},
            {"gone_by", step.gone_by ? Json(ToMicros(*step.gone_by) / kMicrosPerDay) : Json()},
-           {"detail", step.error ? step.error->error_class() : step.detail}});
+           {"detail", step.error ? step.error->error_class() : step.detail},
+           {"requests", step.traffic.requests},
+           {"bytes_read", step.traffic.bytes_read},
+           {"bytes_written", step.traffic.bytes_written}});
     }
   }
   return rows.Finish();

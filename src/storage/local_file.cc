@@ -54,9 +54,11 @@ class FileReader final : public ObjectReader {
     if (file_.get() < 0 || fstat(file_.get(), &status) != 0) throw SystemError("open", path_);
     if (!S_ISREG(status.st_mode)) throw Failed("STORAGE_ERROR", "{} is not a file.", path_);
     size_ = status.st_size;
+    tag_ = TagOf(status);
   }
 
   int64_t size() const override { return size_; }
+  std::string tag() const override { return tag_; }
 
   void ReadAt(int64_t offset, std::span<char> out) override {
     while (!out.empty()) {
@@ -74,6 +76,7 @@ class FileReader final : public ObjectReader {
   std::string path_;
   Descriptor file_;
   int64_t size_ = 0;
+  std::string tag_;
 };
 
 class FileWriter final : public ObjectWriter {
@@ -138,12 +141,29 @@ class FileWriter final : public ObjectWriter {
 Error SystemError(std::string_view action, const std::string& path) {
   const int code = errno;
   const std::string message =
-      std::format("Cannot {} {}: {}.", action, path, std::system_category().message(code));
+      Format("Cannot {} {}: {}.", action, path, std::system_category().message(code));
   if (code == ENOENT || code == ENOTDIR) return NotFound("FILE_NOT_FOUND", "{}", message);
   // Repeating the call will not help with these.
   const bool denied =
       code == EACCES || code == EPERM || code == EROFS || code == ENOSPC || code == EDQUOT;
   return Failed(denied ? "STORAGE_DENIED" : "STORAGE_ERROR", "{}", message);
+}
+
+std::string TagOf(const struct stat& status) {
+  return Format("{}-{}.{}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
+PutOutcome LinkFile(const std::string& from, const std::string& to) {
+  while (link(from.c_str(), to.c_str()) != 0) {
+    if (errno == EEXIST) return PutOutcome::kAlreadyExists;
+    if (errno != ENOENT || access(from.c_str(), F_OK) != 0 ||
+        access(FolderOf(to).c_str(), F_OK) == 0) {
+      throw SystemError("create", to);
+    }
+    MakeFolders(FolderOf(to));
+  }
+  SyncFolder(FolderOf(to));
+  return PutOutcome::kCreated;
 }
 
 std::unique_ptr<ObjectReader> OpenFile(const std::string& path) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include <memory>
 #include <string>
 #include <string_view>
@@ -13,9 +15,13 @@ namespace lakesweep::local {
 // An Error for the current `errno`.
 Error SystemError(std::string_view action, const std::string& path);
 
+std::string TagOf(const struct stat& status);
+
 std::unique_ptr<ObjectReader> OpenFile(const std::string& path);
 // Creates missing folders too, durably.
 std::unique_ptr<ObjectWriter> CreateFile(const std::string& path);
+// A second name for a file, unless it is taken. Creates missing folders, and is durable.
+PutOutcome LinkFile(const std::string& from, const std::string& to);
 // Makes the folder's entries durable.
 void SyncFolder(const std::string& path);
 

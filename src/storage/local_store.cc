@@ -19,14 +19,13 @@ using local::SystemError;
 
 std::string PathOf(const Location& location) {
   if (!location.store().empty()) {
-    throw Refused("UNSUPPORTED_STORAGE",
-                  "{} is not on a local file system, the only kind supported.", location);
+    throw Refused("UNSUPPORTED_STORAGE", "{} is not on a local file system.", location);
   }
   return location.ToString();
 }
 
 std::string ChecksumPathOf(const Location& location) {
-  return PathOf(location.Parent().Child(std::format(".{}.crc", location.name())));
+  return PathOf(location.Parent().Child(Format(".{}.crc", location.name())));
 }
 
 bool IsMissing() { return errno == ENOENT || errno == ENOTDIR; }
@@ -61,16 +60,19 @@ bool Walk(const std::string& path, const std::string& prefix, const ListOptions&
     const std::string name = entry->d_name;
     if (name == "." || name == "..") continue;
     has_entries = true;
-    if (prefix + name <= options.start_after) continue;
+    if (prefix + name <= options.start_after ||
+        (prefix.empty() && !name.starts_with(options.name_prefix)))
+      continue;
 
     struct stat status{};
     if (fstatat(dirfd(folder.get()), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) {
       if (IsMissing()) continue;
-      throw SystemError("inspect", std::format("{}/{}", path, name));
+      throw SystemError("inspect", Format("{}/{}", path, name));
     }
     ObjectInfo info = ToInfo(prefix + name, status);
+    if (options.with_tags) info.tag = local::TagOf(status);
     if (info.kind == ObjectKind::kFolder && options.enter && options.enter(name) &&
-        !Walk(std::format("{}/{}", path, name), info.key + "/", options, report)) {
+        !Walk(Format("{}/{}", path, name), info.key + "/", options, report)) {
       info.kind = ObjectKind::kEmptyFolder;
     }
     report(std::move(info));
@@ -80,7 +82,7 @@ bool Walk(const std::string& path, const std::string& prefix, const ListOptions&
 // Writes `bytes` durably beside `target`, to be moved into place whole.
 std::string Stage(const Location& target, std::string_view bytes) {
   std::string path =
-      PathOf(target.Parent().Child(std::format(".{}{}", Uuid::Random().ToString(), kPutSuffix)));
+      PathOf(target.Parent().Child(Format(".{}{}", Uuid::Random().ToString(), kPutSuffix)));
   const auto writer = local::CreateFile(path);
   writer->Write(bytes);
   writer->Finish();
@@ -97,6 +99,10 @@ void Unstage(const std::string& path) {
 DeleteOutcome DeleteOne(const DeleteRequest& request) {
   using enum DeleteOutcome::Status;
   const std::string path = PathOf(request.location);
+  struct stat status{};
+  if (!request.if_tag.empty() && lstat(path.c_str(), &status) == 0 &&
+      local::TagOf(status) != request.if_tag)
+    return {kChanged};
   // The companion goes first: left alone, it would keep its folder from ever being empty.
   if (!request.is_folder) unlink(ChecksumPathOf(request.location).c_str());
   if ((request.is_folder ? rmdir(path.c_str()) : unlink(path.c_str())) == 0) return {kDeleted};
@@ -115,9 +121,13 @@ void LocalStore::List(const Location& folder, const ListOptions& options,
 std::optional<ObjectInfo> LocalStore::Stat(const Location& location) {
   struct stat status{};
   const std::string path = PathOf(location);
-  if (lstat(path.c_str(), &status) == 0) return ToInfo(std::string(location.name()), status);
-  if (IsMissing()) return std::nullopt;
-  throw SystemError("inspect", path);
+  if (lstat(path.c_str(), &status) != 0) {
+    if (IsMissing()) return std::nullopt;
+    throw SystemError("inspect", path);
+  }
+  ObjectInfo info = ToInfo(std::string(location.name()), status);
+  info.tag = local::TagOf(status);
+  return info;
 }
 
 Location LocalStore::Canonical(const Location& location) {
@@ -157,6 +167,17 @@ PutOutcome LocalStore::PutIfAbsent(const Location& location, std::string_view by
   if (!created) throw SystemError("create", path);
   local::SyncFolder(PathOf(location.Parent()));
   return PutOutcome::kCreated;
+}
+
+PutOutcome LocalStore::CopyIfAbsent(const Location& from, const Location& to) {
+  return local::LinkFile(PathOf(from), PathOf(to));
+}
+
+std::string LocalStore::VolumeOf(const Location& location) {
+  struct stat status{};
+  if (stat(PathOf(location).c_str(), &status) == 0) return std::to_string(status.st_dev);
+  if (!IsMissing() || location.key().empty()) throw SystemError("inspect", PathOf(location));
+  return VolumeOf(location.Parent());
 }
 
 std::vector<DeleteOutcome> LocalStore::Delete(std::span<const DeleteRequest> requests) {

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <compare>
-#include <format>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
+
+#include "base/format.h"
 
 namespace lakesweep {
 
@@ -24,24 +26,37 @@ class Location {
   // The key below `folder`, if this lies strictly inside it.
   std::optional<std::string_view> RelativeTo(const Location& folder) const;
 
-  // Empty for the local file system, else as in `s3://bucket`.
+  // Empty for the local file system, else as in `s3://bucket`, however that was spelled.
   const std::string& store() const { return store_; }
   // Starts with `/`, unless it is the store's root, which is empty.
   const std::string& key() const { return key_; }
   std::string_view name() const;
 
-  // The form that Parse reads.
+  // The form that Parse reads. Both keep the scheme as it was given: other engines know only
+  // theirs.
   std::string ToString() const;
   std::string ToUri() const;
 
-  auto operator<=>(const Location&) const = default;
+  bool operator==(const Location& other) const {
+    return key_ == other.key_ && store_ == other.store_;
+  }
+  auto operator<=>(const Location& other) const {
+    return std::tie(store_, key_) <=> std::tie(other.store_, other.key_);
+  }
 
  private:
   static Location FromAbsolute(std::string_view text);
 
+  const std::string& spelling() const { return spelling_.empty() ? store_ : spelling_; }
+
   std::string store_;
+  // Empty if it is `store_`.
+  std::string spelling_;
   std::string key_;
 };
+
+// An address as it was typed, without the password or signature that it may hold.
+std::string WithoutSecrets(std::string_view address);
 
 // Percent-encodes a raw path, leaving its `/` and `=`.
 std::string EncodePath(std::string_view path);

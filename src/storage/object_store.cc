@@ -18,6 +18,8 @@ std::string ObjectReader::Read(int64_t offset, int64_t length) {
 
 void ObjectWriter::CopyFrom(ObjectReader& source, int64_t offset, int64_t length) {
   constexpr int64_t kStep = 8 << 20;
+  const ByteRange range{offset, length};
+  source.Expect({&range, 1});
   for (int64_t done = 0; done < length; done += kStep) {
     Write(source.Read(offset + done, std::min(kStep, length - done)));
   }
@@ -37,10 +39,10 @@ std::optional<std::string> ObjectStore::ReadIfExists(const Location& location, i
   }
 }
 
-std::vector<ObjectInfo> ObjectStore::ListFolder(const Location& folder, std::string start_after) {
+std::vector<ObjectInfo> ObjectStore::ListFolder(const Location& folder,
+                                                const ListOptions& options) {
   std::vector<ObjectInfo> entries;
-  List(folder, {.start_after = std::move(start_after)},
-       [&](ObjectInfo entry) { entries.push_back(std::move(entry)); });
+  List(folder, options, [&](ObjectInfo entry) { entries.push_back(std::move(entry)); });
   std::ranges::sort(entries, {}, &ObjectInfo::key);
   return entries;
 }

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/properties.h"
 #include "base/time.h"
 #include "storage/location.h"
 
@@ -18,7 +19,13 @@ enum class ObjectKind : uint8_t {
   kFile,
   kFolder,
   kEmptyFolder,
-  kSpecial,  // A symbolic link, socket or the like. Never followed and never deleted.
+  // A symbolic link, a socket, or a key that no path can name. Never followed and never deleted.
+  kSpecial,
+};
+
+struct ObjectVersion {
+  std::string id;
+  bool is_delete_marker = false;
 };
 
 struct ObjectInfo {
@@ -26,6 +33,12 @@ struct ObjectInfo {
   ObjectKind kind = ObjectKind::kFile;
   int64_t size = 0;
   Instant modified;
+  // Changes when the content does. Only from Stat, and from listings that ask for it.
+  std::string tag;
+  // Only from listings that ask for them. `size` then counts them all.
+  std::vector<ObjectVersion> versions;
+  // Nothing is left of it but old versions.
+  bool deleted = false;
 };
 
 struct ListOptions {
@@ -33,6 +46,18 @@ struct ListOptions {
   std::function<bool(std::string_view)> enter;
   // Leaves out the keys that sort at or before this one.
   std::string start_after;
+  // Leaves out the keys that do not start with this part of a name.
+  std::string name_prefix;
+  bool with_tags = false;
+  // Also reports deleted objects whose old versions the store keeps.
+  bool with_versions = false;
+};
+
+struct ByteRange {
+  int64_t offset = 0;
+  int64_t length = 0;
+
+  int64_t end() const { return offset + length; }
 };
 
 // Thread-safe.
@@ -40,8 +65,12 @@ class ObjectReader {
  public:
   virtual ~ObjectReader() = default;
   virtual int64_t size() const = 0;
+  // As in ObjectInfo. A read gives the content that has this tag, where the store can see to it.
+  virtual std::string tag() const = 0;
   // Fills `out` or throws.
   virtual void ReadAt(int64_t offset, std::span<char> out) = 0;
+  // A hint that these ranges are read next, each from its start to its end.
+  virtual void Expect(std::span<const ByteRange> /*ranges*/) {}
 
   std::string Read(int64_t offset, int64_t length);
 };
@@ -53,6 +82,8 @@ class ObjectWriter {
   virtual void Write(std::string_view bytes) = 0;
   // Appends a range of another object, inside the store where it can.
   virtual void CopyFrom(ObjectReader& source, int64_t offset, int64_t length);
+  // Asks for the server-side encryption that `source` has. Call it before writing.
+  virtual void EncryptLike(const ObjectReader& /*source*/) {}
   // The object is durable once this returns.
   virtual void Finish() = 0;
 };
@@ -61,14 +92,51 @@ enum class PutOutcome : uint8_t { kCreated, kAlreadyExists };
 
 struct DeleteRequest {
   Location location;
-  // A folder goes only if it is empty.
+  // What a folder holds is never deleted with it.
   bool is_folder = false;
+  // If set, the object goes only while it has this tag.
+  std::string if_tag;
+  // If set, these go for good. A delete marker goes only after all the others.
+  std::vector<ObjectVersion> versions;
 };
 
 struct DeleteOutcome {
-  enum class Status : uint8_t { kDeleted, kMissing, kNotEmpty, kFailed };
+  // A store that does not tell them apart gives kDeleted for kMissing.
+  enum class Status : uint8_t { kDeleted, kMissing, kNotEmpty, kFailed, kChanged };
   Status status = Status::kFailed;
   std::string cause;
+};
+
+// What callers must know of a kind of store, to be quick and safe on it.
+struct StoreTraits {
+  // Keys have no real folders, and each call is a request that costs time and money.
+  bool is_remote = false;
+  // There is no rename, so writers that commit by renaming can overwrite each other.
+  bool lacks_rename = false;
+  // How many calls are worth having under way at once, beyond one for each core.
+  int concurrency = 1;
+};
+
+// What a store keeps of a deleted object.
+struct Keeping {
+  bool versions = false;
+  std::optional<Duration> soft_delete;
+  // No version was seen, but the store can list them and has not ruled them out.
+  bool may_have_versions = false;
+  // We were not allowed to find out.
+  bool unknown = false;
+};
+
+// Requests to remote stores, each attempt counted.
+struct Traffic {
+  int64_t requests = 0;
+  int64_t bytes_read = 0;
+  int64_t bytes_written = 0;
+
+  Traffic operator-(const Traffic& earlier) const {
+    return {requests - earlier.requests, bytes_read - earlier.bytes_read,
+            bytes_written - earlier.bytes_written};
+  }
 };
 
 // Thread-safe. Failures throw Error; a missing object gives ErrorKind::kNotFound. A call that
@@ -87,19 +155,33 @@ class ObjectStore {
 
   // For a name that nobody else will pick: others may see the object half written.
   virtual std::unique_ptr<ObjectWriter> Create(const Location& location) = 0;
-  // Both are atomic and durable.
+  // These three are atomic and durable. kAlreadyExists can also be the work of this very call, if
+  // its first attempt's reply was lost.
   virtual void Put(const Location& location, std::string_view bytes) = 0;
   [[nodiscard]] virtual PutOutcome PutIfAbsent(const Location& location,
                                                std::string_view bytes) = 0;
+  // Within one bucket or file system.
+  [[nodiscard]] virtual PutOutcome CopyIfAbsent(const Location& from, const Location& to) = 0;
 
-  // One outcome for each request, in order. Only lifecycle's Deleter may ask for this.
+  // One outcome for each request, in order. All are in one store. Only lifecycle's Deleter may ask
+  // for this.
   [[nodiscard]] virtual std::vector<DeleteOutcome> Delete(
       std::span<const DeleteRequest> requests) = 0;
+
+  // Equal for two locations in one bucket or file system. They need not exist.
+  virtual std::string VolumeOf(const Location& location) { return location.store(); }
+  virtual StoreTraits traits(const Location& /*location*/) const { return {}; }
+  // `folder` must hold objects: some stores tell only by what they say of those.
+  virtual Keeping ReadKeeping(const Location& /*folder*/) { return {}; }
+  // Since this store was made.
+  virtual Traffic traffic() const { return {}; }
+  // Takes credentials and endpoints from a session's settings. No other call may be under way.
+  virtual void Configure(const Properties& /*settings*/) {}
 
   // The whole object, or nothing if it is missing. One larger than `max_size` is refused.
   std::optional<std::string> ReadIfExists(const Location& location, int64_t max_size);
   // The folder's own entries, sorted by key.
-  std::vector<ObjectInfo> ListFolder(const Location& folder, std::string start_after = {});
+  std::vector<ObjectInfo> ListFolder(const Location& folder, const ListOptions& options = {});
 };
 
 // A Put that was killed can leave a file with a name like this beside its target.

@@ -13,6 +13,8 @@ inline constexpr std::string_view kOwnPrefix = "lakesweep.";
 inline constexpr std::string_view kTimeZone = "lakesweep.timeZone";
 inline constexpr std::string_view kMaxDeleteFraction = "lakesweep.maxDeleteFraction";
 inline constexpr std::string_view kOrphanMinAge = "lakesweep.vacuum.orphanMinAge";
+inline constexpr std::string_view kDeleteVersions = "lakesweep.vacuum.deleteVersions";
+inline constexpr std::string_view kOtherWritersAreSafe = "lakesweep.otherWritersAreSafe";
 inline constexpr std::string_view kAllowStaleMetadata = "lakesweep.allowStaleMetadata";
 inline constexpr std::string_view kPredictiveOptimization = "lakesweep.predictiveOptimization";
 

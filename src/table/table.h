@@ -88,6 +88,21 @@ enum class Checkpoints : uint8_t {
   kAlsoPlanned,  // For a preview: as if WriteCheckpoint had run.
 };
 
+struct MetadataQuery {
+  Checkpoints checkpoints = Checkpoints::kStored;
+  // As in ListOptions.
+  bool with_versions = false;
+};
+
+// Files to delete in this order, stopping at the first failure. Those of one stage may go together.
+using DeleteStages = std::vector<std::vector<ObjectInfo>>;
+
+enum class AuditPlace : uint8_t {
+  kHistory,
+  // Out of other engines' sight. It still keeps a restore from racing the vacuum.
+  kOwnFile,
+};
+
 // A version number, or the version that was current at a time.
 using AsOf = std::variant<int64_t, Instant>;
 
@@ -102,7 +117,7 @@ class Table {
 
   virtual const TableInfo& info() const = 0;
   virtual TableDetail Detail() const = 0;
-  // Moves to the newest version.
+  // Moves to the newest version. Throws if a commit that this state rests on has been replaced.
   virtual void Refresh() = 0;
   // The same table in the past, for reading.
   virtual std::unique_ptr<Table> Travel(const AsOf& point) const = 0;
@@ -127,16 +142,15 @@ class Table {
   virtual std::optional<FileLedger> ReadLedger(Instant cutoff, LedgerScope scope) const = 0;
   // The files that commits after `version` refer to, by path below the root.
   virtual std::vector<std::string> ReadFilesNamedAfter(int64_t version) const = 0;
-  virtual void CommitAudit(const std::variant<VacuumStart, VacuumEnd>& event) = 0;
+  virtual void CommitAudit(const std::variant<VacuumStart, VacuumEnd>& event, AuditPlace place) = 0;
   // Notes that the files removed up to `version` are gone, for LedgerScope::kSinceLastVacuum.
   virtual void MarkVacuumed(int64_t version) = 0;
 
   virtual bool NeedsCheckpoint() const = 0;
   // Returns its size in bytes.
   virtual int64_t WriteCheckpoint() = 0;
-  // Metadata files past their retention, by path below the root. To be deleted in this order,
-  // stopping at the first failure.
-  virtual std::vector<ObjectInfo> ListExpiredMetadata(Checkpoints checkpoints) const = 0;
+  // Metadata files past their retention, by path below the root.
+  virtual DeleteStages ListExpiredMetadata(const MetadataQuery& query) const = 0;
 
   // These fail if the table's rules have changed since this version.
   virtual void Alter(const Alteration& alteration) = 0;

@@ -72,8 +72,7 @@ class History {
 
   void Delete() {
     const int64_t low = Pick(static_cast<int>(next_id_) + 1);
-    world_.Sql(
-        std::format("DELETE FROM $t WHERE id BETWEEN {} AND {} AND shard <> 1", low, low + 6));
+    world_.Sql(Format("DELETE FROM $t WHERE id BETWEEN {} AND {} AND shard <> 1", low, low + 6));
     std::erase_if(rows_, [&](const Row& row) {
       return row.id >= low && row.id <= low + 6 && row.shard != 1;
     });

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include <gtest/gtest.h>
 
@@ -109,7 +110,7 @@ TEST(Pass, LongRetainKeepsFilesWhoseRemovalTheLogForgot) {
     world.clock().Advance(days(10));
     world.Open()->WriteCheckpoint();
   }
-  for (const ObjectInfo& file : world.Open()->ListExpiredMetadata(Checkpoints::kStored)) {
+  for (const ObjectInfo& file : world.Open()->ListExpiredMetadata({}) | std::views::join) {
     std::filesystem::remove(world.root().Child(file.key).ToString());
   }
 

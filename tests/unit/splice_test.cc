@@ -96,7 +96,7 @@ class RandomFile {
     Json value = type.id() == arrow::Type::LIST ? Json::array() : Json::object();
     switch (type.id()) {
       case arrow::Type::STRING:
-        return std::format("{}{}", goes_ ? kCanary : "kept", Pick(Pick(2) == 0 ? 3 : 100000));
+        return Format("{}{}", goes_ ? kCanary : "kept", Pick(Pick(2) == 0 ? 3 : 100000));
       case arrow::Type::INT64:
         return goes_ ? kCanaryNumber : Pick(50);
       case arrow::Type::BOOL:

@@ -13,6 +13,7 @@ class TestStore::Reader final : public ObjectReader {
     store_.Call("open", location_, [&] { inner_ = store_.local_.Open(location_); });
   }
   int64_t size() const override { return inner_->size(); }
+  std::string tag() const override { return inner_->tag(); }
   void ReadAt(int64_t offset, std::span<char> out) override {
     store_.Call("read", location_, [&] { inner_->ReadAt(offset, out); });
   }
@@ -108,6 +109,12 @@ PutOutcome TestStore::PutIfAbsent(const Location& location, std::string_view byt
     outcome = local_.PutIfAbsent(location, bytes);
     if (outcome == PutOutcome::kCreated) Date(location);
   });
+  return outcome;
+}
+
+PutOutcome TestStore::CopyIfAbsent(const Location& from, const Location& to) {
+  PutOutcome outcome = PutOutcome::kAlreadyExists;
+  Call("copy", to, [&] { outcome = local_.CopyIfAbsent(from, to); });
   return outcome;
 }
 

@@ -36,6 +36,7 @@ class TestStore final : public ObjectStore {
   std::unique_ptr<ObjectWriter> Create(const Location& location) override;
   void Put(const Location& location, std::string_view bytes) override;
   PutOutcome PutIfAbsent(const Location& location, std::string_view bytes) override;
+  PutOutcome CopyIfAbsent(const Location& from, const Location& to) override;
   std::vector<DeleteOutcome> Delete(std::span<const DeleteRequest> requests) override;
 
  private:

@@ -84,7 +84,7 @@ void World::AppendAged(int64_t first_id, const std::vector<int>& ages, int64_t s
 
 void World::RunSql(TestStore& store, std::string statements) {
   for (size_t at = 0; (at = statements.find("$t")) != std::string::npos;) {
-    statements.replace(at, 2, std::format("delta.`{}`", root_));
+    statements.replace(at, 2, Format("delta.`{}`", root_));
   }
   Reporter silent;
   Session(store, clock_, silent, scratch_.path() / "home", settings_).RunSql(statements, [](auto&) {

@@ -1,4 +1,4 @@
-#include "lifecycle/own_files.h"
+#include "table/own_files.h"
 
 #include "base/error.h"
 

@@ -1,0 +1,127 @@
+#include "storage/remote/listing.h"
+
+#include <algorithm>
+#include <map>
+
+namespace lakesweep::remote {
+namespace {
+
+// A path cannot name a key such as `a//b` or `a/../b`.
+bool IsPlain(std::string_view key) {
+  const std::string framed = Format("/{}/", key);
+  return !framed.contains("//") && !framed.contains("/./") && !framed.contains("/../");
+}
+
+void AddVersion(const Entry& entry, ObjectInfo& object) {
+  const bool holds_data = !entry.version || !entry.version->is_delete_marker;
+  const bool had_data =
+      std::ranges::contains(object.versions, false, &ObjectVersion::is_delete_marker);
+  if (holds_data && !had_data) {
+    object.modified = entry.modified;
+  } else if (holds_data == had_data) {
+    object.modified = std::max(object.modified, entry.modified);
+  }
+  object.size += entry.size;
+  object.deleted = object.deleted && !entry.is_current;
+  if (entry.version) object.versions.push_back(*entry.version);
+}
+
+// Makes files and folders of keys.
+class Tree {
+ public:
+  Tree(const ListOptions& options, const std::function<void(ObjectInfo)>& report)
+      : options_(options), report_(report) {}
+
+  void Add(std::string_view key, const Entry& entry) {
+    if (key.ends_with('/')) key.remove_suffix(1);
+    if (key.empty() || key <= options_.start_after || !EnterFoldersOf(key)) return;
+    if (entry.is_folder && IsPlain(key)) {
+      return AddVersion(entry, FolderAt(key));
+    }
+    if (!file_ || file_->key != key) {
+      Flush();
+      file_ = {.key = std::string(key),
+               .kind = IsPlain(key) ? ObjectKind::kFile : ObjectKind::kSpecial,
+               .deleted = true};
+    }
+    AddVersion(entry, *file_);
+    if (options_.with_tags && entry.is_current) file_->tag = entry.tag;
+  }
+
+  void AddFolder(std::string_view key) {
+    if (!IsPlain(key) || key <= options_.start_after) return;
+    ObjectInfo& folder = FolderAt(key);
+    folder.kind = ObjectKind::kFolder;
+    folder.deleted = false;
+  }
+
+  void Finish() {
+    Flush();
+    for (auto& [key, folder] : folders_) {
+      if (!options_.enter) folder.kind = ObjectKind::kFolder;
+      report_(std::move(folder));
+    }
+  }
+
+ private:
+  ObjectInfo& FolderAt(std::string_view key) {
+    const auto known = folders_.find(key);
+    if (known != folders_.end()) return known->second;
+    ObjectInfo folder{.key = std::string(key), .kind = ObjectKind::kEmptyFolder, .deleted = true};
+    return folders_.emplace(key, std::move(folder)).first->second;
+  }
+
+  // Returns whether the listing reaches into all of them.
+  bool EnterFoldersOf(std::string_view key) {
+    for (size_t begin = 0, end = 0; (end = key.find('/', begin)) != std::string_view::npos;
+         begin = end + 1) {
+      AddFolder(key.substr(0, end));
+      if (!options_.enter || !options_.enter(key.substr(begin, end - begin))) return false;
+    }
+    return true;
+  }
+
+  void Flush() {
+    if (file_) report_(*std::exchange(file_, std::nullopt));
+  }
+
+  const ListOptions& options_;
+  const std::function<void(ObjectInfo)>& report_;
+  std::optional<ObjectInfo> file_;
+  std::map<std::string, ObjectInfo, std::less<>> folders_;
+};
+
+}  // namespace
+
+void ListFolder(Link& link, const std::string& key, const ListOptions& options,
+                const std::function<void(ObjectInfo)>& report) {
+  const std::string folder = key.empty() ? "" : key + "/";
+  PageRequest request{
+      .prefix = folder + options.name_prefix,
+      .by_folder = !options.enter,
+      .with_versions = options.with_versions,
+      .start_after = options.start_after.empty() ? "" : folder + options.start_after};
+  const auto below = [&](std::string_view full) {
+    if (full.starts_with(folder)) return full.substr(folder.size());
+    throw Failed("STORAGE_ERROR", "The listing of {} holds a key from elsewhere.", folder);
+  };
+  Tree tree(options, report);
+  do {
+    Page page = link.Send([&](Bucket& bucket) { return bucket.List(request); });
+    for (Entry& entry : page.entries) {
+      // Azure tells the current version unasked, and a delete that names it would be for good.
+      if (!options.with_versions) entry.version.reset();
+      tree.Add(below(entry.key), entry);
+    }
+    for (const std::string& name : page.folders) {
+      tree.AddFolder(below(name).substr(0, below(name).size() - 1));
+    }
+    if (!page.token.empty() && page.token == request.token) {
+      throw Failed("STORAGE_ERROR", "The listing of {} does not move on.", folder);
+    }
+    request.token = std::move(page.token);
+  } while (!request.token.empty());
+  tree.Finish();
+}
+
+}  // namespace lakesweep::remote

@@ -1,0 +1,129 @@
+#include "storage/remote/remote_store.h"
+
+#include "base/text.h"
+#include "storage/remote/listing.h"
+#include "storage/remote/reader.h"
+#include "storage/remote/removal.h"
+#include "storage/remote/writer.h"
+
+namespace lakesweep::remote {
+namespace {
+
+constexpr std::string_view kProbeName = ".lakesweep-probe";
+
+// A store may leave a page empty and still have more.
+Page FirstPage(Link& link, const Location& folder, bool with_versions) {
+  PageRequest request{.prefix = folder.key().empty() ? "" : KeyOf(folder) + "/",
+                      .with_versions = with_versions,
+                      .limit = with_versions ? 1000 : 1};
+  while (true) {
+    Page page = link.Send([&](Bucket& bucket) { return bucket.List(request); });
+    if (!page.entries.empty() || page.token.empty() || page.token == request.token) return page;
+    request.token = std::move(page.token);
+  }
+}
+
+}  // namespace
+
+void RemoteStore::List(const Location& folder, const ListOptions& options,
+                       const std::function<void(ObjectInfo)>& report) {
+  remote::ListFolder(*link_, KeyOf(folder), options, report);
+}
+
+std::optional<ObjectInfo> RemoteStore::Stat(const Location& location) {
+  const std::string key = KeyOf(location);
+  const auto entry =
+      key.empty() ? std::nullopt : link_->Send([&](Bucket& bucket) { return bucket.Head(key); });
+  const std::string name(location.name());
+  if (entry && !entry->is_folder) {
+    return ObjectInfo{name, ObjectKind::kFile, entry->size, entry->modified, entry->tag};
+  }
+  if (!entry && FirstPage(*link_, location, false).entries.empty()) return std::nullopt;
+  return ObjectInfo{name, ObjectKind::kFolder};
+}
+
+std::unique_ptr<ObjectReader> RemoteStore::Open(const Location& location) {
+  return std::make_unique<Reader>(link_, KeyOf(location));
+}
+
+std::unique_ptr<ObjectWriter> RemoteStore::Create(const Location& location) {
+  return std::make_unique<Writer>(link_, Destination{KeyOf(location)});
+}
+
+void RemoteStore::Put(const Location& location, std::string_view bytes) {
+  link_->Send([&](Bucket& bucket) { return bucket.Put({KeyOf(location)}, bytes); }, bytes.size());
+}
+
+PutOutcome RemoteStore::PutIfAbsent(const Location& location, std::string_view bytes) {
+  RequireConditionalWrites(location.Parent());
+  const Destination to{.key = KeyOf(location), .if_absent = true};
+  return link_->Send([&](Bucket& bucket) { return bucket.Put(to, bytes); }, bytes.size());
+}
+
+PutOutcome RemoteStore::CopyIfAbsent(const Location& from, const Location& to) {
+  // Some stores that honour the condition on a put ignore it on an upload in parts.
+  if (link_->Send([&](Bucket& bucket) { return bucket.Head(KeyOf(to)); }))
+    return PutOutcome::kAlreadyExists;
+  Reader source(link_, KeyOf(from));
+  Writer copy(link_, {.key = KeyOf(to), .if_absent = true});
+  copy.EncryptLike(source);
+  copy.CopyFrom(source, 0, source.size());
+  return copy.Complete();
+}
+
+std::vector<DeleteOutcome> RemoteStore::Delete(std::span<const DeleteRequest> requests) {
+  return DeleteObjects(*link_, requests);
+}
+
+Keeping RemoteStore::ReadKeeping(const Location& folder) {
+  const auto unless_barred = [](const std::function<void()>& ask) {
+    try {
+      ask();
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kRetryable) throw;
+    }
+  };
+  Keeping keeping{.unknown = true};
+  unless_barred(
+      [&] { keeping = link_->Send([](Bucket& bucket) { return bucket.ReadKeeping(); }); });
+  if (keeping.versions || (!keeping.unknown && link_->traits().removes_current_version_by_id))
+    return keeping;
+  unless_barred([&] {
+    for (const Entry& entry : FirstPage(*link_, folder, true).entries) {
+      keeping.versions = keeping.versions || (entry.version && entry.version->id != "null");
+    }
+    // What was written before versioning was turned on has no version.
+    keeping.may_have_versions = true;
+  });
+  return keeping;
+}
+
+// A store that does not know the condition ignores it, and would let one commit replace another.
+void RemoteStore::RequireConditionalWrites(const Location& folder) {
+  const std::scoped_lock lock(probing_);
+  if (probed_) return;
+  const auto locks = link_->options().Find(StorageOptions::Key::kS3LockingProvider);
+  if (folder.store().starts_with("s3:") && locks && Lower(*locks) != "none") {
+    throw Refused("UNSAFE_CONCURRENT_WRITER",
+                  "AWS_S3_LOCKING_PROVIDER is set, but lakesweep takes no lock in DynamoDB. Move "
+                  "the writers to conditional writes or pause them, and unset it.");
+  }
+  const Destination probe{.key = KeyOf(folder.Child(kProbeName)), .if_absent = true};
+  const auto is_rejected = [&] {
+    return link_->Send([&](Bucket& bucket) { return bucket.Put(probe, ""); }) ==
+           PutOutcome::kAlreadyExists;
+  };
+  try {
+    // The first put may be the one that creates it.
+    for (int put = 0; put < 2 && !probed_; ++put) probed_ = is_rejected();
+  } catch (const Error& error) {
+    if (error.error_class() != "STORAGE_UNSUPPORTED") throw;
+  }
+  if (probed_) return;
+  throw Refused("CONDITIONAL_WRITES_UNSUPPORTED",
+                "{} does not honour If-None-Match on writes, so a commit could overwrite another "
+                "writer's. Upgrade the store, or let its gateway pass the header on.",
+                folder.store());
+}
+
+}  // namespace lakesweep::remote

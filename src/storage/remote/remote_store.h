@@ -1,0 +1,34 @@
+#pragma once
+
+#include <mutex>
+
+#include "storage/remote/link.h"
+
+namespace lakesweep::remote {
+
+// One bucket as an ObjectStore.
+class RemoteStore final : public ObjectStore {
+ public:
+  explicit RemoteStore(std::shared_ptr<Link> link) : link_(std::move(link)) {}
+
+  void List(const Location& folder, const ListOptions& options,
+            const std::function<void(ObjectInfo)>& report) override;
+  std::optional<ObjectInfo> Stat(const Location& location) override;
+  Location Canonical(const Location& location) override { return location; }
+  std::unique_ptr<ObjectReader> Open(const Location& location) override;
+  std::unique_ptr<ObjectWriter> Create(const Location& location) override;
+  void Put(const Location& location, std::string_view bytes) override;
+  PutOutcome PutIfAbsent(const Location& location, std::string_view bytes) override;
+  PutOutcome CopyIfAbsent(const Location& from, const Location& to) override;
+  std::vector<DeleteOutcome> Delete(std::span<const DeleteRequest> requests) override;
+  Keeping ReadKeeping(const Location& folder) override;
+
+ private:
+  void RequireConditionalWrites(const Location& folder);
+
+  std::shared_ptr<Link> link_;
+  std::mutex probing_;
+  bool probed_ = false;
+};
+
+}  // namespace lakesweep::remote

@@ -1,0 +1,395 @@
+#include <aws/core/utils/HashingUtils.h>
+#include <aws/core/utils/StringUtils.h>
+#include <aws/s3/S3Client.h>
+#include <aws/s3/model/AbortMultipartUploadRequest.h>
+#include <aws/s3/model/CompleteMultipartUploadRequest.h>
+#include <aws/s3/model/CreateMultipartUploadRequest.h>
+#include <aws/s3/model/DeleteObjectsRequest.h>
+#include <aws/s3/model/GetBucketVersioningRequest.h>
+#include <aws/s3/model/GetObjectRequest.h>
+#include <aws/s3/model/HeadObjectRequest.h>
+#include <aws/s3/model/ListObjectVersionsRequest.h>
+#include <aws/s3/model/ListObjectsV2Request.h>
+#include <aws/s3/model/PutObjectRequest.h>
+#include <aws/s3/model/UploadPartCopyRequest.h>
+#include <aws/s3/model/UploadPartRequest.h>
+
+#include <algorithm>
+#include <atomic>
+#include <map>
+#include <spanstream>
+
+#include "base/text.h"
+#include "storage/remote/bucket.h"
+#include "storage/remote/s3_client.h"
+
+namespace lakesweep::remote {
+namespace {
+
+namespace s3 = Aws::S3::Model;
+using Aws::S3::S3Client;
+using Aws::Utils::HashingUtils;
+using Key = StorageOptions::Key;
+
+// An Encryption holds request headers.
+constexpr const char* kAlgorithm = "x-amz-server-side-encryption";
+constexpr const char* kKmsKey = "x-amz-server-side-encryption-aws-kms-key-id";
+constexpr const char* kBucketKey = "x-amz-server-side-encryption-bucket-key-enabled";
+
+std::string Md5(std::string_view bytes) {
+  std::spanstream stream(std::span(const_cast<char*>(bytes.data()), bytes.size()), std::ios::in);
+  return HashingUtils::Base64Encode(HashingUtils::CalculateMD5(stream));
+}
+
+template <typename Request>
+void SetBody(Request& request, std::string_view bytes) {
+  request.SetBody(std::make_shared<std::spanstream>(
+      std::span(const_cast<char*>(bytes.data()), bytes.size()), std::ios::in));
+  request.SetContentLength(std::ssize(bytes));
+  request.SetContentMD5(Md5(bytes));
+}
+
+std::string RangeHeader(ByteRange range) {
+  return Format("bytes={}-{}", range.offset, range.end() - 1);
+}
+
+template <typename Listed>
+Entry ToEntry(const Listed& listed, std::string key) {
+  Entry entry{.key = std::move(key), .modified = FromMillis(listed.GetLastModified().Millis())};
+  entry.is_folder = entry.key.ends_with('/');
+  if constexpr (requires { listed.GetETag(); }) entry.tag = listed.GetETag();
+  if constexpr (requires { listed.GetSize(); }) entry.size = listed.GetSize();
+  return entry;
+}
+
+// XML cannot carry every key, so listings are asked to encode them. Not every store does.
+template <typename Result>
+std::string Decode(const Result& result, const std::string& text) {
+  if (result.GetEncodingType() != s3::EncodingType::url) return text;
+  return Aws::Utils::StringUtils::URLDecode(text.c_str());
+}
+
+class S3Bucket final : public Bucket {
+ public:
+  S3Bucket(const Location& root, const StorageOptions& options)
+      : address_(root.store()),
+        name_(address_.substr(address_.rfind('/') + 1)),
+        options_(options),
+        client_(MakeS3Client(options, "")),
+        requester_pays_(options.IsOn(Key::kS3RequesterPays)),
+        customer_key_(options.Find(Key::kS3CustomerKey)) {
+    if (customer_key_) {
+      const auto key = HashingUtils::Base64Decode(*customer_key_);
+      customer_key_md5_ =
+          Md5({reinterpret_cast<const char*>(key.GetUnderlyingData()), key.GetLength()});
+      return;
+    }
+    if (const auto value = options.Find(Key::kS3Encryption)) encryption_[kAlgorithm] = *value;
+    if (const auto value = options.Find(Key::kS3KmsKey)) encryption_[kKmsKey] = *value;
+    if (options.IsOn(Key::kS3BucketKey)) encryption_[kBucketKey] = "true";
+  }
+
+  BucketTraits traits() const override {
+    return {.max_removals = 1000, .copies_parts = true, .removes_current_version_by_id = true};
+  }
+
+  Page List(const PageRequest& request) override {
+    return request.with_versions ? ListVersions(request) : ListObjects(request);
+  }
+
+  std::optional<Entry> Head(const std::string& key) override {
+    auto outcome = client()->HeadObject(Make<s3::HeadObjectRequest>(key));
+    if (StatusOf(outcome) == 404) return std::nullopt;
+    const auto result = Take(std::move(outcome), "inspect", key);
+    Entry entry = ToEntry(result, key);
+    entry.size = result.GetContentLength();
+    return entry;
+  }
+
+  Download Peek(const std::string& key, int64_t length) override {
+    auto outcome =
+        client()->GetObject(Make<s3::GetObjectRequest>(key).WithRange(Format("bytes=-{}", length)));
+    // No range fits an empty object.
+    if (StatusOf(outcome) == 416) outcome = client()->GetObject(Make<s3::GetObjectRequest>(key));
+    return ToDownload(Take(std::move(outcome), "open", key));
+  }
+
+  Download Get(const std::string& key, ByteRange range, const std::string& if_tag) override {
+    auto request =
+        Make<s3::GetObjectRequest>(key).WithRange(RangeHeader(range)).WithIfMatch(if_tag);
+    return ToDownload(Take(client()->GetObject(request), "read", key));
+  }
+
+  PutOutcome Put(const Destination& to, std::string_view bytes) override {
+    auto request = MakeEncrypted<s3::PutObjectRequest>(to);
+    SetBody(request, bytes);
+    if (to.if_absent) request.SetIfNoneMatch("*");
+    return ToPutOutcome(client()->PutObject(request), to);
+  }
+
+  std::vector<RemovalOutcome> Remove(std::span<const Removal> removals) override {
+    s3::Delete list;
+    for (const Removal& removal : removals) {
+      auto object = s3::ObjectIdentifier().WithKey(removal.key);
+      if (!removal.version.empty()) object.SetVersionId(removal.version);
+      if (!removal.if_tag.empty()) object.SetETag(removal.if_tag);
+      list.AddObjects(std::move(object));
+    }
+    auto request = Make<s3::DeleteObjectsRequest>("").WithDelete(std::move(list));
+    request.SetAdditionalCustomHeaderValue("content-md5", Md5(request.SerializePayload()));
+    const auto result = Take(client()->DeleteObjects(request), "delete from", "");
+
+    std::map<std::pair<std::string, std::string>, RemovalOutcome> replies;
+    for (const auto& deleted : result.GetDeleted()) {
+      const RemovalOutcome done{{DeleteOutcome::Status::kDeleted}};
+      replies[{deleted.GetKey(), deleted.GetVersionId()}] = replies[{deleted.GetKey(), ""}] = done;
+    }
+    for (const auto& error : result.GetErrors()) {
+      replies[{error.GetKey(), error.GetVersionId()}] = replies[{error.GetKey(), ""}] =
+          ToRemovalOutcome(
+              {"delete", AddressOf(error.GetKey()), 200, error.GetCode(), error.GetMessage()});
+    }
+    std::vector<RemovalOutcome> outcomes;
+    for (const Removal& removal : removals) outcomes.push_back(OutcomeOf(removal, replies));
+    return outcomes;
+  }
+
+  Keeping ReadKeeping() override {
+    const auto result = Take(
+        client()->GetBucketVersioning(Make<s3::GetBucketVersioningRequest>("")), "inspect", "");
+    // A suspended bucket still has the versions from before.
+    return {.versions = result.GetStatus() != s3::BucketVersioningStatus::NOT_SET};
+  }
+
+  std::string BeginUpload(const Destination& to) override {
+    const auto request = MakeEncrypted<s3::CreateMultipartUploadRequest>(to);
+    return Take(client()->CreateMultipartUpload(request), "write", to.key).GetUploadId();
+  }
+
+  std::string PutPart(const Destination& to, const std::string& upload, int number,
+                      std::string_view bytes) override {
+    auto request = Make<s3::UploadPartRequest>(to.key).WithUploadId(upload).WithPartNumber(number);
+    SetBody(request, bytes);
+    return Take(client()->UploadPart(request), "write", to.key).GetETag();
+  }
+
+  std::string CopyPart(const Destination& to, const std::string& upload, int number,
+                       const Entry& source, ByteRange range) override {
+    auto request = Make<s3::UploadPartCopyRequest>(to.key)
+                       .WithUploadId(upload)
+                       .WithPartNumber(number)
+                       .WithCopySource(Format("{}/{}", name_, source.key))
+                       .WithCopySourceRange(RangeHeader(range))
+                       .WithCopySourceIfMatch(source.tag);
+    if (customer_key_) {
+      request.WithCopySourceSSECustomerAlgorithm("AES256")
+          .WithCopySourceSSECustomerKey(*customer_key_)
+          .SetCopySourceSSECustomerKeyMD5(customer_key_md5_);
+    }
+    return Take(client()->UploadPartCopy(request), "copy", source.key)
+        .GetCopyPartResult()
+        .GetETag();
+  }
+
+  PutOutcome FinishUpload(const Destination& to, const std::string& upload,
+                          const std::vector<std::string>& parts) override {
+    s3::CompletedMultipartUpload list;
+    for (int i = 0; i < std::ssize(parts); ++i)
+      list.AddParts(s3::CompletedPart().WithPartNumber(i + 1).WithETag(parts[i]));
+    auto request =
+        Make<s3::CompleteMultipartUploadRequest>(to.key).WithUploadId(upload).WithMultipartUpload(
+            std::move(list));
+    if (to.if_absent) request.SetIfNoneMatch("*");
+    return ToPutOutcome(client()->CompleteMultipartUpload(request), to);
+  }
+
+  void AbortUpload(const Destination& to, const std::string& upload) override {
+    Take(client()->AbortMultipartUpload(
+             Make<s3::AbortMultipartUploadRequest>(to.key).WithUploadId(upload)),
+         "abort the upload of", to.key);
+  }
+
+ private:
+  std::shared_ptr<S3Client> client() const { return client_.load(); }
+  std::string AddressOf(const std::string& key) const { return Format("{}/{}", address_, key); }
+
+  template <typename Request>
+  Request Make(const std::string& key) const {
+    Request request;
+    request.SetBucket(name_);
+    if constexpr (requires { request.SetKey(key); }) request.SetKey(key);
+    if constexpr (requires { request.GetRequestPayer(); }) {
+      if (requester_pays_) request.SetRequestPayer(s3::RequestPayer::requester);
+    }
+    if constexpr (requires { request.GetSSECustomerKey(); }) {
+      if (customer_key_) {
+        request.WithSSECustomerAlgorithm("AES256")
+            .WithSSECustomerKey(*customer_key_)
+            .SetSSECustomerKeyMD5(customer_key_md5_);
+      }
+    }
+    return request;
+  }
+
+  template <typename Request>
+  Request MakeEncrypted(const Destination& to) const {
+    auto request = Make<Request>(to.key);
+    request.SetContentType("application/octet-stream");
+    for (const auto& [name, value] : to.encryption.empty() ? encryption_ : to.encryption) {
+      request.SetAdditionalCustomHeaderValue(name, value);
+    }
+    return request;
+  }
+
+  template <typename Request>
+  Request MakeListing(const PageRequest& page) const {
+    auto request =
+        Make<Request>("").WithPrefix(page.prefix).WithEncodingType(s3::EncodingType::url);
+    if (page.by_folder) request.SetDelimiter("/");
+    if (page.limit) request.SetMaxKeys(*page.limit);
+    return request;
+  }
+
+  template <typename Outcome>
+  static int StatusOf(const Outcome& outcome) {
+    if (outcome.IsSuccess()) return 200;
+    const auto& error = outcome.GetError();
+    if (error.GetErrorType() == Aws::S3::S3Errors::NETWORK_CONNECTION) return 0;
+    return static_cast<int>(error.GetResponseCode());
+  }
+
+  template <typename Result>
+  Result Take(Aws::Utils::Outcome<Result, Aws::S3::S3Error> outcome, std::string action,
+              const std::string& key) {
+    if (outcome.IsSuccess()) return outcome.GetResultWithOwnership();
+    const auto& error = outcome.GetError();
+    const int status = StatusOf(outcome);
+    const auto region = error.GetResponseHeaders().find("x-amz-bucket-region");
+    if ((status == 301 || status == 400) && region != error.GetResponseHeaders().end() &&
+        (status == 301 || error.GetExceptionName() == "AuthorizationHeaderMalformed" ||
+         !redirected_)) {
+      if (!redirected_.exchange(true)) client_ = MakeS3Client(options_, region->second);
+      throw Retryable("STORAGE_ERROR", "{} is in the region {}. Set AWS_REGION.", address_,
+                      region->second);
+    }
+    throw ToError(
+        {std::move(action), AddressOf(key), status, error.GetExceptionName(), error.GetMessage()});
+  }
+
+  template <typename Outcome>
+  PutOutcome ToPutOutcome(Outcome outcome, const Destination& to) {
+    if (to.if_absent && StatusOf(outcome) == 412) return PutOutcome::kAlreadyExists;
+    Take(std::move(outcome), "write", to.key);
+    return PutOutcome::kCreated;
+  }
+
+  RemovalOutcome OutcomeOf(const Removal& removal, const auto& replies) const {
+    auto reply = replies.find({removal.key, removal.version});
+    // Stores leave the id out for a version from before versioning.
+    if (reply == replies.end() && removal.version == "null")
+      reply = replies.find({removal.key, ""});
+    if (reply == replies.end()) {
+      return {{DeleteOutcome::Status::kFailed,
+               Format("The store did not confirm the delete of {}.", AddressOf(removal.key))},
+              true};
+    }
+    RemovalOutcome result = reply->second;
+    if (!removal.version.empty() && !result.worth_retrying && !result.outcome.cause.empty()) {
+      result.outcome.cause +=
+          " Either Object Lock holds this version, or s3:DeleteObjectVersion is not granted.";
+    }
+    return result;
+  }
+
+  static Download ToDownload(const s3::GetObjectResult& result) {
+    Download download{.bytes = std::string(result.GetContentLength(), '\0'),
+                      .object_size = result.GetContentLength(),
+                      .tag = result.GetETag()};
+    if (!result.GetBody().read(download.bytes.data(), std::ssize(download.bytes))) {
+      throw Retryable("STORAGE_UNREACHABLE", "A download broke off.");
+    }
+    // As in `bytes 5-9/10`.
+    const std::string& range = result.GetContentRange();
+    if (const size_t space = range.find(' ');
+        space != std::string::npos && download.object_size > 0) {
+      download.offset = std::stoll(range.substr(space));
+      download.object_size = std::stoll(range.substr(range.find('/') + 1));
+    }
+    if (result.GetServerSideEncryption() == s3::ServerSideEncryption::NOT_SET) return download;
+    download.encryption[kAlgorithm] =
+        s3::ServerSideEncryptionMapper::GetNameForServerSideEncryption(
+            result.GetServerSideEncryption());
+    if (!result.GetSSEKMSKeyId().empty()) download.encryption[kKmsKey] = result.GetSSEKMSKeyId();
+    if (result.GetBucketKeyEnabled()) download.encryption[kBucketKey] = "true";
+    return download;
+  }
+
+  Page ListObjects(const PageRequest& wanted) {
+    auto request = MakeListing<s3::ListObjectsV2Request>(wanted);
+    if (!wanted.token.empty()) {
+      request.SetContinuationToken(wanted.token[0]);
+    } else if (!wanted.start_after.empty() && !name_.ends_with("--x-s3")) {
+      // Directory buckets, which are named so, do not take it.
+      request.SetStartAfter(wanted.start_after);
+    }
+    const auto result = Take(client()->ListObjectsV2(request), "list", wanted.prefix);
+    Page page = FoldersOf(result);
+    for (const auto& object : result.GetContents())
+      page.entries.push_back(ToEntry(object, Decode(result, object.GetKey())));
+    if (result.GetIsTruncated()) page.token = {result.GetNextContinuationToken()};
+    return page;
+  }
+
+  Page ListVersions(const PageRequest& wanted) {
+    auto request = MakeListing<s3::ListObjectVersionsRequest>(wanted);
+    if (!wanted.token.empty()) request.SetKeyMarker(wanted.token[0]);
+    if (!wanted.token.empty() && !wanted.token[1].empty())
+      request.SetVersionIdMarker(wanted.token[1]);
+    const auto result =
+        Take(client()->ListObjectVersions(request), "list the versions of", wanted.prefix);
+    Page page = FoldersOf(result);
+    const auto add = [&](const auto& versions, bool markers) {
+      for (const auto& version : versions) {
+        Entry& entry =
+            page.entries.emplace_back(ToEntry(version, Decode(result, version.GetKey())));
+        entry.version = {version.GetVersionId(), markers};
+        entry.is_current = version.GetIsLatest() && !markers;
+      }
+    };
+    add(result.GetVersions(), false);
+    add(result.GetDeleteMarkers(), true);
+    std::ranges::stable_sort(page.entries, {}, &Entry::key);
+    if (result.GetIsTruncated())
+      page.token = {Decode(result, result.GetNextKeyMarker()), result.GetNextVersionIdMarker()};
+    return page;
+  }
+
+  template <typename Result>
+  Page FoldersOf(const Result& result) const {
+    // Some other server's page would otherwise pass for an empty folder.
+    if (result.GetName().empty())
+      throw Failed("STORAGE_ERROR", "The endpoint's reply is not a listing of {}.", address_);
+    Page page;
+    for (const auto& folder : result.GetCommonPrefixes())
+      page.folders.push_back(Decode(result, folder.GetPrefix()));
+    return page;
+  }
+
+  std::string address_;
+  std::string name_;
+  StorageOptions options_;
+  std::atomic<std::shared_ptr<S3Client>> client_;
+  std::atomic<bool> redirected_ = false;
+  bool requester_pays_;
+  std::optional<std::string> customer_key_;
+  std::string customer_key_md5_;
+  Encryption encryption_;
+};
+
+}  // namespace
+
+std::unique_ptr<Bucket> OpenS3Bucket(const Location& root, const StorageOptions& options) {
+  return std::make_unique<S3Bucket>(root, options);
+}
+
+}  // namespace lakesweep::remote

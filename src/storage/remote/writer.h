@@ -1,0 +1,37 @@
+#pragma once
+
+#include <deque>
+#include <future>
+
+#include "storage/remote/link.h"
+
+namespace lakesweep::remote {
+
+// Writes a small object in one request, and a large one in parts, several at a time.
+class Writer final : public ObjectWriter {
+ public:
+  Writer(std::shared_ptr<Link> link, Destination to) : link_(std::move(link)), to_(std::move(to)) {}
+  ~Writer() override;
+
+  void Write(std::string_view bytes) override;
+  void CopyFrom(ObjectReader& source, int64_t offset, int64_t length) override;
+  void EncryptLike(const ObjectReader& source) override;
+  void Finish() override { static_cast<void>(Complete()); }
+  // As Finish, for a destination that must be absent.
+  [[nodiscard]] PutOutcome Complete();
+
+ private:
+  void SendPending();
+  void StartPart(std::function<std::string(int number)> send);
+  void AwaitParts(size_t at_most);
+
+  std::shared_ptr<Link> link_;
+  Destination to_;
+  std::string pending_;
+  std::optional<std::string> upload_;
+  std::vector<std::string> parts_;
+  std::deque<std::future<std::string>> under_way_;
+  int64_t size_ = 0;
+};
+
+}  // namespace lakesweep::remote
