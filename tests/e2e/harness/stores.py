@@ -1,5 +1,6 @@
 """Local disk, MinIO and Azurite behind one interface, each seen through its vendor's client."""
 
+import os
 from abc import ABC, abstractmethod
 from base64 import b64encode
 from contextlib import contextmanager
@@ -141,7 +142,7 @@ class S3Bucket(Bucket):
     def __init__(self, server, **creation):
         self.port, self.client, self.name = server.port, server.client, next(_names)
         self.uri = f"s3://{self.name}"
-        self.storage_options = self.env() | {"AWS_EC2_METADATA_DISABLED": "true"}
+        self.storage_options = self.env()
         self.client.create_bucket(Bucket=self.name, **creation)
 
     def env(self, port=None):
@@ -239,6 +240,7 @@ class Server:
 
 @contextmanager
 def minio(scratch):
+    os.environ["AWS_EC2_METADATA_DISABLED"] = "true"  # For deltalake and boto3.
     kms = {"MINIO_KMS_SECRET_KEY": f"{KMS_KEY}:{b64encode(bytes(range(32))).decode()}"}
     with servers.minio(scratch / "data", kms) as port:
         yield Server(port, servers.s3_client(port))
