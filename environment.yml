@@ -23,6 +23,7 @@ dependencies:
   - aws-sdk-cpp >=1.11.700,<2
   - azure-identity-cpp >=1.13,<2
   - azure-storage-blobs-cpp >=12.15,<13
+  - libcurl >=8.5,<9
   # SQL queries and the home
   - libduckdb =1.5
   - libadbc-driver-manager >=1.8,<2

@@ -57,7 +57,8 @@ constexpr auto kNames = std::to_array<std::string_view>({
     "allow_unsafe_rename aws_force_credential_load unsigned_payload| checksum_algorithm| "
     "disable_tagging| |disable_tagging imdsv1_fallback| s3_express| bucket| bucket_name| "
     "|container_name timeout connect_timeout max_retries retry_timeout pool_idle_timeout "
-    "pool_max_idle_per_host http1_only user_agent delta_dynamo_table_name",
+    "pool_max_idle_per_host http1_only user_agent delta_dynamo_table_name "
+    "aws_ec2_metadata_disabled",
 });
 static_assert(kNames.size() == std::to_underlying(Key::kUnused) + 1);
 

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "storage/remote/azure_transport.h"
 
 namespace lakesweep::remote {
 namespace {
@@ -150,6 +151,7 @@ decltype(AzureAccess::service) MakeService(const Account& account, const Storage
   return [url = Azure::Core::Url(url).GetAbsoluteUrl(), key, token](const std::string& scope) {
     blobs::BlobClientOptions settings;
     settings.Retry.MaxRetries = 0;
+    settings.Transport.Transport = MakeAzureTransport();
     // The SDK's own can be newer than a region or an emulator has.
     settings.ApiVersion = "2023-11-03";
     if (!scope.empty()) settings.EncryptionScope = scope;

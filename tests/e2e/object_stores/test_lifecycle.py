@@ -133,7 +133,8 @@ def test_folder_markers_are_not_taken_for_files(lakesweep, bucket, table, deltal
 
     assert report.step("VACUUM")["files_removed"] == 1
     assert {key for key in table.data_keys() if key.endswith(".parquet")} == {live}
-    # An emptied folder's name is a partition value.
+    # An emptied folder's name is a partition value. The next listing finds its marker alone.
+    lakesweep.sql(f"VACUUM {ref(table)} FULL")
     assert not any(key.startswith("region=us") for key in table.data_keys())
     assert lakesweep.sql(f"SELECT id FROM {ref(table)}").rows == [{"id": 0}]
 

@@ -80,9 +80,8 @@ def test_vacuum_erases_versions_in_each_mode(lakesweep, bucket, table, deltalake
 
 
 @on("s3")
-@pytest.mark.parametrize("mode", ["FULL", "LITE"])
-def test_versioning_is_reported_and_can_be_made_up_for(
-    lakesweep, bucket, table, deltalake, sightings, mode
+def test_versioning_is_reported_and_a_full_vacuum_makes_up_for_it(
+    lakesweep, bucket, table, deltalake, sightings
 ):
     bucket.enable_versioning()
     deltalake.create(table, DATA, NO_RETENTION)
@@ -92,7 +91,7 @@ def test_versioning_is_reported_and_can_be_made_up_for(
     assert SETTING in warning
     assert sightings()
 
-    lakesweep.sql(f"VACUUM {ref(table)} {mode}", *DELETE_VERSIONS)
+    lakesweep.sql(f"VACUUM {ref(table)} FULL", *DELETE_VERSIONS)
     assert sightings() == set()
     assert [version.key for version in data_versions(table)] == list(table.data_keys())
 

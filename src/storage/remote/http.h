@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/properties.h"
+
+namespace lakesweep::remote {
+
+struct HttpRequest {
+  std::string method = "GET";
+  std::string url;
+  Properties headers;
+  std::string_view body;
+};
+
+struct HttpReply {
+  // 0 if no whole reply came. `body` then says why, without quoting the URL.
+  int status = 0;
+  // With lower-case names.
+  Properties headers;
+  std::string body;
+};
+
+// One attempt, on a connection that is kept for later ones. Follows no redirect. Thread-safe.
+HttpReply SendHttp(const HttpRequest& request);
+
+}  // namespace lakesweep::remote
