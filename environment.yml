@@ -19,6 +19,7 @@ dependencies:
   - simdjson >=4,<5
   - nlohmann_json >=3.12,<4
   - zlib >=1.3,<2
+  - libiconv >=1.17,<2
   # Object storage
   - aws-sdk-cpp >=1.11.700,<2
   - azure-identity-cpp >=1.13,<2

@@ -31,6 +31,8 @@ class Catalog {
   FullName Complete(const std::vector<std::string>& name, size_t parts);
   void RequireNamespace(const FullName& name);
   void Use(const FullName& name_space);
+  // Goes back to what current_schema gave.
+  void Return(FullName& schema) noexcept { current_.swap(schema); }
   const FullName& current_schema() const { return current_; }
 
   Location Locate(const TableRef& table);

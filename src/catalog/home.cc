@@ -13,16 +13,22 @@ constexpr const char* kFileName = "home.db";
 
 // Step n takes the database from version n to n + 1. A released step never changes.
 const std::vector<std::vector<std::string>>& Migrations() {
-  static const std::vector<std::vector<std::string>> kSteps = {{
-      // A catalog's own row has an empty schema.
-      R"(CREATE TABLE namespaces (catalog TEXT NOT NULL, schema TEXT NOT NULL,
+  static const std::vector<std::vector<std::string>> kSteps = {
+      {
+          // A catalog's own row has an empty schema.
+          R"(CREATE TABLE namespaces (catalog TEXT NOT NULL, schema TEXT NOT NULL,
            passes TEXT NOT NULL DEFAULT 'INHERIT', PRIMARY KEY (catalog, schema)))",
-      R"(CREATE TABLE tables (catalog TEXT NOT NULL, schema TEXT NOT NULL, name TEXT NOT NULL,
+          R"(CREATE TABLE tables (catalog TEXT NOT NULL, schema TEXT NOT NULL, name TEXT NOT NULL,
            location TEXT NOT NULL, PRIMARY KEY (catalog, schema, name)))",
-      "CREATE INDEX tables_by_location ON tables (location)",
-      "CREATE TABLE enrolments (location TEXT NOT NULL PRIMARY KEY)",
-      "INSERT INTO namespaces (catalog, schema) VALUES ('main', ''), ('main', 'default')",
-  }};
+          "CREATE INDEX tables_by_location ON tables (location)",
+          "CREATE TABLE enrolments (location TEXT NOT NULL PRIMARY KEY)",
+          "INSERT INTO namespaces (catalog, schema) VALUES ('main', ''), ('main', 'default')",
+      },
+      {
+          "CREATE TABLE streams (checkpoint TEXT NOT NULL PRIMARY KEY, source TEXT NOT NULL, "
+          "filter TEXT NOT NULL)",
+          "CREATE TABLE reserved_folders (name TEXT NOT NULL PRIMARY KEY, location TEXT NOT NULL)",
+      }};
   return kSteps;
 }
 
@@ -155,6 +161,7 @@ void Home::ForgetTable(const NamedTable& table) {
       "DELETE FROM enrolments WHERE location = ?4 AND NOT EXISTS (SELECT 1 FROM tables"
       "  WHERE location = ?4 AND (catalog, schema, name) <> (?1, ?2, ?3))",
       parameters);
+  ForWriting().Run("DELETE FROM reserved_folders WHERE name = ?", {Join(table.name, ".")});
   ForWriting().Run("DELETE FROM tables WHERE catalog = ? AND schema = ? AND name = ?", table.name);
 }
 
@@ -162,6 +169,32 @@ Location Home::NewTableFolder(const FullName& name) const {
   // A dropped table keeps its files, so its name alone would not do.
   return Location::Parse(folder_.string())
       .Child(Format("tables/{}-{}", Join(name, "/"), Uuid::Random().ToString().substr(0, 8)));
+}
+
+Location Home::FolderForStream(const FullName& name) {
+  const auto rows = ForWriting().Run(
+      "INSERT INTO reserved_folders VALUES (?, ?) ON CONFLICT DO UPDATE SET name = name RETURNING "
+      "location",
+      {Join(name, "."), NewTableFolder(name).ToString()});
+  return Location::Parse(rows.at(0).at(0));
+}
+
+void Home::AddStream(const StreamEntry& stream) {
+  const Sqlite::Row row = {stream.checkpoint.ToString(), stream.source.ToString(), stream.filter};
+  if (!ForReading()
+           .Run("SELECT 1 FROM streams WHERE (checkpoint, source, filter) = (?, ?, ?)", row)
+           .empty())
+    return;
+  ForWriting().Run("INSERT OR REPLACE INTO streams VALUES (?, ?, ?)", row);
+}
+
+std::vector<StreamEntry> Home::ListStreams() {
+  std::vector<StreamEntry> streams;
+  for (const auto& row :
+       ForReading().Run("SELECT checkpoint, source, filter FROM streams ORDER BY checkpoint")) {
+    streams.push_back({Location::Parse(row[0]), Location::Parse(row[1]), row[2]});
+  }
+  return streams;
 }
 
 void Home::SetEnrolled(const Location& table, bool enrolled) {

@@ -19,8 +19,15 @@ struct NamedTable {
   Location location;
 };
 
-// Names, enrolment and switches. Nothing that safety depends on lives here. The database is
-// created by the first change, so reading needs no home at all. Safe for several processes.
+struct StreamEntry {
+  Location checkpoint;
+  Location source;
+  // Which of the source's files it reads, in the terms of `ingest`.
+  std::string filter;
+};
+
+// Names, enrolment, switches and streams. Nothing that safety depends on lives here. The database
+// is created by the first change, so reading needs no home at all. Safe for several processes.
 class Home {
  public:
   explicit Home(std::filesystem::path folder) : folder_(std::move(folder)) {}
@@ -41,6 +48,13 @@ class Home {
   void ForgetTable(const NamedTable& table);
   // An unused folder for a table that has no location of its own.
   Location NewTableFolder(const FullName& name) const;
+
+  // The folder of a stream's table that has no location of its own. It is the same until the
+  // name is dropped.
+  Location FolderForStream(const FullName& name);
+
+  void AddStream(const StreamEntry& stream);
+  std::vector<StreamEntry> ListStreams();
 
   void SetEnrolled(const Location& table, bool enrolled);
   std::vector<Location> ListEnrolled();

@@ -64,6 +64,35 @@ std::variant<Arguments, ExitCode> ParseArguments(int argc, const char* const* ar
   lakesweep run --dry-run --as-of 2031-01-01
   lakesweep run --json)");
 
+  CLI::App& ingest = *app.add_subcommand(
+      "ingest", "Load each new file of a folder exactly once, and clean up the folder");
+  ingest.add_option("source", arguments.source, "A folder, a file, or a folder and a pattern")
+      ->required();
+  ingest.add_option("table", arguments.target, "A name or path; it is created if needed")
+      ->required();
+  ingest
+      .add_option("--checkpoint", arguments.checkpoint,
+                  "The folder in which this stream notes what it has loaded")
+      ->type_name("DIR")
+      ->required();
+  ingest
+      .add_option("--option", arguments.options,
+                  "An option of Auto Loader or of Spark's readers; may be repeated")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false);
+  auto* watch = ingest.add_flag("--watch", arguments.watch, "Keep going until SIGINT or SIGTERM");
+  ingest
+      .add_option("--interval", arguments.interval_seconds,
+                  "The pause between looks at the source; 10 by default")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(0.0, 86400.0))
+      ->needs(watch);
+  ingest.callback([&] { arguments.command = kIngest; });
+  AddExamples(ingest, R"(
+  lakesweep ingest landing /data/events --checkpoint /data/checkpoints/events
+  lakesweep ingest s3://bucket/landing events --checkpoint s3://bucket/checkpoints/events \
+    --option inferColumnTypes=true --option cleanSource=DELETE --watch)");
+
   CLI::App& demo =
       *app.add_subcommand("demo", "Make a table of 90 days of events to try things on");
   demo.add_option("dir", arguments.demo_folder, "A new or empty folder")->required();

@@ -11,7 +11,7 @@ namespace lakesweep {
 enum class ExitCode : uint8_t { kDone, kFailed, kUsage, kPartlyDone, kRefused, kRetry };
 
 struct Arguments {
-  enum class Command : uint8_t { kSql, kRun, kDemo };
+  enum class Command : uint8_t { kSql, kRun, kIngest, kDemo };
   Command command = Command::kSql;
 
   std::string home;
@@ -24,6 +24,13 @@ struct Arguments {
   std::vector<std::string> tables;
   bool dry_run = false;
   std::optional<std::string> as_of;
+
+  std::string source;
+  std::string target;
+  std::string checkpoint;
+  std::vector<std::string> options;
+  bool watch = false;
+  double interval_seconds = 10;
 
   std::string demo_folder;
 };

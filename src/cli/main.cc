@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdlib>
 #include <fstream>
 #include <iostream>
@@ -44,11 +45,11 @@ std::filesystem::path HomeFolder(const Arguments& arguments) {
   return (data.is_absolute() ? data : variable("HOME") / ".local/share") / "lakesweep";
 }
 
-Properties SettingsOf(const Arguments& arguments) {
+Properties ParsePairs(const std::vector<std::string>& pairs, std::string_view flag) {
   Properties settings;
-  for (const std::string& pair : arguments.settings) {
+  for (const std::string& pair : pairs) {
     const size_t equals = pair.find('=');
-    if (equals == std::string::npos) throw BadUsage("INVALID_USAGE", "--conf needs KEY=VALUE.");
+    if (equals == std::string::npos) throw BadUsage("INVALID_USAGE", "{} needs KEY=VALUE.", flag);
     SetProperty(settings, pair.substr(0, equals), pair.substr(equals + 1));
   }
   return settings;
@@ -79,10 +80,21 @@ std::string ReadScript(const Arguments& arguments) {
   return script;
 }
 
+// A second signal ends the process at once.
+const std::atomic<bool>& StopOnSignal() {
+  static std::atomic<bool> stop = false;
+  struct sigaction action{};
+  action.sa_handler = [](int /*signal*/) { stop = true; };
+  action.sa_flags = SA_RESTART | SA_RESETHAND;
+  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+  return stop;
+}
+
 ExitCode Run(const Arguments& arguments, Terminal& terminal) {
   Stores store;
   const auto clock = ClockOf(arguments);
-  Session session(store, *clock, terminal, HomeFolder(arguments), SettingsOf(arguments));
+  Session session(store, *clock, terminal, HomeFolder(arguments),
+                  ParsePairs(arguments.settings, "--conf"));
   bool first = true;
   const auto show = [&](const std::shared_ptr<arrow::Table>& result) {
     terminal.ClearProgress();
@@ -93,6 +105,14 @@ ExitCode Run(const Arguments& arguments, Terminal& terminal) {
 
   if (arguments.command == Arguments::Command::kSql) {
     session.RunSql(ReadScript(arguments), show);
+    return ExitCode::kDone;
+  }
+  if (arguments.command == Arguments::Command::kIngest) {
+    IngestRequest request{arguments.source, arguments.target, arguments.checkpoint,
+                          ParsePairs(arguments.options, "--option")};
+    if (arguments.watch)
+      request.watch_every = Duration(static_cast<int64_t>(arguments.interval_seconds * 1e6));
+    session.Ingest(request, StopOnSignal(), show);
     return ExitCode::kDone;
   }
   if (arguments.command == Arguments::Command::kDemo) {

@@ -27,17 +27,32 @@ bool HasNan(const arrow::ArrayData& array) {
   return std::ranges::any_of(array.child_data, [](const auto& child) { return HasNan(*child); });
 }
 
-std::shared_ptr<parquet::WriterProperties> PropertiesFor(const arrow::Table& rows) {
+std::set<std::string> ColumnsWithNan(const arrow::Table& rows) {
+  std::set<std::string> names;
+  for (int i = 0; i < rows.num_columns(); ++i) {
+    if (std::ranges::any_of(rows.column(i)->chunks(),
+                            [](auto& chunk) { return HasNan(*chunk->data()); })) {
+      names.insert(rows.field(i)->name());
+    }
+  }
+  return names;
+}
+
+std::shared_ptr<parquet::WriterProperties> PropertiesFor(const arrow::Schema& columns,
+                                                         const std::set<std::string>& with_nan) {
+  // A column of distinct values is found out early, and spared the rest of the hashing.
+  constexpr int64_t kDictionaryBytes = 128 << 10;
   parquet::WriterProperties::Builder builder;
-  builder.compression(parquet::Compression::SNAPPY)->enable_store_decimal_as_integer();
+  builder.compression(parquet::Compression::SNAPPY)
+      ->enable_store_decimal_as_integer()
+      ->dictionary_pagesize_limit(kDictionaryBytes);
   std::shared_ptr<parquet::SchemaDescriptor> schema;
-  Check(parquet::arrow::ToParquetSchema(rows.schema().get(), *builder.build(), &schema));
+  Check(parquet::arrow::ToParquetSchema(&columns, *builder.build(), &schema));
   for (int leaf = 0; leaf < schema->num_columns(); ++leaf) {
     const parquet::Type::type type = schema->Column(leaf)->physical_type();
-    if (type != parquet::Type::FLOAT && type != parquet::Type::DOUBLE) continue;
     // Arrow's bounds pass over NaN, which Spark sorts above all numbers and would then skip.
-    const auto& chunks = rows.GetColumnByName(schema->GetColumnRoot(leaf)->name())->chunks();
-    if (std::ranges::any_of(chunks, [](const auto& chunk) { return HasNan(*chunk->data()); })) {
+    if ((type == parquet::Type::FLOAT || type == parquet::Type::DOUBLE) &&
+        with_nan.contains(schema->GetColumnRoot(leaf)->name())) {
       builder.disable_statistics(schema->Column(leaf)->path());
     }
   }
@@ -46,25 +61,57 @@ std::shared_ptr<parquet::WriterProperties> PropertiesFor(const arrow::Table& row
 
 }  // namespace
 
-WrittenFile WriteDataFile(const arrow::Table& rows, const FileLayout& layout, ObjectStore& store,
-                          const Location& output) try {
+DataFileWriter::DataFileWriter(ObjectStore& store, const FileLayout& layout, Location output)
+    : store_(store), layout_(layout), output_(std::move(output)) {}
+
+DataFileWriter::~DataFileWriter() = default;
+
+std::shared_ptr<arrow::Table> DataFileWriter::AsStored(const arrow::Table& rows) const {
   arrow::FieldVector fields;
   arrow::ChunkedArrayVector columns;
-  for (const Field& field : layout.schema) {
+  for (const Field& field : layout_.schema) {
     const auto column = rows.GetColumnByName(field.name);
     if (!column || field.type == Type::kVoid) continue;
     fields.push_back(ToStoredField(field));
     columns.push_back(Unwrap(column->View(fields.back()->type())));
   }
-  const auto stored = arrow::Table::Make(arrow::schema(fields), columns, rows.num_rows());
-  const auto properties = PropertiesFor(*stored);
-  const auto sink = std::make_shared<ObjectSink>(store.Create(output));
-  Check(parquet::arrow::WriteTable(*stored, arrow::default_memory_pool(), sink, kRowGroupRows,
-                                   properties));
-  sink->Finish();
-  return SummarizeFile(store, layout, output);
+  return arrow::Table::Make(arrow::schema(fields), columns, rows.num_rows());
+}
+
+bool DataFileWriter::Accepts(const arrow::Table& rows) const {
+  return !writer_ || std::ranges::includes(with_nan_, ColumnsWithNan(*AsStored(rows)));
+}
+
+void DataFileWriter::Write(const arrow::Table& rows) try {
+  const auto stored = AsStored(rows);
+  if (!writer_) {
+    with_nan_ = ColumnsWithNan(*stored);
+    sink_ = std::make_shared<ObjectSink>(store_.Create(output_));
+    writer_ = Unwrap(parquet::arrow::FileWriter::Open(*stored->schema(),
+                                                      arrow::default_memory_pool(), sink_,
+                                                      PropertiesFor(*stored->schema(), with_nan_)));
+  }
+  Check(writer_->WriteTable(
+      *stored, rows.num_rows() < 2 * kRowGroupRows ? 2 * kRowGroupRows : kRowGroupRows));
 } catch (const std::exception&) {
-  throw FileError(output);
+  throw FileError(output_);
+}
+
+WrittenFile DataFileWriter::Finish() try {
+  Check(writer_->Close());
+  sink_->Finish();
+  return SummarizeFile(store_, layout_, output_);
+} catch (const std::exception&) {
+  throw FileError(output_);
+}
+
+int64_t DataFileWriter::size() const { return sink_ ? sink_->position() : 0; }
+
+WrittenFile WriteDataFile(const arrow::Table& rows, const FileLayout& layout, ObjectStore& store,
+                          const Location& output) {
+  DataFileWriter writer(store, layout, output);
+  writer.Write(rows);
+  return writer.Finish();
 }
 
 }  // namespace lakesweep

@@ -66,11 +66,16 @@ void ParquetFile::Expect(int group, std::span<const int> leaves) const {
   object_->Expect(ranges);
 }
 
+std::unique_ptr<arrow::RecordBatchReader> ParquetFile::Stream(
+    int group, const std::vector<int>& leaves) const {
+  Expect(group, leaves);
+  return Unwrap(reader_->GetRecordBatchReader({group}, leaves));
+}
+
 void ParquetFile::Read(int group, const std::vector<int>& leaves, const BatchVisitor& visit) const {
   int64_t left = groups_.at(group).size();
   if (left == 0) return;
-  Expect(group, leaves);
-  const auto batches = Unwrap(reader_->GetRecordBatchReader({group}, leaves));
+  const auto batches = Stream(group, leaves);
   while (const auto batch = Unwrap(batches->Next())) {
     left -= batch->num_rows();
     if (left < 0) break;

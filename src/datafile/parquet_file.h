@@ -50,6 +50,9 @@ class ParquetFile {
   // Decodes the given leaf columns of one row group, a bounded batch at a time.
   void Read(int group, const std::vector<int>& leaves, const BatchVisitor& visit) const;
 
+  // As Read, for a caller that checks the number of rows itself.
+  std::unique_ptr<arrow::RecordBatchReader> Stream(int group, const std::vector<int>& leaves) const;
+
  private:
   std::shared_ptr<ObjectReader> object_;
   Thrift footer_;

@@ -139,8 +139,13 @@ std::vector<bool> CommitRowChange(DeltaLog& log, const RowChange& change) {
   return stands;
 }
 
-void CommitAppend(DeltaLog& log, const std::vector<NewFile>& files) {
-  Commit(log, [&, rules_version = log.snapshot.rules_version()] {
+bool CommitAppend(DeltaLog& log, const std::vector<NewFile>& files,
+                  const std::optional<StreamMark>& mark) {
+  bool stands = true;
+  Commit(log, [&, rules_version = log.snapshot.rules_version()]() -> std::optional<Draft> {
+    stands = !mark || (log.snapshot.rules_version() == rules_version &&
+                       log.snapshot.TransactionVersion(mark->stream) == mark->expected);
+    if (!stands) return std::nullopt;
     RequireSameRules(log, rules_version);
     DraftBuilder builder(log, /*changes_data=*/true);
     Draft& draft = builder.draft;
@@ -153,8 +158,18 @@ void CommitAppend(DeltaLog& log, const std::vector<NewFile>& files) {
     draft.operation = "WRITE";
     draft.parameters = {{"mode", "Append"}, {"partitionBy", "[]"}};
     draft.blind_append = true;
+    if (mark) {
+      draft.operation = "STREAMING UPDATE";
+      draft.parameters = {{"outputMode", "Append"},
+                          {"queryId", mark->stream},
+                          {"epochId", std::to_string(mark->version)}};
+      draft.actions.transactions.push_back({{"appId", mark->stream},
+                                            {"version", mark->version},
+                                            {"lastUpdated", ToMillis(log.clock.Now())}});
+    }
     return std::move(draft);
   });
+  return stands;
 }
 
 }  // namespace lakesweep::delta

@@ -13,6 +13,7 @@ namespace lakesweep::delta {
 // Rows appended meanwhile are left for the next pass.
 std::vector<bool> CommitRowChange(DeltaLog& log, const RowChange& change);
 
-void CommitAppend(DeltaLog& log, const std::vector<NewFile>& files);
+bool CommitAppend(DeltaLog& log, const std::vector<NewFile>& files,
+                  const std::optional<StreamMark>& mark);
 
 }  // namespace lakesweep::delta

@@ -147,7 +147,7 @@ bool UsesType(const Schema& schema, Type type) {
   });
 }
 
-void CheckNewTable(const TableConfig& config) {
+void CheckColumns(const TableConfig& config) {
   if (config.layout->schema.size() <= config.partition_columns.size()) {
     throw Failed("DELTA_CANNOT_USE_ALL_COLUMNS_FOR_PARTITION",
                  "A table needs a column that is not a partition column.");
@@ -161,6 +161,32 @@ void CheckNewTable(const TableConfig& config) {
                  "The column name '{}' needs column mapping. Rename it, or set {} to name.", name,
                  key::kMappingMode);
   });
+}
+
+Draft Apply(const DeltaLog& log, const AddColumns& add, Definition& definition) {
+  Json added = SchemaToJson(add.columns);
+  if (log.config().mapping != ColumnMapping::kNone) {
+    int64_t last_id =
+        IntegerProperty(definition.properties, key::kMaxColumnId, 0, INT32_MAX).value_or(0);
+    ForEachField(definition.schema, [&](const Json& field) {
+      last_id = std::max(last_id, field.at("metadata").value(kColumnIdKey, last_id));
+    });
+    ForEachField(added, [&](Json& field) {
+      field["metadata"][kColumnIdKey] = ++last_id;
+      field["metadata"][kPhysicalNameKey] = "col-" + Uuid::Random().ToString();
+    });
+    SetProperty(definition.properties, key::kMaxColumnId, std::to_string(last_id));
+  }
+  Json columns = Json::array();
+  for (Json& field : added["fields"]) {
+    field["nullable"] = true;
+    definition.schema["fields"].push_back(field);
+    columns.push_back({{"column", field}});
+  }
+  if (UsesType(add.columns, Type::kTimestampNtz)) definition.protocol.Add("timestampNtz");
+  ApplyProperties({}, TableAge::kExisting, definition);
+  CheckColumns(TableConfig::Parse(definition.protocol.ToJson(), definition.ToMetadata()));
+  return {.operation = "ADD COLUMNS", .parameters = {{"columns", DumpJson(columns)}}};
 }
 
 }  // namespace
@@ -191,7 +217,7 @@ void CommitCreate(DeltaLog& log, const TableDefinition& table) {
                      {"properties", DumpJson(definition.properties)}},
       .actions = {.protocol = definition.protocol.ToJson(), .metadata = definition.ToMetadata()},
       .blind_append = true};
-  CheckNewTable(TableConfig::Parse(definition.protocol.ToJson(), definition.ToMetadata()));
+  CheckColumns(TableConfig::Parse(definition.protocol.ToJson(), definition.ToMetadata()));
   Commit(log, [&] {
     RequireNoTable(log);
     return draft;

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "delta/changes.h"
 #include "delta/data_commits.h"
 #include "delta/definition_commits.h"
 #include "delta/feature_gate.h"
@@ -124,9 +125,18 @@ class DeltaTable final : public Table {
     CommitAlteration(log_, alteration);
   }
   std::vector<Constraint> constraints() const override { return ConstraintsOf(log_.config()); }
-  void Append(const std::vector<NewFile>& files) override {
+  bool Append(const std::vector<NewFile>& files, const std::optional<StreamMark>& mark) override {
     Require(Access::kAppend);
-    CommitAppend(log_, files);
+    return CommitAppend(log_, files, mark);
+  }
+  std::optional<int64_t> StreamVersion(const std::string& stream) const override {
+    return log_.snapshot.TransactionVersion(stream);
+  }
+  std::optional<Duration> forgets_streams_after() const override {
+    return IntervalProperty(log_.config().properties, key::kTransactionRetention);
+  }
+  std::vector<TableChange> ReadChanges(int64_t after, size_t limit) const override {
+    return delta::ReadChanges(log_, after, limit);
   }
   RestoreMetrics Restore(int64_t version, const Properties& overrides) override {
     Require(Access::kDelete);

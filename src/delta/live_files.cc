@@ -43,7 +43,28 @@ bool IsPartitionColumn(const TableConfig& config, const Field& column) {
   return std::ranges::contains(config.partition_columns, column.name, &Field::name);
 }
 
+FileRecipe RecipeOf(const Snapshot& snapshot, const PartitionCodec& partitions,
+                    const FileAction& add) {
+  FileRecipe recipe{.location = snapshot.root().ResolveUri(add.path),
+                    .constants = partitions.ReadAll(add),
+                    .first_row_id = add.base_row_id,
+                    .row_version = add.default_row_commit_version};
+  if (add.vector) recipe.deletes = ToVectorSource(snapshot.root(), *add.vector);
+  return recipe;
+}
+
 }  // namespace
+
+LiveFile ToLiveFile(const Snapshot& snapshot, const FileAction& add) {
+  if (add.partition_values.value_or(StringMap()).size() !=
+      snapshot.config().partition_columns.size()) {
+    throw Refused("DELTA_SCHEMA_CHANGED",
+                  "The table's partitioning has changed since some of these rows were added.");
+  }
+  return {snapshot.KeyOf(add),
+          RecipeOf(snapshot, PartitionCodec(snapshot.config(), ZonelessTime::kUtc), add),
+          add.size.value_or(0)};
+}
 
 std::vector<LiveFile> SelectLiveFiles(const Snapshot& snapshot, const FileQuery& query) {
   const TableConfig& config = snapshot.config();
@@ -65,12 +86,8 @@ std::vector<LiveFile> SelectLiveFiles(const Snapshot& snapshot, const FileQuery&
       match = query.predicate->Judge(bounds);
     }
     if (match == Match::kNone) continue;
-    FileRecipe recipe{.location = snapshot.root().ResolveUri(add.path),
-                      .constants = partitions.ReadAll(add),
-                      .first_row_id = add.base_row_id,
-                      .row_version = add.default_row_commit_version};
-    if (add.vector) recipe.deletes = ToVectorSource(snapshot.root(), *add.vector);
-    files.push_back({key, std::move(recipe), add.size.value_or(0), stats.rows, match});
+    files.push_back(
+        {key, RecipeOf(snapshot, partitions, add), add.size.value_or(0), stats.rows, match});
   }
   std::ranges::sort(files, {}, &LiveFile::handle);
   return files;

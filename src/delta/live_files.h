@@ -11,6 +11,9 @@ namespace lakesweep::delta {
 // Prunes by partition values and statistics. A file's handle is its key in the snapshot.
 std::vector<LiveFile> SelectLiveFiles(const Snapshot& snapshot, const FileQuery& query);
 
+// For an add of any version that has this one's partition columns.
+LiveFile ToLiveFile(const Snapshot& snapshot, const FileAction& add);
+
 // The columns whose statistics the table wants in its log. Owners also use this to keep values
 // out of it. The fields belong to the snapshot's layout.
 std::vector<IndexedColumn> IndexedColumns(const Snapshot& snapshot);

@@ -177,6 +177,11 @@ void Snapshot::ParseRules() {
   config_is_stale_ = false;
 }
 
+std::optional<int64_t> Snapshot::TransactionVersion(const std::string& application) const {
+  const auto found = transactions_.find(application);
+  return found == transactions_.end() ? std::nullopt : Member<int64_t>(found->second, "version");
+}
+
 Json Snapshot::DomainSettings(const std::string& domain) const {
   const auto found = domains_.find(domain);
   if (found == domains_.end()) return Json::object();

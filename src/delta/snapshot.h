@@ -41,6 +41,7 @@ class Snapshot {
   const FileMap& tombstones() const { return tombstones_; }
   const std::map<std::string, Json>& transactions() const { return transactions_; }
   const std::map<std::string, Json>& domains() const { return domains_; }
+  std::optional<int64_t> TransactionVersion(const std::string& application) const;
   // The parsed `configuration` of a domain, or an empty object.
   Json DomainSettings(const std::string& domain) const;
   // The checkpoint that this started from had dropped the tombstones older than this.

@@ -139,8 +139,9 @@ void CommitClone(DeltaLog& clone, const Snapshot& source, const Properties& over
   definition.metadata["createdTime"] = ToMillis(clone.clock.Now());
   definition.metadata.erase("name");
   // These are about the source's own log and folder.
-  for (const auto name : {key::kTimestampsSinceVersion, key::kTimestampsSinceTime,
-                          key::kProtectedBefore, key::kUniformFormats, key::kSymlinkManifests}) {
+  for (const auto name :
+       {key::kTimestampsSinceVersion, key::kTimestampsSinceTime, key::kProtectedBefore,
+        key::kUniformFormats, key::kSymlinkManifests, property::kStreamingDefinition}) {
     EraseProperty(definition.properties, name);
   }
   ApplyProperties({.set = overrides}, TableAge::kExisting, definition);

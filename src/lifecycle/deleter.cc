@@ -1,5 +1,6 @@
 #include "lifecycle/deleter.h"
 
+#include <algorithm>
 #include <ranges>
 #include <set>
 
@@ -12,7 +13,7 @@ constexpr size_t kKeysPerTask = 1000;
 
 }  // namespace
 
-void Deleter::Delete(std::span<const ObjectInfo> objects) {
+std::vector<DeleteOutcome> Deleter::Delete(std::span<const ObjectInfo> objects) {
   std::vector<Task> tasks;
   for (const auto batch : std::views::chunk(objects, kKeysPerTask)) {
     DeleteTask task;
@@ -27,7 +28,10 @@ void Deleter::Delete(std::span<const ObjectInfo> objects) {
     }
     tasks.emplace_back(std::move(task));
   }
+  std::vector<DeleteOutcome> outcomes(objects.size());
   context_.executor.Run(tasks, [&](size_t task, const TaskResult& result) {
+    std::ranges::copy(std::get<DeleteResult>(result),
+                      std::span(outcomes).subspan(task * kKeysPerTask).begin());
     const auto batch = objects.subspan(task * kKeysPerTask);
     for (const auto& [object, outcome] : std::views::zip(batch, std::get<DeleteResult>(result))) {
       const bool unasked = outcome.status == DeleteOutcome::Status::kChanged && object.tag.empty();
@@ -40,6 +44,7 @@ void Deleter::Delete(std::span<const ObjectInfo> objects) {
       }
     }
   });
+  return outcomes;
 }
 
 void Deleter::PruneFolders(std::span<const ObjectInfo> objects) {

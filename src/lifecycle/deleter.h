@@ -18,7 +18,7 @@ class Deleter {
 
   // Keys are below the root. A folder goes only if it is empty, and an object that has a tag only
   // while it still has it. Listed versions go for good. Failures are counted.
-  void Delete(std::span<const ObjectInfo> objects);
+  std::vector<DeleteOutcome> Delete(std::span<const ObjectInfo> objects);
   // Removes the folders that the deletion of `objects` left empty: their names can be row values.
   void PruneFolders(std::span<const ObjectInfo> objects);
   // Throws if any delete has failed.

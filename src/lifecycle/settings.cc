@@ -20,6 +20,7 @@ Settings Settings::Parse(const Properties& values) try {
       BoolProperty(values, take("spark.databricks.delta.vacuum.logging.enabled"));
   settings.delete_versions = BoolProperty(values, take(property::kDeleteVersions));
   static_cast<void>(StorageOptions(values));
+  settings.clean_when_idle = BoolProperty(values, take(kWhenIdleSetting)).value_or(false);
   settings.orphan_min_age = IntervalProperty(values, take(property::kOrphanMinAge));
   settings.threads = static_cast<int>(
       IntegerProperty(values, take("lakesweep.threads"), 1, 1024).value_or(AvailableCores()));

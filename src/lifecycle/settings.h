@@ -20,11 +20,14 @@ struct Settings {
   // These two override the table's properties of the same names.
   std::optional<bool> delete_versions;
   std::optional<Duration> orphan_min_age;
+  // The default of the stream option of the same name.
+  bool clean_when_idle = false;
   int threads = 1;
   // The most files that one commit reads or rewrites.
   int64_t batch_files = 1000;
 };
 
+inline constexpr std::string_view kWhenIdleSetting = "lakesweep.cleanSource.whenIdle";
 inline constexpr std::string_view kRetentionCheckSetting =
     "spark.databricks.delta.retentionDurationCheck.enabled";
 

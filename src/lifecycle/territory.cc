@@ -25,6 +25,18 @@ std::string_view Through(std::string_view key, std::string_view segment) {
 
 }  // namespace
 
+bool IsTableMarker(std::string_view name) { return std::ranges::contains(kMarkers, name); }
+
+std::optional<Location> FindTableMarker(ObjectStore& store, const Location& folder) {
+  for (const std::string_view marker : kMarkers) {
+    if (store.Stat(folder.Child(marker))) return folder.Child(marker);
+  }
+  for (const ObjectInfo& entry : store.ListFolder(folder.Child(kIcebergFolder))) {
+    if (entry.key.contains(".metadata.json")) return folder.Child(kIcebergFolder);
+  }
+  return std::nullopt;
+}
+
 void Territory::Observe(const ObjectInfo& entry) {
   const std::string_view key = entry.key;
   const auto segments = Split(key, '/');

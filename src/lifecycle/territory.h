@@ -10,6 +10,11 @@
 
 namespace lakesweep {
 
+// Whether a folder that holds this name is a table of Delta or Hudi, or a Spark streaming sink.
+bool IsTableMarker(std::string_view name);
+// What shows that the folder holds a table of any format.
+std::optional<Location> FindTableMarker(ObjectStore& store, const Location& folder);
+
 // Which paths below a table's root are the table's to clean. A marker can sort after its table's
 // data, so Contains is right only once the whole listing was observed, or the path probed.
 class Territory {

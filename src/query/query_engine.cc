@@ -139,6 +139,7 @@ std::string QueryEngine::Load(const Table& table, const Schema& columns) {
 
 std::string QueryEngine::Prepare(TokenSpan query, Dialect& dialect) {
   const auto bind = [&](const TableRef& ref, const std::optional<AsOfClause>& as_of) {
+    if (ref.name.size() == 1 && ref.name[0] == kStreamTable) return ref.name[0];
     auto table = catalog_.Open(catalog_.Locate(ref));
     const int64_t newest = table->info().version;
     if (as_of) table = table->Travel(Evaluate(*as_of));
@@ -155,7 +156,15 @@ std::string QueryEngine::Prepare(TokenSpan query, Dialect& dialect) {
                    table->info().version, ref.ToString(), error.what());
     }
   };
-  return dialect.Translate(BindTables(query, bind));
+  const auto bind_function = [&](const Token& name,
+                                 TokenSpan arguments) -> std::optional<std::string> {
+    const auto function = functions_.find(Lower(name.text));
+    if (function == functions_.end()) return std::nullopt;
+    const auto rows = function->second(arguments);
+    for (const auto& field : rows->fields()) dialect.Declare({FromArrowField(*field)});
+    return Load(*rows);
+  };
+  return dialect.Translate(BindTables(query, bind, bind_function));
 }
 
 std::shared_ptr<arrow::Table> QueryEngine::Run(TokenSpan query) {
@@ -256,6 +265,22 @@ std::vector<int64_t> QueryEngine::Select(const std::string& sql,
   return selected;
 }
 
+void QueryEngine::RequireConstraints(
+    const std::function<std::shared_ptr<arrow::Table>(const std::string&)>& run,
+    const std::string& source, const Schema& schema,
+    const std::vector<Constraint>& constraints) const {
+  Dialect dialect(now_, Purpose::kDeciding);
+  dialect.Declare(schema);
+  for (const Constraint& constraint : constraints) {
+    const std::string test = dialect.Translate(Tokenize(constraint.expression));
+    if (run(Format("SELECT 1 FROM {} WHERE ({}) IS NOT TRUE LIMIT 1", source, test))->num_rows() ==
+        0)
+      continue;
+    throw Failed("DELTA_VIOLATE_CONSTRAINT_WITH_VALUES", "A row breaks the constraint {}: {}.",
+                 constraint.name, constraint.expression);
+  }
+}
+
 std::shared_ptr<arrow::Table> QueryEngine::Fit(const arrow::Table& rows, const Schema& schema,
                                                const std::vector<std::string>& targets,
                                                const std::vector<std::string>& sort_columns,
@@ -281,16 +306,8 @@ std::shared_ptr<arrow::Table> QueryEngine::Fit(const arrow::Table& rows, const S
   const std::string fitted = Format("(SELECT {} FROM {})", Join(columns, ", "), source);
 
   Connection connection(database());
-  Dialect dialect(now_, Purpose::kDeciding);
-  dialect.Declare(schema);
-  for (const Constraint& constraint : constraints) {
-    const std::string test = dialect.Translate(Tokenize(constraint.expression));
-    if (connection.Run(Format("SELECT 1 FROM {} WHERE ({}) IS NOT TRUE LIMIT 1", fitted, test))
-            ->num_rows() > 0) {
-      throw Failed("DELTA_VIOLATE_CONSTRAINT_WITH_VALUES", "A row breaks the constraint {}: {}.",
-                   constraint.name, constraint.expression);
-    }
-  }
+  RequireConstraints([&](const std::string& sql) { return connection.Run(sql); }, fitted, schema,
+                     constraints);
   std::string order;
   for (const std::string& name : sort_columns)
     order += (order.empty() ? " ORDER BY " : ", ") + Quote(name, '"');

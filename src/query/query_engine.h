@@ -14,6 +14,9 @@ namespace lakesweep {
 
 class DuckDb;
 
+// What a batch query calls its batch.
+inline constexpr std::string_view kStreamTable = "_lakesweep_stream";
+
 // The queries and predicates of one statement. The columns that a query names are read into memory.
 class QueryEngine final : public SqlEvaluator {
  public:
@@ -22,6 +25,18 @@ class QueryEngine final : public SqlEvaluator {
 
   std::shared_ptr<arrow::Table> Run(TokenSpan query);
   AsOf Evaluate(const AsOfClause& clause);
+  // Lets queries read from `name(…)`. The name is in lower case.
+  using TableFunction = std::function<std::shared_ptr<arrow::Table>(TokenSpan arguments)>;
+  void Define(const std::string& name, TableFunction function) {
+    functions_[name] = std::move(function);
+  }
+
+  // Thread-safe, for as long as this engine lives.
+  using BatchQuery = std::function<std::shared_ptr<arrow::Table>(const arrow::RecordBatch&)>;
+  // The other tables that it names are read once, now.
+  BatchQuery CompileBatchQuery(TokenSpan query, const Schema& input);
+  // It throws if a row breaks a constraint.
+  BatchQuery CompileChecks(const Schema& schema, const std::vector<Constraint>& constraints);
 
   // Checks a WHERE clause against a table, which it may call `alias`.
   Predicate Compile(TokenSpan where, const Schema& schema, const std::string& alias);
@@ -44,12 +59,18 @@ class QueryEngine final : public SqlEvaluator {
   std::string NewTable(const std::shared_ptr<arrow::Schema>& schema);
   std::optional<Value> Fold(TokenSpan constant, const Field& column, const Dialect& dialect);
 
+  void RequireConstraints(
+      const std::function<std::shared_ptr<arrow::Table>(const std::string&)>& run,
+      const std::string& source, const Schema& schema,
+      const std::vector<Constraint>& constraints) const;
+
   Catalog& catalog_;
   ObjectStore& store_;
   Instant now_;
   int threads_;
   std::unique_ptr<DuckDb> database_;
   int tables_ = 0;
+  std::map<std::string, TableFunction> functions_;
 };
 
 }  // namespace lakesweep

@@ -22,7 +22,8 @@ bool StartsAlias(const Token& token) {
 
 class Binder {
  public:
-  explicit Binder(const TableBinder& bind) : bind_(bind) {}
+  Binder(const TableBinder& bind, const FunctionBinder& bind_function)
+      : bind_(bind), bind_function_(bind_function) {}
 
   // `at_table`: the tokens stand in brackets where a table was expected.
   void Bind(TokenSpan tokens, std::set<std::string> local_names, bool at_table) {
@@ -39,7 +40,7 @@ class Binder {
         bound.push_back({Kind::kSymbol, ")", token.line});
       } else if (at_table && IsStoredTable(in, local_names)) {
         BindTable(in);
-      } else {
+      } else if (!at_table || !BindFunction(in)) {
         if (in_with && before.IsAny({"with", "recursive", ","}))
           local_names.insert(Lower(token.text));
         const bool names_columns =
@@ -80,13 +81,25 @@ class Binder {
     bound.push_back({Kind::kQuotedName, table.name.back(), line, true});
   }
 
+  bool BindFunction(Cursor& in) {
+    if (!in.Peek().is_name() || !in.Peek(1).Is("(")) return false;
+    Cursor call = in;
+    const Token& function = call.Take();
+    const auto name = bind_function_(function, call.TakeBracketed());
+    if (!name) return false;
+    bound.push_back({Kind::kQuotedName, *name, function.line, true});
+    in = call;
+    return true;
+  }
+
   const TableBinder& bind_;
+  const FunctionBinder& bind_function_;
 };
 
 }  // namespace
 
-Tokens BindTables(TokenSpan query, const TableBinder& bind) {
-  Binder binder(bind);
+Tokens BindTables(TokenSpan query, const TableBinder& bind, const FunctionBinder& bind_function) {
+  Binder binder(bind, bind_function);
   binder.Bind(query, {}, /*at_table=*/false);
   return std::move(binder.bound);
 }

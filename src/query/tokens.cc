@@ -232,6 +232,22 @@ std::vector<TokenSpan> SplitTokens(TokenSpan tokens, std::string_view separator)
   return pieces;
 }
 
+std::string ToSql(TokenSpan tokens) {
+  std::string text;
+  for (const Token& token : tokens) {
+    if (token.follows_space && !text.empty()) text += ' ';
+    if (token.kind != Kind::kString) {
+      text += token.kind == Kind::kQuotedName ? Quote(token.text, '`') : token.text;
+      continue;
+    }
+    text += '\'';
+    for (const char c : token.text)
+      text += c == '\'' || c == '\\' ? std::string{'\\', c} : std::string{c};
+    text += '\'';
+  }
+  return text;
+}
+
 std::string Redact(TokenSpan tokens) {
   std::string text;
   for (const Token& token : tokens) {

@@ -38,6 +38,8 @@ Tokens Tokenize(std::string_view sql);
 size_t ClosingBracket(TokenSpan tokens, size_t open);
 // The pieces between the separators that are outside all brackets.
 std::vector<TokenSpan> SplitTokens(TokenSpan tokens, std::string_view separator);
+// A text that gives the same tokens.
+std::string ToSql(TokenSpan tokens);
 // The text with every literal replaced by `?`, fit for a table's history.
 std::string Redact(TokenSpan tokens);
 

@@ -1,12 +1,14 @@
 // The statements that change a table's definition.
 
 #include <algorithm>
+#include <ranges>
 
 #include <arrow/type.h>
 
 #include "base/arrow_json.h"
 #include "base/text.h"
 #include "lifecycle/expire.h"
+#include "sql/parse_definition.h"
 #include "sql/scope.h"
 #include "table/own_properties.h"
 
@@ -40,6 +42,10 @@ void Apply(const RenameColumn& rename, bool /*if_exists*/, Table& table, Scope& 
   table.Alter(rename);
 }
 
+void Apply(const AddColumns& add, bool /*if_exists*/, Table& table, Scope& /*scope*/) {
+  table.Alter(add);
+}
+
 void Apply(DropColumns drop, bool if_exists, Table& table, Scope& scope) {
   const Schema& schema = table.info().layout->schema;
   std::erase_if(drop.paths,
@@ -62,6 +68,15 @@ Properties PolicyProperties(const PolicyClause& policy, const Schema& schema) {
 
 void ChangeTableProperties(Table& table, ChangeProperties change, Scope& scope) {
   const TableInfo& info = table.info();
+  const auto is_defined = [](const std::string& key) {
+    return Lower(key).starts_with("autottl.") ||
+           EqualsIgnoreCase(key, property::kStreamingDefinition);
+  };
+  if (FindProperty(info.properties, property::kStreamingDefinition) &&
+      (std::ranges::any_of(change.unset, is_defined) ||
+       std::ranges::any_of(change.set | std::views::keys, is_defined))) {
+    throw OnlyByDefinition();
+  }
   Properties others = info.properties;
   for (const std::string& key : change.unset) EraseProperty(others, key);
   change.set = CheckOwnProperties(change.set, others, info.layout->schema);

@@ -9,18 +9,17 @@
 #include "sql/scope.h"
 
 namespace lakesweep::sql {
-namespace {
-
 Properties PropertiesOf(const CreateTable& statement, const Properties& others,
                         const Schema& schema) {
   Properties properties = statement.definition.properties;
   if (statement.policy) {
-    for (auto& [key, value] : PolicyProperties(*statement.policy, schema)) {
+    for (auto& [key, value] : PolicyProperties(*statement.policy, schema))
       SetProperty(properties, key, value);
-    }
   }
   return CheckOwnProperties(properties, others, schema);
 }
+
+namespace {
 
 std::unique_ptr<Table> CreateNew(const CreateTable& statement, const Location& location,
                                  Scope& scope) {

@@ -69,7 +69,7 @@ int64_t AppendRows(Table& table, const arrow::Table& rows, const std::vector<std
                       NewParquetName(table.PartitionFolder(partition))),
         partition};
   });
-  table.Append(files);
+  table.Append(files, std::nullopt);
   return fitted->num_rows();
 }
 

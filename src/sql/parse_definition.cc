@@ -145,12 +145,34 @@ Statement TakeAlterTable(Cursor& in) {
   return AlterTable{std::move(table), std::move(change), if_exists};
 }
 
+Error MaterializedView() {
+  return Refused("MATERIALIZED_VIEW_NOT_SUPPORTED",
+                 "A materialized view takes no policy, and lakesweep makes none. Set the policy on "
+                 "the tables that it reads.");
+}
+
 }  // namespace
+
+Error OnlyByDefinition() {
+  return Refused(
+      "STREAMING_TABLE_OPERATION_NOT_ALLOWED",
+      "A streaming table's policy changes only through its definition. Run CREATE OR REFRESH "
+      "STREAMING TABLE with the DELETE ROWS clause that you want, or with none.");
+}
 
 Statement ParseCreate(Cursor& in) {
   if (const size_t parts = AcceptNamespaceKind(in)) {
     const bool if_not_exists = in.Accept("IF NOT EXISTS");
     return CreateNamespace{{in.TakeDottedName(), parts}, if_not_exists};
+  }
+  const bool or_refresh = in.Accept("OR REFRESH");
+  if (in.Sees("MATERIALIZED VIEW") || in.Sees("OR REPLACE MATERIALIZED VIEW"))
+    throw MaterializedView();
+  if (or_refresh || in.Sees("STREAMING")) {
+    in.Expect("STREAMING TABLE");
+    CreateTable create = TakeCreateTable(in);
+    if (create.query.empty()) throw in.Unexpected("AS SELECT … FROM STREAM(source)");
+    return CreateStreamingTable{std::move(create), or_refresh};
   }
   in.Accept("EXTERNAL");
   if (!in.Accept("TABLE")) throw in.Unexpected("TABLE, SCHEMA or CATALOG");
@@ -159,6 +181,8 @@ Statement ParseCreate(Cursor& in) {
 
 Statement ParseAlter(Cursor& in) {
   if (in.Accept("TABLE")) return TakeAlterTable(in);
+  if (in.Sees("MATERIALIZED VIEW")) throw MaterializedView();
+  if (in.Sees("STREAMING TABLE")) throw OnlyByDefinition();
   const size_t parts = AcceptNamespaceKind(in);
   if (parts == 0) throw in.Unexpected("TABLE, SCHEMA or CATALOG");
   NamespaceRef name_space{in.TakeDottedName(), parts};

@@ -8,6 +8,9 @@ namespace lakesweep::sql {
 Statement ParseCreate(Cursor& in);
 Statement ParseAlter(Cursor& in);
 
+// For any other attempt to change a streaming table's policy.
+Error OnlyByDefinition();
+
 // A property's or setting's name, quoted or bare.
 std::string TakeKey(Cursor& in);
 

@@ -47,6 +47,9 @@ Result Execute(const ShowProperties& statement, Scope& scope);
 Result Execute(const Describe& statement, Scope& scope);
 // insert.cc
 Result Execute(const Insert& statement, Scope& scope);
+// streams.cc
+Result Execute(const CreateStreamingTable& streaming, Scope& scope);
+Result Execute(const RefreshStreamingTable& statement, Scope& scope);
 // removal.cc
 Result Execute(const Delete& statement, Scope& scope);
 Result Execute(const Reorg& statement, Scope& scope);
@@ -59,6 +62,9 @@ inline Result Execute(const Select& statement, Scope& scope) {
 // Appends `rows`, whose columns are the table's `targets`. Returns how many there were.
 int64_t AppendRows(Table& table, const arrow::Table& rows, const std::vector<std::string>& targets,
                    Scope& scope);
+// Those that the statement sets, checked. `others` are the table's remaining ones.
+Properties PropertiesOf(const CreateTable& statement, const Properties& others,
+                        const Schema& schema);
 // The two properties of a policy, with the column spelled as the table has it.
 Properties PolicyProperties(const PolicyClause& policy, const Schema& schema);
 // Checks and commits a change of properties, and keeps the table's enrolment in step.

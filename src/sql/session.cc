@@ -7,6 +7,7 @@
 
 #include "base/arrow_json.h"
 #include "base/text.h"
+#include "ingest/files_state.h"
 #include "sql/scope.h"
 
 namespace lakesweep {
@@ -59,6 +60,9 @@ void Session::RunSql(std::string_view script, const ResultVisitor& show) {
     QueryEngine queries(catalog_, store_, clock_.Now(), settings.threads);
     ThreadExecutor executor(store_, &queries, settings.threads);
     const Context context = MakeContext(executor, settings);
+    queries.Define("cloud_files_state", [&](TokenSpan argument) {
+      return ingest::CloudFilesState(argument, {catalog_, queries, context});
+    });
     sql::Scope scope{catalog_, settings_, queries, context, {.step = Upper(text[0].text)}};
     const sql::Result result =
         std::visit([&](const auto& which) { return ExecuteInContext(which, scope); }, statement);
@@ -66,36 +70,33 @@ void Session::RunSql(std::string_view script, const ResultVisitor& show) {
   }
 }
 
-Location Session::LocateArgument(const std::string& argument) {
-  const bool as_in_sql = argument.contains('`');
-  if (!as_in_sql && (argument.contains('/') || argument.starts_with('.'))) {
-    return catalog_.Locate({.path = argument});
-  }
-  if (as_in_sql) {
+TableRef Session::ToTableRef(const std::string& argument) {
+  if (argument.contains('`')) {
     const Tokens tokens = Tokenize(argument);
     Cursor in(tokens);
-    const TableRef table = in.TakeTable();
+    TableRef table = in.TakeTable();
     in.ExpectEnd();
-    return catalog_.Locate(table);
+    return table;
   }
-  Location folder = catalog_.Locate({.path = argument});
-  const bool folder_exists = store_.Stat(folder).has_value();
+  TableRef path{.path = argument};
+  if (argument.contains('/') || argument.starts_with('.')) return path;
+  const Location folder = catalog_.Locate(path);
+  const auto parts = Split(argument, '.');
+  TableRef name{.name = {parts.begin(), parts.end()}};
+  if (!store_.Stat(folder)) return name;
   Location named;
   try {
-    const auto parts = Split(argument, '.');
-    named = catalog_.Locate({.name = {parts.begin(), parts.end()}});
+    named = catalog_.Locate(name);
   } catch (const Error& error) {
-    const bool no_such_name =
-        error.kind() == ErrorKind::kNotFound || error.kind() == ErrorKind::kUsage;
-    if (no_such_name && folder_exists) return folder;
+    if (error.kind() == ErrorKind::kNotFound || error.kind() == ErrorKind::kUsage) return path;
     throw;
   }
-  if (folder_exists && named != folder && catalog_.OpenIfExists(folder)) {
+  if (named != folder && catalog_.OpenIfExists(folder)) {
     throw BadUsage("AMBIGUOUS_TABLE",
                    "It is both a table's name and another table's folder. Write ./{} or {}.",
                    argument, catalog_.DisplayName(named));
   }
-  return named;
+  return name;
 }
 
 TablePass Session::RunPassOn(const std::string& label, const std::function<Location()>& locate,
@@ -140,7 +141,8 @@ std::vector<TablePass> Session::RunPasses(const std::vector<std::string>& tables
   std::vector<TablePass> passes;
   passes.reserve(tables.size());
   for (const std::string& argument : tables) {
-    passes.push_back(RunPassOn(argument, [&] { return LocateArgument(argument); }, mode));
+    passes.push_back(
+        RunPassOn(argument, [&] { return catalog_.Locate(ToTableRef(argument)); }, mode));
   }
   if (!tables.empty()) return passes;
   for (const Location& root : catalog_.home().ListEnrolled()) {

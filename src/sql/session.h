@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -20,6 +21,16 @@ struct TablePass {
   std::vector<StepReport> steps;
 };
 
+struct IngestRequest {
+  std::string source;
+  // A name or a path.
+  std::string table;
+  std::string checkpoint;
+  Properties options;
+  // If set, it keeps going, with this pause between runs.
+  std::optional<Duration> watch_every;
+};
+
 // Everything that a front end can ask for. Not thread-safe.
 class Session {
  public:
@@ -35,9 +46,15 @@ class Session {
   // failure is in its report, and does not stop the others.
   std::vector<TablePass> RunPasses(const std::vector<std::string>& tables, PassMode mode);
 
+  // Shows a row for each run. Setting `stop` ends it after the batch that is under way.
+  void Ingest(const IngestRequest& request, const std::atomic<bool>& stop,
+              const ResultVisitor& show);
+
  private:
+  // A command's argument, for a table that need not exist.
+  TableRef ToTableRef(const std::string& argument);
   Context MakeContext(Executor& executor, const Settings& settings);
-  Location LocateArgument(const std::string& argument);
+
   TablePass RunPassOn(const std::string& label, const std::function<Location()>& locate,
                       PassMode mode);
 

@@ -163,6 +163,19 @@ Vacuum TakeVacuum(Cursor& in) {
   return vacuum;
 }
 
+RefreshStreamingTable TakeRefresh(Cursor& in) {
+  in.Accept("STREAMING");
+  in.Expect("TABLE");
+  RefreshStreamingTable refresh{in.TakeTable()};
+  if (in.Sees("FULL")) {
+    throw Refused("UNSUPPORTED_SQL",
+                  "A full refresh would lose the rows that the source no longer has. Create "
+                  "another table instead.");
+  }
+  in.Accept("SYNC");
+  return refresh;
+}
+
 Statement TakeStatement(Cursor& in) {
   if (in.Peek().IsAny({"select", "with", "values", "("})) return Select{Copy(in.TakeRest())};
   if (in.Accept("ALTER")) return ParseAlter(in);
@@ -170,6 +183,7 @@ Statement TakeStatement(Cursor& in) {
   if (in.Accept("DELETE")) return TakeDelete(in);
   if (in.Accept("DESCRIBE") || in.Accept("DESC")) return TakeDescribe(in);
   if (in.Accept("INSERT")) return TakeInsert(in);
+  if (in.Accept("REFRESH")) return TakeRefresh(in);
   if (in.Accept("REORG")) return TakeReorg(in);
   if (in.Accept("RESTORE")) return TakeRestore(in);
   if (in.Accept("SET")) return TakeSet(in);
@@ -178,7 +192,8 @@ Statement TakeStatement(Cursor& in) {
   if (in.Accept("VACUUM")) return TakeVacuum(in);
   if (!in.Accept("DROP")) {
     throw in.Unexpected(
-        "ALTER, CREATE, DELETE, DESCRIBE, DROP, INSERT, REORG, RESTORE, SELECT, SET, SHOW, USE or "
+        "ALTER, CREATE, DELETE, DESCRIBE, DROP, INSERT, REFRESH, REORG, RESTORE, SELECT, SET, "
+        "SHOW, USE or "
         "VACUUM");
   }
   in.Expect("TABLE");

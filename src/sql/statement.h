@@ -54,6 +54,13 @@ struct CreateTable {
   std::optional<TableRef> clone_source;
   std::optional<AsOfClause> clone_as_of;
 };
+struct CreateStreamingTable {
+  CreateTable definition;
+  bool or_refresh = false;
+};
+struct RefreshStreamingTable {
+  TableRef name;
+};
 struct DropTable {
   TableRef table;
   bool if_exists = false;
@@ -110,9 +117,10 @@ struct Vacuum {
   bool dry_run = false;
 };
 
-using Statement = std::variant<Set, Use, CreateNamespace, SwitchNamespace, ShowTables, CreateTable,
-                               DropTable, AlterTable, SetPolicy, ShowProperties, Describe, Select,
-                               Insert, Delete, Restore, Reorg, Vacuum>;
+using Statement =
+    std::variant<Set, Use, CreateNamespace, SwitchNamespace, ShowTables, CreateTable, DropTable,
+                 AlterTable, SetPolicy, ShowProperties, Describe, Select, Insert, Delete, Restore,
+                 Reorg, Vacuum, CreateStreamingTable, RefreshStreamingTable>;
 
 // One statement, without its semicolon.
 Statement Parse(TokenSpan tokens);

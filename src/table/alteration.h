@@ -27,7 +27,11 @@ struct DropColumns {
   std::vector<ColumnPath> paths;
 };
 
-using Alteration = std::variant<ChangeProperties, RenameColumn, DropColumns>;
+struct AddColumns {
+  Schema columns;
+};
+
+using Alteration = std::variant<ChangeProperties, RenameColumn, DropColumns, AddColumns>;
 
 struct TableDefinition {
   Schema schema;

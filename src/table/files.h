@@ -69,4 +69,19 @@ struct NewFile {
   Constants partition;
 };
 
+// How far a stream has got, kept in the same commit as its rows.
+struct StreamMark {
+  std::string stream;
+  int64_t version = 0;
+  // The commit lands only while the table has this version for the stream.
+  std::optional<int64_t> expected;
+};
+
+// What one commit did to the rows. Rearranging them does nothing.
+struct TableChange {
+  int64_t version = 0;
+  bool removes_rows = false;
+  std::vector<LiveFile> added;
+};
+
 }  // namespace lakesweep

@@ -18,4 +18,7 @@ inline constexpr std::string_view kOtherWritersAreSafe = "lakesweep.otherWriters
 inline constexpr std::string_view kAllowStaleMetadata = "lakesweep.allowStaleMetadata";
 inline constexpr std::string_view kPredictiveOptimization = "lakesweep.predictiveOptimization";
 
+// Set only by a streaming table's definition.
+inline constexpr std::string_view kStreamingDefinition = "lakesweep.streaming.definition";
+
 }  // namespace lakesweep::property

@@ -156,7 +156,13 @@ class Table {
   virtual void Alter(const Alteration& alteration) = 0;
   virtual std::vector<Constraint> constraints() const = 0;
   virtual Location PartitionFolder(const Constants& partition) const = 0;
-  virtual void Append(const std::vector<NewFile>& files) = 0;
+  // With a mark, it returns false instead if the mark's condition or the rules no longer hold.
+  virtual bool Append(const std::vector<NewFile>& files, const std::optional<StreamMark>& mark) = 0;
+  virtual std::optional<int64_t> StreamVersion(const std::string& stream) const = 0;
+  // How long the table remembers an idle stream's version, if not for ever.
+  virtual std::optional<Duration> forgets_streams_after() const = 0;
+  // Up to `limit` commits that follow the version `after`, oldest first.
+  virtual std::vector<TableChange> ReadChanges(int64_t after, size_t limit) const = 0;
   // lakesweep's own properties stay as they are now, but for `overrides`.
   virtual RestoreMetrics Restore(int64_t version, const Properties& overrides) = 0;
   // Creates a table at `root` that borrows this version's files.

@@ -72,7 +72,7 @@ void World::Append(const std::vector<Row>& rows) {
                                    NewParquetName(table->PartitionFolder(partition))),
                      partition});
   }
-  table->Append(files);
+  table->Append(files, std::nullopt);
 }
 
 void World::AppendAged(int64_t first_id, const std::vector<int>& ages, int64_t shard) {
@@ -113,6 +113,14 @@ std::vector<StepReport> World::PassOn(Executor& executor) {
   };
   return lakesweep::RunPass(*open(root_), PassMode::kExecute,
                             {store_, clock_, executor, silent, Settings::Parse(settings_), open});
+}
+
+void World::Ingest(TestStore& store, const Properties& options, const std::string& checkpoint) {
+  Reporter silent;
+  const IngestRequest request{Beside("landing").ToString(), root_.ToString(),
+                              Beside(checkpoint).ToString(), options};
+  Session(store, clock_, silent, scratch_.path() / "home", settings_)
+      .Ingest(request, std::atomic<bool>(), [](auto&) {});
 }
 
 std::unique_ptr<Table> World::Open() { return delta::OpenTable(other_store_, clock_, root_); }

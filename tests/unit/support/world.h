@@ -57,6 +57,12 @@ class World {
   std::vector<StepReport> PassOn(Executor& executor);
   void SqlUnderTest(std::string statements);
 
+  // From the folder `landing` beside the table.
+  void Ingest(TestStore& store, const Properties& options,
+              const std::string& checkpoint = "checkpoint");
+  TestStore& other_store() { return other_store_; }
+  Location Beside(std::string_view path) const { return root_.Parent().Child(path); }
+
   Ids LiveIds(std::optional<int64_t> version = std::nullopt);
   // In any Parquet file outside the log, as Arrow's own reader finds them.
   std::set<int64_t> StoredIds() const;

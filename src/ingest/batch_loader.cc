@@ -1,0 +1,182 @@
+#include "ingest/batch_loader.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include <arrow/record_batch.h>
+#include <arrow/util/byte_size.h>
+
+#include "base/parallel.h"
+#include "base/text.h"
+#include "datafile/parquet_file.h"
+#include "ingest/read/inference.h"
+
+namespace lakesweep::ingest {
+namespace {
+
+using Outcome = LoadResult::Outcome;
+
+// A smaller file is held in memory until it has proved good, and then shares data files with
+// others. A larger one gets its own, which can be deleted.
+constexpr int64_t kMostHeldBytes = 64 << 20;
+constexpr int64_t kMostSampledBytes = 32 << 20;
+
+// Trouble that says nothing of the file's content.
+bool IsOutside(const Error& error) {
+  return error.kind() == ErrorKind::kRetryable || error.error_class().starts_with("STORAGE_") ||
+         error.error_class() == "BUCKET_NOT_FOUND" || error.error_class() == "INTERNAL_ERROR";
+}
+
+// A failure to write, on its way through the code that reads.
+struct WriteFailure {
+  std::exception_ptr cause;
+};
+struct TooLargeToHold {};
+
+}  // namespace
+
+BatchLoader::BatchLoader(const Context& context, Location source, const ReadOptions& options,
+                         const Schema& columns, const std::string& strict_column)
+    : context_(context),
+      source_(std::move(source)),
+      options_(options),
+      file_columns_(columns),
+      fitter_(columns, options, strict_column) {
+  std::erase_if(file_columns_, [&](const Field& column) {
+    return column.name == options.rescue_column || column.name == kFileColumn;
+  });
+}
+
+int BatchLoader::ThreadsForSmallFiles() const {
+  return std::max(context_.settings.threads, context_.store.traits(source_).concurrency / 2);
+}
+
+LoadResult BatchLoader::Visit(const ObjectInfo& file, int threads,
+                              const PieceVisitor& visit) const {
+  LoadResult result{.outcome = Outcome::kLoaded};
+  const Location location = source_.Child(file.key);
+  try {
+    const SourceFile source{location, file.modified, context_.store.Open(location)};
+    result.size = source.object->size();
+    result.tag = source.object->tag();
+    Schema known = file_columns_;
+    std::erase_if(known, [&](const Field& column) {
+      return Lower("/" + file.key).contains(Lower("/" + column.name + "="));
+    });
+    const auto reader = OpenReader(source, options_, known);
+    std::mutex mutex;
+    bool stopped = false;
+    ParallelFor(threads, threads, [&](size_t /*thread*/) {
+      LoadResult own{.outcome = Outcome::kLoaded};
+      std::unique_lock lock(mutex);
+      try {
+        while (const auto decode = stopped ? nullptr : reader->Next()) {
+          lock.unlock();
+          Piece piece = decode();
+          AddFolderColumns(file.key, options_, piece);
+          const bool goes_on = visit(piece, source, own);
+          lock.lock();
+          stopped = stopped || !goes_on;
+        }
+      } catch (...) {
+        if (!lock.owns_lock()) lock.lock();
+        stopped = true;
+        throw;
+      }
+      MergeFields(own.new_columns, result.new_columns);
+      for (const auto& [column, count] : own.rescues) result.rescues[column] += count;
+    });
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const std::exception&) {
+    const Error error = FileError(location);
+    if (IsOutside(error) && error.error_class() != "STORAGE_OBJECT_ARCHIVED") throw Error(error);
+    const bool is_gone =
+        error.kind() == ErrorKind::kNotFound || error.error_class() == "FILE_CHANGED";
+    result.outcome = is_gone ? Outcome::kLater : Outcome::kBad;
+    result.error = error;
+  }
+  if (result.outcome == Outcome::kLoaded && !result.new_columns.empty())
+    result.outcome = Outcome::kNeedsColumns;
+  // A file system lets a file be written while it is read.
+  if (!context_.store.traits(source_).is_remote &&
+      context_.store.Stat(location).value_or(ObjectInfo()).tag != result.tag) {
+    result.outcome = Outcome::kLater;
+  }
+  return result;
+}
+
+std::vector<LoadResult> BatchLoader::Sample(std::span<const ObjectInfo> files) const {
+  std::vector<LoadResult> results(files.size());
+  std::atomic<int64_t> sampled = 0;
+  ParallelFor(files.size(), ThreadsForSmallFiles(), [&](size_t i) {
+    if (sampled > kMostSampledBytes) return;
+    results[i] =
+        Visit(files[i], 1, [&](const Piece& piece, const SourceFile& /*source*/, LoadResult& own) {
+          own.new_columns = fitter_.NewColumns(piece);
+          for (const Column& column : piece.columns)
+            sampled += arrow::util::TotalBufferSize(*column.values);
+          return piece.rows == 0;
+        });
+  });
+  return results;
+}
+
+LoadResult BatchLoader::Read(const ObjectInfo& file, int threads, const Target& target,
+                             const Emit& emit) const {
+  return Visit(file, threads, [&](const Piece& piece, const SourceFile& source, LoadResult& own) {
+    Schema added = fitter_.NewColumns(piece);
+    if (!added.empty() && options_.evolution == Evolution::kAddNewColumns) {
+      own.new_columns = std::move(added);
+      return false;
+    }
+    for (const auto& rows : target.Transform(fitter_.Apply(piece, source, own.rescues))) emit(rows);
+    return true;
+  });
+}
+
+std::vector<LoadResult> BatchLoader::Load(std::span<const ObjectInfo> files, const Target& target,
+                                          std::vector<NewFile>& written) const {
+  std::vector<LoadResult> results(files.size());
+  std::vector<char> is_large(files.size());
+  RowSink shared(*target.table(), context_);
+  const int64_t most_held = kMostHeldBytes * context_.settings.threads / ThreadsForSmallFiles();
+  ParallelFor(files.size(), ThreadsForSmallFiles(), [&](size_t i) {
+    arrow::RecordBatchVector held;
+    int64_t bytes = 0;
+    try {
+      if (files[i].size > most_held * 3 / 4) throw TooLargeToHold();
+      results[i] = Read(files[i], 1, target, [&](const auto& rows) {
+        held.push_back(rows);
+        bytes += arrow::util::TotalBufferSize(*rows);
+        if (bytes > 2 * most_held) throw TooLargeToHold();
+      });
+    } catch (const TooLargeToHold&) {
+      is_large[i] = 1;
+    }
+    if (results[i].outcome != Outcome::kLoaded) return;
+    for (auto& rows : held) shared.Add(std::exchange(rows, nullptr));
+  });
+  written = shared.Finish();
+
+  for (size_t i = 0; i < files.size(); ++i) {
+    if (is_large[i] == 0) continue;
+    RowSink own(*target.table(), context_);
+    try {
+      results[i] = Read(files[i], context_.settings.threads, target, [&](const auto& rows) {
+        try {
+          own.Add(rows);
+        } catch (...) {
+          throw WriteFailure{std::current_exception()};
+        }
+      });
+    } catch (const WriteFailure& failure) {
+      std::rethrow_exception(failure.cause);
+    }
+    if (results[i].outcome == Outcome::kLoaded) written.append_range(own.Finish());
+    own.Abandon();
+  }
+  return results;
+}
+
+}  // namespace lakesweep::ingest

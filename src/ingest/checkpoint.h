@@ -1,0 +1,82 @@
+#pragma once
+
+#include <map>
+#include <unordered_map>
+
+#include "ingest/checkpoint_record.h"
+#include "lifecycle/context.h"
+
+namespace lakesweep::ingest {
+
+// The names of a stream's facts.
+namespace fact {
+inline constexpr const char* kId = "id";
+inline constexpr const char* kSource = "source";
+inline constexpr const char* kTable = "table";
+inline constexpr const char* kTableId = "tableId";
+inline constexpr const char* kFormat = "format";
+// Of the rows that a streaming table's query takes in, as an Arrow schema in Base64.
+inline constexpr const char* kColumns = "columns";
+inline constexpr const char* kSourceId = "sourceId";
+inline constexpr const char* kSourceVersion = "sourceVersion";
+}  // namespace fact
+
+// What a stream has loaded: a log of numbered records, which only grows, and snapshots of it.
+//
+// A batch is recorded first. The table's commit then names the record's number as the stream's
+// transaction version, on condition that this version is still the one that the batch built on. So
+// the table alone decides which batches count, whatever dies or runs at the same time.
+class Checkpoint {
+ public:
+  Checkpoint(const Context& context, Location folder)
+      : context_(context), folder_(std::move(folder)) {}
+
+  // Catches up with the log, and with `table` if there is one, which it refreshes first.
+  void Refresh(Table* table);
+
+  // Records the stream's start, unless another run just has.
+  void Start(Json facts, FileStates files);
+  // Records something other than a batch.
+  void Note(CheckpointRecord record);
+  // Returns false if another run has committed since the last Refresh; the rows are then in no
+  // commit. If it throws, they may be.
+  [[nodiscard]] bool CommitBatch(Table& table, const std::vector<NewFile>& rows, Json facts,
+                                 FileStates files);
+  // Notes that the last batch is in the table, which may forget that, and keeps the log short.
+  void Settle();
+
+  bool is_started() const { return facts_.contains(fact::kId); }
+  const Location& folder() const { return folder_; }
+  const Json& facts() const { return facts_; }
+  const std::unordered_map<std::string, FileState>& files() const { return files_; }
+
+ private:
+  struct Listing {
+    std::map<int64_t, ObjectInfo> records;
+    std::map<int64_t, ObjectInfo> snapshots;
+  };
+
+  Listing List(bool whole) const;
+  std::string StreamId() const;
+  void ReadLog();
+  void Resolve(int64_t batch);
+  void Absorb(CheckpointRecord record);
+  std::optional<int64_t> TryAppend(const CheckpointRecord& record);
+  void Compact();
+
+  const Context& context_;
+  Location folder_;
+  Json facts_ = Json::object();
+  std::unordered_map<std::string, FileState> files_;
+  // The newest record read, and those of them that have yet to count or be ruled out.
+  int64_t last_ = -1;
+  std::map<int64_t, CheckpointRecord> open_;
+  // The newest batch that counts, and the newest that the log itself says so of.
+  int64_t batch_ = -1;
+  int64_t confirmed_ = -1;
+  std::optional<int64_t> version_in_table_;
+  // Roughly what it costs to read the records since the last snapshot, in files.
+  size_t backlog_ = 0;
+};
+
+}  // namespace lakesweep::ingest

@@ -1,0 +1,72 @@
+#include "ingest/read/csv_dialect.h"
+
+#include <arrow/csv/parser.h>
+
+#include "base/arrow_status.h"
+
+namespace lakesweep::ingest {
+namespace {
+
+constexpr size_t kNowhere = std::string_view::npos;
+
+// The quote that closes the one at `open`.
+size_t ClosingQuote(std::string_view text, size_t open, const CsvOptions& options) {
+  const char quote = text[open];
+  const bool escapes = options.escape && options.escape != quote;
+  for (size_t at = open + 1; at < text.size(); at += 2) {
+    at = escapes ? text.find_first_of(std::string{quote, *options.escape}, at)
+                 : text.find(quote, at);
+    if (at == kNowhere) break;
+    if (text[at] == quote && (at + 1 == text.size() || text[at + 1] != quote)) return at;
+  }
+  return kNowhere;
+}
+
+}  // namespace
+
+CsvDialect::Stretch CsvDialect::Measure(std::string_view text, bool is_all, bool only_first) const {
+  size_t whole = 0;
+  for (size_t at = 0;;) {
+    const size_t line_end = only_first ? text.find(newline, at) : kNowhere;
+    const size_t quote =
+        options.quote ? text.substr(0, line_end).find(*options.quote, at) : kNowhere;
+    if (quote == kNowhere && line_end != kNowhere) return {line_end + 1};
+    if (const size_t last = text.substr(at, quote - at).rfind(newline); last != kNowhere)
+      whole = at + last + 1;
+    if (quote == kNowhere) return {is_all ? text.size() : whole};
+    at = quote + 1;
+    // Inside a value or a comment, a quote is a character like any other.
+    if ((quote > whole && text[quote - 1] != separator) || IsComment(text.substr(whole))) continue;
+    const size_t close = ClosingQuote(text, quote, options);
+    if (!is_all && (close == kNowhere || close + 1 == text.size())) return {whole};
+    if (close == kNowhere) return {whole, quote};
+    at = close + 1;
+    if (at < text.size() && text[at] != separator && text[at] != '\n' && text[at] != '\r')
+      return {whole, quote};
+  }
+}
+
+arrow::csv::ParseOptions CsvDialect::ToArrow() const {
+  auto parse = arrow::csv::ParseOptions::Defaults();
+  parse.delimiter = separator;
+  parse.quoting = options.quote.has_value();
+  parse.quote_char = options.quote.value_or('"');
+  parse.escaping = options.escape && options.escape != options.quote;
+  parse.escape_char = options.escape.value_or('\\');
+  parse.newlines_in_values = true;
+  return parse;
+}
+
+std::vector<std::string> CsvDialect::Cells(std::string_view record) const {
+  arrow::csv::BlockParser parser(ToArrow(), -1, -1, /*max_num_rows=*/1);
+  uint32_t used = 0;
+  std::vector<std::string> cells;
+  if (!parser.ParseFinal(record, &used).ok() || parser.num_rows() == 0) return cells;
+  Check(parser.VisitLastRow([&](const uint8_t* data, uint32_t size, auto... /*quoted*/) {
+    cells.emplace_back(reinterpret_cast<const char*>(data), size);
+    return arrow::Status::OK();
+  }));
+  return cells;
+}
+
+}  // namespace lakesweep::ingest

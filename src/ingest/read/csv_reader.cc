@@ -1,0 +1,188 @@
+#include <algorithm>
+#include <numeric>
+
+#include <arrow/array.h>
+#include <arrow/builder.h>
+#include <arrow/csv/parser.h>
+
+#include "base/arrow_status.h"
+#include "base/text.h"
+#include "ingest/read/csv_header.h"
+
+namespace lakesweep::ingest {
+namespace {
+
+// One chunk's records as columns of text.
+class CsvDecoder {
+ public:
+  CsvDecoder(const CsvLayout& layout, Chunk chunk)
+      : layout_(layout),
+        dialect_(layout.dialect),
+        chunk_(std::make_shared<Chunk>(std::move(chunk))) {}
+
+  Piece Decode(bool quotes_are_checked) {
+    chunk_->RequireUtf8();
+    if (!quotes_are_checked) RequireGoodQuotes(dialect_.Measure(chunk_->text, true), *chunk_);
+    std::optional<Piece> piece;
+    if (!dialect_.options.comment) piece = Parse(chunk_->text);
+    // The slow way leaves out what is no record, and finds the line of what is a wrong one.
+    if (!piece) piece = Parse(OnlyRecords());
+    if (!piece)
+      throw BadFile("A line from {} on has a line break that does not match the others.",
+                    chunk_->line);
+    piece->place = [decoder = *this](int64_t row) {
+      return Format("Line {}", decoder.LineOf(row));
+    };
+    piece->allows_decimal_comma = dialect_.separator != ',';
+    return *std::move(piece);
+  }
+
+  static void RequireGoodQuotes(const CsvDialect::Stretch& stretch, const Chunk& chunk) {
+    if (!stretch.bad_quote) return;
+    throw BadFile(
+        "Line {}: a quote is never closed, or is closed in the middle of a value. Quotes inside a "
+        "value must be doubled, or the option escape or quote set.",
+        chunk.LineAt(*stretch.bad_quote));
+  }
+
+ private:
+  // Stops when `visit` returns false.
+  void ForEachRecord(
+      const std::function<bool(std::string_view record, size_t cells)>& visit) const {
+    for (std::string_view rest = chunk_->text; !rest.empty();) {
+      const std::string_view record =
+          rest.substr(0, dialect_.Measure(rest, true, /*only_first=*/true).length);
+      rest.remove_prefix(record.size());
+      if (dialect_.IsComment(record)) continue;
+      const std::vector<std::string> cells = dialect_.Cells(record);
+      const bool is_blank =
+          std::ranges::all_of(cells, [](auto& cell) { return Trim(cell).empty(); });
+      // Files that were joined together repeat their header.
+      if (!is_blank && cells != layout_.header && !visit(record, cells.size())) return;
+    }
+  }
+
+  int64_t LineOf(std::string_view record) const {
+    return chunk_->LineAt(record.data() - chunk_->text.data());
+  }
+
+  int64_t LineOf(int64_t row) const {
+    int64_t line = chunk_->line;
+    ForEachRecord([&](std::string_view record, size_t /*cells*/) {
+      if (row == 0) line = LineOf(record);
+      return row-- > 0;
+    });
+    return line;
+  }
+
+  std::string OnlyRecords() const {
+    std::string text;
+    ForEachRecord([&](std::string_view record, size_t cells) {
+      if (cells != layout_.names.size()) {
+        throw BadFile("Line {} has {}, where {} are expected.", LineOf(record),
+                      Count(static_cast<int64_t>(cells), "value"), layout_.names.size());
+      }
+      text += record;
+      return true;
+    });
+    return text;
+  }
+
+  // Nothing unless every line is a record or empty.
+  std::optional<Piece> Parse(std::string_view text) const {
+    const auto width = static_cast<int32_t>(layout_.names.size());
+    arrow::csv::BlockParser parser(dialect_.ToArrow(), width, -1, INT32_MAX);
+    uint32_t used = 0;
+    if (!parser.ParseFinal(text, &used).ok() || used != text.size()) return std::nullopt;
+    Piece piece{.rows = parser.num_rows()};
+    // The rows that are blank, or equal to the header, in every column so far.
+    std::vector<uint8_t> suspects(piece.rows, kBlank | (layout_.header.empty() ? 0 : kHeader));
+    for (int32_t i = 0; i < width; ++i) {
+      auto values = ReadColumn(parser, i, suspects);
+      const bool is_named = !layout_.names[i].empty();
+      // A separator at the end of each line makes no column.
+      if (!is_named && values->null_count() == piece.rows) continue;
+      piece.columns.push_back(
+          {is_named ? layout_.names[i] : Format("_c{}", i), std::move(values), Cells::kUntyped});
+    }
+    if (std::ranges::any_of(suspects, std::identity())) return std::nullopt;
+    return piece;
+  }
+
+  std::shared_ptr<arrow::Array> ReadColumn(const arrow::csv::BlockParser& parser, int32_t column,
+                                           std::vector<uint8_t>& suspects) const {
+    const CsvOptions& options = dialect_.options;
+    int64_t bytes = 0;
+    Check(
+        parser.VisitColumn(column, [&](const uint8_t* /*data*/, uint32_t size, auto... /*quoted*/) {
+          bytes += size;
+          return arrow::Status::OK();
+        }));
+    arrow::StringBuilder values;
+    Check(values.Reserve(parser.num_rows()));
+    Check(values.ReserveData(bytes));
+    Check(parser.VisitColumn(
+        column, [&](const uint8_t* data, uint32_t size, bool quoted, auto... /*more*/) {
+          std::string_view cell(reinterpret_cast<const char*>(data), size);
+          if (uint8_t& suspect = suspects[values.length()]; suspect != 0) {
+            if (!Trim(cell).empty()) suspect &= ~kBlank;
+            if ((suspect & kHeader) != 0 && cell != layout_.header[column]) suspect &= ~kHeader;
+          }
+          if (options.trim_leading && !quoted)
+            cell.remove_prefix(std::min(cell.find_first_not_of(" \t"), cell.size()));
+          if (options.trim_trailing && !quoted)
+            cell = cell.substr(0, cell.find_last_not_of(" \t") + 1);
+          // As in Spark, an empty value is NULL even in quotes.
+          if (cell.empty() || cell == options.null_value) {
+            values.UnsafeAppendNull();
+          } else {
+            values.UnsafeAppend(cell);
+          }
+          return arrow::Status::OK();
+        }));
+    return Unwrap(values.Finish());
+  }
+
+  static constexpr uint8_t kBlank = 1;
+  static constexpr uint8_t kHeader = 2;
+
+  const CsvLayout& layout_;
+  const CsvDialect& dialect_;
+  std::shared_ptr<const Chunk> chunk_;
+};
+
+class CsvReader final : public FileReader {
+ public:
+  CsvReader(const SourceFile& file, const ReadOptions& options, const Schema& known)
+      : text_(file, options.encoding), layout_(TakeCsvHeader(text_, options.csv, known)) {}
+
+  Decoder Next() override {
+    bool measured = false;
+    Chunk chunk = text_.TakeChunk([&](std::string_view text) {
+      const auto stretch = layout_.dialect.Measure(text, /*is_all=*/false);
+      CsvDecoder::RequireGoodQuotes(stretch, text_.ahead());
+      measured = stretch.length > 0;
+      return stretch.length;
+    });
+    // A header alone still tells the columns.
+    if (chunk.text.empty() && (started_ || layout_.names.empty())) return nullptr;
+    started_ = true;
+    return [decoder = CsvDecoder(layout_, std::move(chunk)), measured]() mutable {
+      return decoder.Decode(measured);
+    };
+  }
+
+ private:
+  TextStream text_;
+  CsvLayout layout_;
+  bool started_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<FileReader> OpenCsv(const SourceFile& file, const ReadOptions& options,
+                                    const Schema& known) {
+  return std::make_unique<CsvReader>(file, options, known);
+}
+
+}  // namespace lakesweep::ingest

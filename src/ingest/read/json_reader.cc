@@ -1,0 +1,156 @@
+// Arrow's JSON reader fails a whole file on one value of another type, and knows neither line
+// numbers nor arrays of records. So records are cut out here, and simdjson parses them.
+
+#include <unordered_map>
+
+#include <arrow/array.h>
+#include <arrow/builder.h>
+
+#include "base/arrow_status.h"
+#include "base/text.h"
+#include "ingest/read/json_value.h"
+#include "ingest/read/text_stream.h"
+
+namespace lakesweep::ingest {
+namespace {
+
+constexpr size_t kMaxKeys = 10'000;
+
+// Finds objects that follow each other, or are the items of an array, however they are laid out.
+class RecordFinder {
+ public:
+  // Adds the whole records of `text` and returns where it stopped. `text` starts `chunk`.
+  size_t Find(const Chunk& chunk, bool is_all, std::vector<ByteRange>& records) {
+    const std::string_view text = chunk.text;
+    size_t at = 0;
+    for (; at < text.size(); ++at) {
+      const char c = text[at];
+      if (c == '{') {
+        const size_t end = EndOfObject(chunk, at);
+        if (end == 0 && is_all)
+          throw BadFile("The record that starts in line {} is never closed.", chunk.LineAt(at));
+        if (end == 0) return at;
+        records.push_back({static_cast<int64_t>(at), static_cast<int64_t>(end - at)});
+        at = end - 1;
+      } else if (c == (in_array_ ? ']' : '[')) {
+        in_array_ = !in_array_;
+      } else if (c != ' ' && c != '\n' && c != '\r' && c != '\t' && (c != ',' || !in_array_)) {
+        chunk.RequireUtf8();
+        throw BadFile("Line {} holds something other than a JSON object.", chunk.LineAt(at));
+      }
+    }
+    if (is_all && in_array_)
+      throw BadFile("It ends in line {}, before its array is closed.", chunk.LineAt(at));
+    return at;
+  }
+
+ private:
+  // 0 if the text ends first.
+  static size_t EndOfObject(const Chunk& chunk, size_t begin) {
+    const std::string_view text = chunk.text;
+    int64_t depth = 0;
+    for (size_t at = begin; at < text.size(); ++at) {
+      if (text[at] == '{') ++depth;
+      if (text[at] == '}' && --depth == 0) return at + 1;
+      if (text[at] != '"') continue;
+      for (++at; at < text.size() && text[at] != '"'; at += text[at] == '\\' ? 2 : 1) {
+        if (text[at] == '\n') throw BadFile("Line {}: a string is never closed.", chunk.LineAt(at));
+      }
+    }
+    return 0;
+  }
+
+  bool in_array_ = false;
+};
+
+class ColumnCollector {
+ public:
+  // False if this row has the key already.
+  bool Add(int64_t row, size_t position, const JsonValue& member) {
+    Builder& column = Find(position, member.key);
+    if (column.values->length() > row) return false;
+    Check(column.values->AppendNulls(row - column.values->length()));
+    Check(member.kind == JsonValue::Kind::kNull ? column.values->AppendNull()
+                                                : column.values->Append(member.text));
+    if (member.kind == JsonValue::Kind::kString) column.cells = Cells::kQuoted;
+    return true;
+  }
+
+  std::vector<Column> Finish(int64_t rows) {
+    std::vector<Column> finished;
+    for (Builder& column : columns_) {
+      Check(column.values->AppendNulls(rows - column.values->length()));
+      finished.push_back({column.name, Unwrap(column.values->Finish()), column.cells});
+    }
+    return finished;
+  }
+
+ private:
+  struct Builder {
+    std::string name;
+    std::unique_ptr<arrow::StringBuilder> values = std::make_unique<arrow::StringBuilder>();
+    Cells cells = Cells::kJson;
+  };
+
+  Builder& Find(size_t position, const std::string& key) {
+    if (position < columns_.size() && columns_[position].name == key) return columns_[position];
+    const auto [entry, is_new] = by_name_.try_emplace(Lower(key), columns_.size());
+    if (by_name_.size() > kMaxKeys)
+      throw Refused("LIMIT_EXCEEDED", "It has more than {} different keys.", kMaxKeys);
+    return is_new ? columns_.emplace_back(key) : columns_[entry->second];
+  }
+
+  std::vector<Builder> columns_;
+  std::unordered_map<std::string, size_t> by_name_;
+};
+
+Piece DecodeJson(const std::shared_ptr<const Chunk>& chunk, const std::vector<ByteRange>& records) {
+  chunk->RequireUtf8();
+  Piece piece{.rows = std::ssize(records), .place = [chunk, records](int64_t row) {
+                return Format("Line {}", chunk->LineAt(records[row].offset));
+              }};
+  ColumnCollector columns;
+  for (int64_t row = 0; row < piece.rows; ++row) {
+    const auto record = ParseJsonValue(
+        std::string_view(chunk->text).substr(records[row].offset, records[row].length));
+    if (!record)
+      throw BadFile("{}: the record is not valid JSON, or is nested more than {} deep.",
+                    piece.place(row), kMaxSchemaDepth);
+    for (size_t i = 0; i < record->items.size(); ++i) {
+      if (!columns.Add(row, i, record->items[i]))
+        throw BadFile("{}: the record has a key twice, letter case aside.", piece.place(row));
+    }
+  }
+  piece.columns = columns.Finish(piece.rows);
+  return piece;
+}
+
+class JsonReader final : public FileReader {
+ public:
+  JsonReader(const SourceFile& file, const ReadOptions& options) : text_(file, options.encoding) {}
+
+  Decoder Next() override {
+    std::vector<ByteRange> records;
+    bool measured = false;
+    auto chunk = std::make_shared<Chunk>(text_.TakeChunk([&](std::string_view /*text*/) {
+      const size_t length = finder_.Find(text_.ahead(), /*is_all=*/false, records);
+      measured = length > 0;
+      return length;
+    }));
+    if (!measured) finder_.Find(*chunk, /*is_all=*/true, records);
+    if (chunk->text.empty()) return nullptr;
+    return [chunk, records = std::move(records)] { return DecodeJson(chunk, records); };
+  }
+
+ private:
+  TextStream text_;
+  RecordFinder finder_;
+};
+
+}  // namespace
+
+std::unique_ptr<FileReader> OpenJson(const SourceFile& file, const ReadOptions& options) {
+  return std::make_unique<JsonReader>(file, options);
+}
+
+}  // namespace lakesweep::ingest

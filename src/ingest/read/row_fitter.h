@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+
+#include "ingest/read/file_reader.h"
+
+namespace lakesweep::ingest {
+
+// Spark's name for the struct that describes a row's file.
+inline constexpr std::string_view kFileColumn = "_metadata";
+Field FileColumn();
+
+// Adds the columns that a file has by where it lies: those of the `key=value` folders in `key`,
+// which is its path below the source.
+void AddFolderColumns(std::string_view key, const ReadOptions& options, Piece& piece);
+
+// Gives a piece the stream's columns and types. Thread-safe.
+class RowFitter {
+ public:
+  // A value of `strict_column` is never rescued: as NULL, its row would never expire.
+  RowFitter(const Schema& columns, const ReadOptions& options, std::string strict_column);
+
+  // The piece's columns that the stream lacks, with their likely types.
+  Schema NewColumns(const Piece& piece) const;
+
+  // How many values were rescued, by column.
+  using Rescues = std::map<std::string, int64_t>;
+  std::shared_ptr<arrow::RecordBatch> Apply(const Piece& piece, const SourceFile& file,
+                                            Rescues& rescues) const;
+
+ private:
+  const Field* Find(const Column& column) const;
+  std::shared_ptr<arrow::Array> Convert(const Field& field, const Column& column,
+                                        const Piece& piece,
+                                        const std::function<void(int64_t row)>& rescue) const;
+
+  const Schema& columns_;
+  const ReadOptions& options_;
+  std::string strict_column_;
+  std::map<std::string, const Field*> by_name_;
+  std::shared_ptr<arrow::Schema> schema_;
+  const Field* rescue_column_ = nullptr;
+};
+
+}  // namespace lakesweep::ingest

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <atomic>
+#include <set>
+
+#include "ingest/checkpoint.h"
+#include "ingest/target.h"
+#include "lifecycle/step_report.h"
+
+namespace lakesweep::ingest {
+
+// What a listing of the source found.
+struct SourceListing {
+  // With their tags.
+  std::vector<ObjectInfo> files;
+  // A folder in the source that belongs to a table or to a stream's output.
+  std::optional<std::string> managed_folder;
+};
+SourceListing ListSource(ObjectStore& store, const Location& source, const FileFilter& filter);
+
+// Moves or deletes the source files that are due.
+class SourceCleaner {
+ public:
+  SourceCleaner(const Surroundings& around, Location source, CleanOptions options)
+      : around_(around), source_(std::move(source)), options_(std::move(options)) {}
+
+  // Refuses a source or destination that must not be cleaned or written to.
+  void RequireSafe(const SourceListing& listing) const;
+
+  // The loaded files whose retention has passed, unless they have changed since or another stream
+  // of this home has yet to load them.
+  FileStates Plan(const Checkpoint& checkpoint, const SourceListing& listing) const;
+
+  struct Result {
+    // As they are now.
+    FileStates archived;
+    int64_t failures = 0;
+    std::string first_failure;
+  };
+  // Does a first stretch, and more until `stop` says so. It may run beside the loading.
+  Result Clean(const FileStates& due, const std::function<bool()>& stop) const;
+
+ private:
+  void RequireUsableDestination() const;
+  void KeepWhatOthersNeed(const Location& own_checkpoint, FileStates& due) const;
+  void CleanStretch(std::span<const FileStates::value_type> due, Result& result) const;
+  void Copy(const std::string& key) const;
+
+  Surroundings around_;
+  Location source_;
+  CleanOptions options_;
+};
+
+// For the home's list of streams.
+std::string EncodeFilter(const FileFilter& filter);
+
+}  // namespace lakesweep::ingest

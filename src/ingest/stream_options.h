@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "ingest/read/options.h"
+#include "storage/location.h"
+
+namespace lakesweep::ingest {
+
+enum class CleanMode : uint8_t { kOff, kMove, kDelete };
+std::string_view ToString(CleanMode mode);
+
+struct CleanOptions {
+  CleanMode mode = CleanMode::kOff;
+  Duration retention = std::chrono::days(30);
+  std::optional<Location> destination;
+  bool wait_for_completion = false;
+  bool when_idle = false;
+};
+
+// Which of a source's files a stream wants.
+struct FileFilter {
+  std::optional<std::string> glob;
+  bool recursive = true;
+
+  // `key` is the path below the source.
+  bool Accepts(std::string_view key) const;
+};
+
+// Auto Loader's options, and those of Spark's readers.
+struct StreamOptions {
+  // Names ignore case and the prefix `cloudFiles.`. An unknown one is an error.
+  static StreamOptions Parse(const Properties& given);
+
+  ReadOptions read;
+  CleanOptions clean;
+  FileFilter filter;
+  // If unset, the table's zone applies.
+  std::optional<TimeZone> zone;
+  // All the stream's columns, in place of inference.
+  Schema schema;
+  bool include_existing = true;
+  bool allow_overwrites = false;
+  bool ignore_corrupt = false;
+  int64_t max_files = 1000;
+  int64_t max_bytes = INT64_MAX;
+};
+
+// Names that Spark's readers pass over: hidden ones, and uploads in progress.
+bool IsIgnoredName(std::string_view name);
+
+}  // namespace lakesweep::ingest

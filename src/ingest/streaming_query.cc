@@ -1,0 +1,158 @@
+#include "ingest/streaming_query.h"
+
+#include <algorithm>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "query/query_engine.h"
+#include "table/own_properties.h"
+
+namespace lakesweep::ingest {
+namespace {
+
+constexpr int kDefinitionVersion = 1;
+
+Error NotIncremental(std::string_view what) {
+  return Refused("STREAMING_QUERY_NOT_INCREMENTAL",
+                 "A query with {} cannot be computed batch by batch. A streaming table takes "
+                 "SELECT … FROM STREAM(source), with joins to other tables and a WHERE.",
+                 what);
+}
+
+// `name => value`, `name = value`, `name value`, or a name alone for true.
+Properties TakeOptions(TokenSpan list) {
+  Properties options;
+  for (const TokenSpan item : SplitTokens(list, ",")) {
+    Cursor in(item);
+    const std::string name =
+        in.Peek().kind == Token::Kind::kString ? in.TakeString() : Join(in.TakeDottedName(), ".");
+    if (in.Accept("=")) in.Accept(">");
+    if (!in.done() && in.Peek().kind == Token::Kind::kSymbol) throw in.Unexpected("a value");
+    if (FindProperty(options, name)) throw SyntaxError(item[0].line, name + " is given twice");
+    options[name] = in.done() ? "true" : in.Take().text;
+    in.ExpectEnd();
+  }
+  return options;
+}
+
+void TakeStreamSource(Cursor& in, StreamingQuery& query) {
+  if (!in.Sees("read_files (")) {
+    query.table = in.TakeTable();
+    return;
+  }
+  in.Take();
+  Cursor arguments(in.TakeBracketed());
+  query.files = arguments.TakeString();
+  if (arguments.Accept(",")) query.file_options = TakeOptions(arguments.TakeRest());
+  arguments.ExpectEnd();
+}
+
+void AcceptStreamOptions(Cursor& in, StreamingQuery& query) {
+  if (!in.Sees("OPTIONS (") && !in.Sees("WITH (")) return;
+  in.Take();
+  for (const auto& [name, value] : TakeOptions(in.TakeBracketed())) {
+    if (query.files && !EqualsIgnoreCase(name, "skipChangeCommits")) {
+      SetProperty(query.file_options, name, value);
+    } else if (EqualsIgnoreCase(name, "skipChangeCommits") && ParseBool(value)) {
+      query.skip_change_commits = *ParseBool(value);
+    } else {
+      throw BadUsage("UNKNOWN_OPTION",
+                     "A stream from a table has one option, skipChangeCommits, which is true or "
+                     "false. Did you mean that by {}?",
+                     name);
+    }
+  }
+}
+
+void RequireRowByRow(TokenSpan select) {
+  for (Cursor in(select); !in.done();) {
+    const Token& token = in.Peek();
+    if (in.Sees("GROUP BY") || in.Sees("ORDER BY") || in.Sees("RIGHT JOIN") ||
+        in.Sees("RIGHT OUTER") || in.Sees("FULL JOIN") || in.Sees("FULL OUTER") ||
+        in.Sees("SELECT DISTINCT") || in.Sees("POSITIONAL JOIN") || in.Sees("USING SAMPLE")) {
+      throw NotIncremental(Upper(token.text + " " + in.Peek(1).text));
+    }
+    const bool limits = token.IsAny({"limit", "offset"}) &&
+                        (in.Peek(1).kind == Token::Kind::kNumber || in.Peek(1).Is("("));
+    const bool subtracts = token.Is("except") && !(in.Peek(1).Is("(") && !in.Peek(2).Is("select"));
+    if (limits || subtracts ||
+        token.IsAny({"having", "union", "intersect", "qualify", "tablesample", "fetch", "pivot"}))
+      throw NotIncremental(Upper(token.text));
+    // A subquery cannot name the stream, so it may do anything.
+    if (token.Is("(") && in.Peek(1).IsAny({"select", "with"})) {
+      in.TakeBracketed();
+      continue;
+    }
+    if (in.Sees(") OVER")) throw NotIncremental("a window function");
+    in.Take();
+  }
+}
+
+}  // namespace
+
+StreamingQuery StreamingQuery::Parse(TokenSpan tokens) {
+  if (tokens.empty() || !tokens[0].Is("select")) throw NotIncremental("anything before its SELECT");
+  StreamingQuery query;
+  Cursor in(tokens);
+  while (!in.done() && !in.Sees("FROM STREAM")) {
+    if (in.Sees("FROM") && !query.select.back().Is("distinct"))
+      throw NotIncremental("anything but the stream first in its FROM");
+    const size_t length = in.Sees("(") ? Cursor(in).TakeBracketed().size() + 2 : 1;
+    for (size_t i = 0; i < length; ++i) query.select.push_back(in.Take());
+  }
+  if (in.done()) throw NotIncremental("no FROM STREAM(source)");
+  query.select.push_back(in.Take());
+  const int line = in.Take().line;
+  if (in.Sees("(")) {
+    Cursor inside(in.TakeBracketed());
+    TakeStreamSource(inside, query);
+    inside.ExpectEnd();
+  } else {
+    TakeStreamSource(in, query);
+  }
+  AcceptStreamOptions(in, query);
+  query.select.push_back({Token::Kind::kQuotedName, std::string(kStreamTable), line, true});
+  const bool has_alias =
+      in.Sees("AS") ||
+      (in.Peek().is_name() &&
+       !in.Peek().IsAny({"where", "join", "inner", "left", "cross", "natural", "semi", "anti",
+                         "group", "order", "limit", "union", "right", "full"}));
+  if (!has_alias && query.table && !query.table->name.empty()) {
+    query.select.append_range(
+        Tokens{{Token::Kind::kWord, "AS", line, true},
+               {Token::Kind::kQuotedName, query.table->name.back(), line, true}});
+  }
+  while (!in.done()) {
+    if (in.Sees("STREAM (") || in.Sees("JOIN STREAM")) throw NotIncremental("a second stream");
+    if (in.Sees("OPTIONS (")) {
+      AcceptStreamOptions(in, query);
+    } else {
+      query.select.push_back(in.Take());
+    }
+  }
+  RequireRowByRow(query.select);
+  return query;
+}
+
+std::optional<StoredDefinition> StoredDefinition::Read(const Properties& properties) {
+  const auto text = FindProperty(properties, property::kStreamingDefinition);
+  if (!text) return std::nullopt;
+  const Json stored = ParseJson(*text, property::kStreamingDefinition);
+  if (!stored.is_object() || stored.value("formatVersion", 0) != kDefinitionVersion) {
+    throw Refused("UNSUPPORTED_FORMAT_VERSION",
+                  "The streaming table was defined by a later release. Upgrade lakesweep.");
+  }
+  return StoredDefinition{stored.at("query"), stored.at("source"),
+                          Member<std::string>(stored, "moveDestination"), stored.at("namespace")};
+}
+
+std::string StoredDefinition::Encode() const {
+  Json stored = {{"formatVersion", kDefinitionVersion},
+                 {"query", query},
+                 {"source", source},
+                 {"namespace", name_space}};
+  if (move_destination) stored["moveDestination"] = *move_destination;
+  return DumpJson(stored);
+}
+
+}  // namespace lakesweep::ingest

@@ -1,0 +1,101 @@
+#include "ingest/target.h"
+
+#include <algorithm>
+
+#include <arrow/record_batch.h>
+#include <arrow/table.h>
+
+#include "base/arrow_status.h"
+#include "ingest/read/inference.h"
+#include "ingest/read/row_fitter.h"
+
+namespace lakesweep::ingest {
+namespace {
+
+bool NeedsMapping(const Field& field) {
+  return field.name.find_first_of(" ,;{}()\n\t=") != std::string::npos ||
+         std::ranges::any_of(field.children, NeedsMapping);
+}
+
+}  // namespace
+
+Properties PropertiesForNames(const Schema& columns) {
+  if (std::ranges::none_of(columns, NeedsMapping)) return {};
+  return {{"delta.columnMapping.mode", "name"}};
+}
+
+Target::Target(const Surroundings& around, Definition definition)
+    : around_(around), definition_(std::move(definition)) {
+  Reopen();
+}
+
+bool Target::Reopen() {
+  table_ = around_.catalog.OpenIfExists(definition_.location);
+  if (!table_) return false;
+  table_->Require(Access::kAppend);
+  checkpointed_ = table_->info().version;
+  return true;
+}
+
+bool Target::Mentions(std::string_view column) const {
+  return std::ranges::any_of(definition_.query, [&](const Token& token) {
+    return token.is_name() && token.text == column;
+  });
+}
+
+void Target::Prepare(const Schema& input) {
+  Schema wanted = input;
+  if (has_query()) {
+    query_ = around_.queries.CompileBatchQuery(definition_.query, input);
+    const auto none =
+        query_(*Unwrap(arrow::RecordBatch::MakeEmpty(arrow::schema(ToArrowFields(input)))));
+    if (none->num_rows() > 0) {
+      throw Refused("STREAMING_QUERY_NOT_INCREMENTAL",
+                    "The query aggregates, so it cannot be computed batch by batch. Aggregate when "
+                    "you read the table.");
+    }
+    wanted.clear();
+    for (const auto& field : none->fields()) wanted.push_back(FromArrowField(*field));
+    SettleTypes(wanted);
+  }
+  if (!table_) table_ = definition_.create(wanted);
+  table_->Require(Access::kAppend);
+  std::erase_if(wanted, [&](const Field& column) {
+    return FindField(table_->info().layout->schema, column.name) != nullptr;
+  });
+  if (!wanted.empty()) table_->Alter(AddColumns{wanted});
+  output_ = table_->info().layout->schema;
+  const auto constraints = table_->constraints();
+  checks_ = constraints.empty() ? nullptr : around_.queries.CompileChecks(output_, constraints);
+}
+
+arrow::RecordBatchVector Target::Transform(const std::shared_ptr<arrow::RecordBatch>& rows) const {
+  arrow::RecordBatchVector batches = {rows};
+  if (query_) {
+    const auto result = query_(*rows);
+    batches = Unwrap(arrow::TableBatchReader(*result).ToRecordBatches());
+    const ReadOptions strict{.rescue_column = ""};
+    const RowFitter fitter(output_, strict, "");
+    for (auto& batch : batches) {
+      Piece piece{.rows = batch->num_rows(),
+                  .place = [](int64_t /*row*/) { return "In the query's result"; }};
+      for (int i = 0; i < batch->num_columns(); ++i)
+        piece.columns.push_back({batch->column_name(i), batch->column(i)});
+      RowFitter::Rescues none;
+      batch = fitter.Apply(piece, {}, none);
+    }
+  }
+  for (const auto& batch : batches) {
+    if (checks_) checks_(*batch);
+  }
+  return batches;
+}
+
+void Target::CheckpointIfDue(int64_t every) {
+  const int64_t version = table_->info().version;
+  if (version / every == checkpointed_ / every) return;
+  checkpointed_ = version;
+  if (table_->NeedsCheckpoint()) table_->WriteCheckpoint();
+}
+
+}  // namespace lakesweep::ingest

@@ -1,0 +1,58 @@
+// Session's file streams.
+
+#include <thread>
+
+#include "base/text.h"
+#include "ingest/streaming_query.h"
+#include "sql/session.h"
+#include "sql/streams.h"
+
+namespace lakesweep {
+
+void Session::Ingest(const IngestRequest& request, const std::atomic<bool>& stop,
+                     const ResultVisitor& show) {
+  const Settings settings = Settings::Parse(settings_);
+  QueryEngine queries(catalog_, store_, clock_.Now(), settings.threads);
+  ThreadExecutor executor(store_, nullptr, settings.threads);
+  const Context context = MakeContext(executor, settings);
+  sql::Scope scope{catalog_, settings_, queries, context};
+  const std::string label = WithoutSecrets(request.table);
+  Properties options = request.options;
+  if (settings.clean_when_idle && !FindProperty(options, kWhenIdleSetting))
+    options[std::string(kWhenIdleSetting)] = "true";
+
+  std::optional<ingest::FileStream> stream;
+  for (bool first = true; first || (request.watch_every && !stop); first = false) {
+    ingest::StreamReport report;
+    try {
+      if (!stream) {
+        auto parsed = ingest::StreamOptions::Parse(options);
+        stream.emplace(ingest::Surroundings{catalog_, queries, context},
+                       ingest::FileStream::Definition{
+                           request.source, Location::Parse(request.checkpoint), std::move(parsed),
+                           sql::TargetOf(ToTableRef(request.table), {}, scope)});
+      }
+      if (stream->table() != nullptr &&
+          ingest::StoredDefinition::Read(stream->table()->info().properties)) {
+        throw Refused("STREAMING_TABLE_OPERATION_NOT_ALLOWED",
+                      "It is a streaming table, which REFRESH STREAMING TABLE loads.");
+      }
+      stream->Run(stop, report);
+      if (!request.watch_every || report.has_changes() || !report.bad_files.empty())
+        show(sql::ToResult(label, report));
+      sql::RequireNoBadFiles(report, reporter_);
+    } catch (const std::exception& exception) {
+      const Error error = sql::InStreamContext(AsError(exception), "INGEST", label, report);
+      // A bad file or a passing failure must not end a stream that others rely on.
+      const bool passes = !report.bad_files.empty() || error.kind() == ErrorKind::kRetryable ||
+                          error.error_class() == "CLEAN_SOURCE_FAILED";
+      if (!request.watch_every || !passes) throw Error(error);
+      reporter_.Warn(Format("[{}] {}", error.error_class(), error.what()));
+    }
+    const auto next = std::chrono::steady_clock::now() + request.watch_every.value_or(Duration(0));
+    while (!stop && std::chrono::steady_clock::now() < next)
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+}
+
+}  // namespace lakesweep
