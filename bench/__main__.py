@@ -8,7 +8,7 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from bench import checksum, vacuum
+from bench import checksum, ingest, vacuum
 from bench.contenders import CONTENDERS, Contender
 from bench.measure import measure, warm_memory
 from bench.report import Result, markdown_table
@@ -54,15 +54,26 @@ def compare(
     )
 
 
+def compare_ingestion(name: str, contenders: list[str], arguments: argparse.Namespace) -> str:
+    scale, repeat = arguments.scale, arguments.repeat
+    with tempfile.TemporaryDirectory(prefix="lakesweep-bench-", dir=arguments.dir) as scratch:
+        if name == ingest.ONE_NEW:
+            return ingest.compare_with_listing(Path(scratch), scale=scale, repeat=repeat)
+        return ingest.compare_loads(
+            name, contenders, Path(scratch), scale=scale, repeat=repeat, warm=not arguments.cold
+        )
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     add = parser.add_argument
     add("--rows", type=int, default=20_000_000, help="rows per table (default: %(default)s)")
     add("--partitions", type=int, default=5000, help=f"of {vacuum.NAME} (default: %(default)s)")
+    add("--scale", type=float, default=1, help="of the ingest workloads (default: %(default)s)")
     add("--repeat", type=int, default=3, help="runs per contender (default: %(default)s)")
     add("--dir", type=Path, default="/dev/shm", help="a memory file system (default: %(default)s)")
     add("--cold", action="store_true", help="do not warm the memory before each run")
-    workloads = [*(each.name for each in WORKLOADS), vacuum.NAME]
+    workloads = [*(each.name for each in WORKLOADS), vacuum.NAME, *ingest.NAMES]
     add("--workload", nargs="+", choices=workloads, default=workloads, help="only these")
     add("--contender", nargs="+", choices=[each.name for each in CONTENDERS], help="only these")
     arguments = parser.parse_args()
@@ -70,6 +81,8 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--rows must be a positive multiple of 1000")
     if arguments.repeat < 1 or arguments.partitions < 1:
         parser.error("--repeat and --partitions must be at least 1")
+    if arguments.scale <= 0:
+        parser.error("--scale must be positive")
     if not arguments.dir.is_dir():
         parser.error(f"{arguments.dir} is not a folder; name one with --dir")
     return arguments
@@ -101,6 +114,10 @@ def main() -> None:
                 vacuumers, Path(scratch), partitions=arguments.partitions, repeat=arguments.repeat
             )
         print(f"\n{section}", flush=True)
+    loaders = [each.name for each in contenders if each.name in ingest.CONTENDERS]
+    for name in ingest.NAMES:
+        if name in arguments.workload and loaders:
+            print(f"\n{compare_ingestion(name, loaders, arguments)}", flush=True)
 
 
 if __name__ == "__main__":

@@ -44,7 +44,7 @@ class Workload:
         table.mkdir()
         for index in range(self.files):
             pq.write_table(
-                _events(random, index * rows_per_file, rows_per_file, policy),
+                events(random, index * rows_per_file, rows_per_file, policy),
                 table / f"part-{index:05}.snappy.parquet",
                 row_group_size=-(-rows_per_file // self.row_groups_per_file),
             )
@@ -58,7 +58,7 @@ WORKLOADS = [
 ]
 
 
-def _events(random: np.random.Generator, first_id: int, rows: int, policy: Policy) -> pa.Table:
+def events(random: np.random.Generator, first_id: int, rows: int, policy: Policy) -> pa.Table:
     event_type = _skewed(random, EVENT_TYPES, rows)
     amount = random.lognormal(3, 1, rows).round(2)
     return pa.table(
