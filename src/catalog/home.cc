@@ -188,6 +188,10 @@ void Home::AddStream(const StreamEntry& stream) {
   ForWriting().Run("INSERT OR REPLACE INTO streams VALUES (?, ?, ?)", row);
 }
 
+void Home::RemoveStream(const Location& checkpoint) {
+  ForReading().Run("DELETE FROM streams WHERE checkpoint = ?", {checkpoint.ToString()});
+}
+
 std::vector<StreamEntry> Home::ListStreams() {
   std::vector<StreamEntry> streams;
   for (const auto& row :

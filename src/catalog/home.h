@@ -54,6 +54,7 @@ class Home {
   Location FolderForStream(const FullName& name);
 
   void AddStream(const StreamEntry& stream);
+  void RemoveStream(const Location& checkpoint);
   std::vector<StreamEntry> ListStreams();
 
   void SetEnrolled(const Location& table, bool enrolled);

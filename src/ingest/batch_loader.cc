@@ -36,12 +36,12 @@ struct TooLargeToHold {};
 }  // namespace
 
 BatchLoader::BatchLoader(const Context& context, Location source, const ReadOptions& options,
-                         const Schema& columns, const std::string& strict_column)
+                         const Schema& columns, std::vector<std::string> strict_columns)
     : context_(context),
       source_(std::move(source)),
       options_(options),
       file_columns_(columns),
-      fitter_(columns, options, strict_column) {
+      fitter_(columns, options, std::move(strict_columns)) {
   std::erase_if(file_columns_, [&](const Field& column) {
     return column.name == options.rescue_column || column.name == kFileColumn;
   });

@@ -29,7 +29,7 @@ struct LoadResult {
 class BatchLoader {
  public:
   BatchLoader(const Context& context, Location source, const ReadOptions& options,
-              const Schema& columns, const std::string& strict_column);
+              const Schema& columns, std::vector<std::string> strict_columns = {});
 
   // What the start of each file says of its columns. Writes nothing.
   std::vector<LoadResult> Sample(std::span<const ObjectInfo> files) const;

@@ -128,7 +128,7 @@ void Checkpoint::Resolve(int64_t batch) {
   }
 }
 
-void Checkpoint::Refresh(Table* table) {
+void Checkpoint::CatchUp(Table* table) {
   // The table first, so that every batch it names is in the log that is read.
   if (table != nullptr) table->Refresh();
   for (int attempt = 1;; ++attempt) {
@@ -144,10 +144,29 @@ void Checkpoint::Refresh(Table* table) {
   version_in_table_ =
       table != nullptr && is_started() ? table->StreamVersion(StreamId()) : std::nullopt;
   Resolve(version_in_table_.value_or(-1));
-  if (table == nullptr || version_in_table_ || !table->forgets_streams_after()) return;
+}
+
+void Checkpoint::Refresh(Table* table) {
+  CatchUp(table);
+  if (table == nullptr) return;
+  if (!version_in_table_ && table->forgets_streams_after()) return RequireNoForgottenBatch(*table);
+  const int64_t landed = batch_;
+  if (version_in_table_.value_or(-1) >= landed ||
+      facts_.value(fact::kTableId, "") != table->info().id)
+    return;
+  // Another run may have committed since we read the table.
+  CatchUp(table);
+  if (version_in_table_.value_or(-1) >= landed) return;
+  throw Refused("CHECKPOINT_AHEAD_OF_TABLE",
+                "The checkpoint {} has loaded files that the table lacks, as if the table were put "
+                "back from a backup. Put back the checkpoint of that time too.",
+                folder_);
+}
+
+void Checkpoint::RequireNoForgottenBatch(const Table& table) const {
   for (const auto& [number, record] : open_) {
     if (record.after != batch_ || FromMicros(record.facts.value("time", int64_t{0})) >
-                                      context_.clock.Now() - *table->forgets_streams_after())
+                                      context_.clock.Now() - *table.forgets_streams_after())
       continue;
     throw Refused("STREAM_STATE_UNKNOWN",
                   "A run was interrupted at batch {0}, and the table may have forgotten since "

@@ -59,6 +59,8 @@ class Checkpoint {
   Listing List(bool whole) const;
   std::string StreamId() const;
   void ReadLog();
+  void CatchUp(Table* table);
+  void RequireNoForgottenBatch(const Table& table) const;
   void Resolve(int64_t batch);
   void Absorb(CheckpointRecord record);
   std::optional<int64_t> TryAppend(const CheckpointRecord& record);

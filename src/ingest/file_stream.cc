@@ -119,9 +119,9 @@ void FileStream::Resume(const SourceListing& listing) {
 bool FileStream::IsNew(const ObjectInfo& file) const {
   const auto known = checkpoint_.files().find(file.key);
   if (known == checkpoint_.files().end()) return true;
-  const bool may_reload =
-      options_.allow_overwrites || known->second.status == FileStatus::kSkippedCorrupted;
-  return may_reload && known->second.tag != file.tag;
+  if (known->second.status == FileStatus::kSkippedCorrupted)
+    return known->second.tag != SkippedTag(file.tag);
+  return options_.allow_overwrites && known->second.tag != file.tag;
 }
 
 FileStream::Queue FileStream::FindNew(const SourceListing& listing) {
@@ -132,7 +132,7 @@ FileStream::Queue FileStream::FindNew(const SourceListing& listing) {
     if (known != checkpoint_.files().end() && known->second.tag == file.tag) continue;
     // An empty file may be one that its writer has only just created.
     const bool has_rows = file.size > 0 || options_.read.format == FileFormat::kBinary;
-    if (!IsNew(file)) ++changed;
+    if (!IsNew(file) && known->second.status != FileStatus::kSkippedCorrupted) ++changed;
     if (IsNew(file) && has_rows && !bad_files_.contains({file.key, file.tag}))
       files.push_back(file);
   }

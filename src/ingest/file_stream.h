@@ -32,6 +32,10 @@ class FileStream {
 
   void RequireSeparateFolders(const Location& table) const;
   void Resume(const SourceListing& listing);
+  // A skipped file is tried again when it changes, or when the options do.
+  std::string SkippedTag(const std::string& tag) const {
+    return Format("{}-{:x}", tag, options_.digest);
+  }
   bool IsNew(const ObjectInfo& file) const;
   Queue FindNew(const SourceListing& listing);
   void SettleFormat(Queue& files);

@@ -67,6 +67,7 @@ void FileStream::ExtendColumns(Schema added) {
     checkpoint_.Note({.facts = {{fact::kColumns, EncodeColumns(columns)}}});
   if (!had_table) checkpoint_.Refresh(table());
   columns_ = target_.has_query() ? input : ReadColumns();
+  options_.read.rescues = target_.Delivers(options_.read.rescue_column);
   prepared_rules_ = table()->info().rules_version;
   const auto table_zone = ZoneProperty(table()->info().properties, property::kTimeZone);
   options_.read.spelling.zone = options_.zone.value_or(table_zone.value_or(TimeZone()));
@@ -76,12 +77,11 @@ void FileStream::StartColumns(const std::vector<ObjectInfo>& files, StreamReport
   Schema columns = options_.schema;
   std::vector<LoadResult> sampled;
   if (columns.empty()) {
-    sampled = BatchLoader(context_, source_, options_.read, columns, "").Sample(files);
+    sampled = BatchLoader(context_, source_, options_.read, columns).Sample(files);
     // A hint's name can tell a header from a title.
     if (!options_.read.hints.empty() &&
         std::ranges::none_of(sampled, [](auto& one) { return !one.new_columns.empty(); })) {
-      sampled =
-          BatchLoader(context_, source_, options_.read, options_.read.hints, "").Sample(files);
+      sampled = BatchLoader(context_, source_, options_.read, options_.read.hints).Sample(files);
       if (std::ranges::any_of(sampled, [](auto& one) { return !one.error; }))
         columns = options_.read.hints;
     }
@@ -112,7 +112,7 @@ void FileStream::ReportBad(const ObjectInfo& file, const LoadResult& result, Str
     ++report.files_skipped;
     skipped_.emplace_back(
         file.key, FileState{FileState::Status::kSkippedCorrupted, result.size, file.modified,
-                            result.tag, run_started_, context_.clock.Now()});
+                            SkippedTag(result.tag), run_started_, context_.clock.Now()});
   } else {
     report.bad_files.push_back(*result.error);
   }
@@ -134,10 +134,16 @@ std::vector<ObjectInfo> FileStream::TakeBatch(Queue& files) const {
 std::vector<ObjectInfo> FileStream::LoadBatch(const std::vector<ObjectInfo>& files,
                                               StreamReport& report) {
   using Outcome = LoadResult::Outcome;
-  const std::string policy_column =
-      FindProperty(table()->info().properties, property::kTimestampColumn).value_or("");
+  const auto policy_column = FindProperty(table()->info().properties, property::kTimestampColumn);
+  std::vector<std::string> strict_columns;
+  for (const Field& column : columns_) {
+    // A query may make the policy's column of any time.
+    if (policy_column && (EqualsIgnoreCase(column.name, *policy_column) ||
+                          (target_.has_query() && IsTime(column.type))))
+      strict_columns.push_back(column.name);
+  }
   std::vector<NewFile> written;
-  const auto results = BatchLoader(context_, source_, options_.read, columns_, policy_column)
+  const auto results = BatchLoader(context_, source_, options_.read, columns_, strict_columns)
                            .Load(files, target_, written);
 
   FileStates loaded;
@@ -196,6 +202,7 @@ void FileStream::LoadAll(Queue files, const StopFlag& stop, StreamReport& report
   const size_t total = files.size();
   // With its columns given, a table is made even before the first file arrives.
   if (files.empty() && table() == nullptr && options_.read.format) StartColumns({}, report);
+  if (target_.has_query() && table() != nullptr && !ReadColumns().empty()) ExtendColumns({});
   for (int idle_rounds = 0; !files.empty() && !stop;) {
     const size_t before = files.size();
     const std::vector<ObjectInfo> batch = TakeBatch(files);

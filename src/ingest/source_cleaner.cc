@@ -131,8 +131,11 @@ void SourceCleaner::KeepWhatOthersNeed(const Location& own_checkpoint, FileState
     Checkpoint other(context, stream.checkpoint);
     other.Refresh(nullptr);
     // Its owner has deleted it, unless the disk that it is on is not mounted.
-    if (!other.is_started() && (context.store.traits(stream.checkpoint).is_remote ||
-                                context.store.Stat(stream.checkpoint.Parent())))
+    const Location owned = stream.checkpoint.Parent().name() == "_lakesweep"
+                               ? stream.checkpoint.Parent().Parent()
+                               : stream.checkpoint;
+    if (!other.is_started() &&
+        (context.store.traits(owned).is_remote || context.store.Stat(owned.Parent())))
       continue;
     const Json stored = ParseJson(stream.filter, "A stream's filter");
     const FileFilter filter{Member<std::string>(stored, "glob"), stored.at("recursive")};
@@ -172,20 +175,22 @@ void SourceCleaner::CleanStretch(std::span<const FileStates::value_type> due,
   const bool moves = options_.mode == CleanMode::kMove;
   // Nothing for a file that is ready to be deleted.
   std::vector<std::optional<DeleteOutcome>> outcomes(due.size());
-  ParallelFor(moves ? due.size() : 0, context.store.traits(source_).concurrency / 2 + 1,
-              [&](size_t i) {
-                const auto& [key, file] = due[i];
-                try {
-                  const auto stored = context.store.Stat(source_.Child(key));
-                  if (stored && stored->tag == file.tag) return Copy(key);
-                  outcomes[i] = {!stored && context.store.Stat(options_.destination->Child(key))
-                                     ? Status::kDeleted
-                                     : Status::kMissing};
-                  if (stored) outcomes[i] = {Status::kChanged};
-                } catch (const Error& error) {
-                  outcomes[i] = {Status::kFailed, error.what()};
-                }
-              });
+  ParallelFor(
+      moves ? due.size() : 0, context.store.traits(source_).concurrency / 2 + 1, [&](size_t i) {
+        const auto& [key, file] = due[i];
+        try {
+          const auto stored = context.store.Stat(source_.Child(key));
+          if (stored && stored->tag == file.tag) return Copy(key);
+          outcomes[i] = {!stored && context.store.Stat(options_.destination->Child(key))
+                             ? Status::kDeleted
+                             : Status::kMissing};
+          if (stored) outcomes[i] = {Status::kChanged};
+        } catch (const Error& error) {
+          // Another run has just moved it, and notes that itself.
+          outcomes[i] = {error.kind() == ErrorKind::kNotFound ? Status::kChanged : Status::kFailed,
+                         error.what()};
+        }
+      });
   std::vector<ObjectInfo> objects;
   for (size_t i = 0; i < due.size(); ++i) {
     if (!outcomes[i]) objects.push_back({.key = due[i].first, .tag = due[i].second.tag});

@@ -316,6 +316,10 @@ StreamOptions StreamOptions::Parse(const Properties& given) {
   TakeNeedlessOptions(in);
   options.clean = TakeCleanOptions(in);
   in.RequireAllTaken();
+  for (const auto& [name, value] : given) {
+    if (!Lower(name).contains("cleansource") && !Lower(name).contains("ignorecorrupt"))
+      options.digest += std::hash<std::string>()(Lower(name) + "=" + value);
+  }
   return options;
 }
 

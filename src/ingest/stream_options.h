@@ -46,6 +46,8 @@ struct StreamOptions {
   bool ignore_corrupt = false;
   int64_t max_files = 1000;
   int64_t max_bytes = INT64_MAX;
+  // Changes with the options that decide whether a file can be read.
+  size_t digest = 0;
 };
 
 // Names that Spark's readers pass over: hidden ones, and uploads in progress.

@@ -19,7 +19,7 @@ struct StreamReport {
   // One for each file that could not be loaded.
   std::vector<Error> bad_files;
 
-  bool has_changes() const { return batches + files_cleaned > 0; }
+  bool has_changes() const { return rows + files_loaded + files_cleaned > 0; }
 };
 
 // Set by a signal. The batch that is under way is finished.

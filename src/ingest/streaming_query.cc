@@ -64,6 +64,29 @@ void AcceptStreamOptions(Cursor& in, StreamingQuery& query) {
   }
 }
 
+// Tells a LIMIT or OFFSET clause from a column of that name.
+bool StartsCount(const Token& next, const Token& then) {
+  return next.kind == Token::Kind::kNumber || next.kind == Token::Kind::kString ||
+         next.IsAny({"(", "all", "case"}) ||
+         (next.is_name() && then.Is("(") &&
+          !next.IsAny({"in", "and", "or", "between", "then", "else", "when"}));
+}
+
+// As in Spark, `*` leaves out a file's `_metadata`, which is there only if the query names it.
+void HideFileColumn(Tokens& select) {
+  if (std::ranges::none_of(
+          select, [](const Token& token) { return token.is_name() && token.text == "_metadata"; }))
+    return;
+  for (size_t i = 1; i + 1 < select.size() && !select[i].Is("from"); ++i) {
+    if (select[i].Is("(")) i = ClosingBracket(select, i);
+    if (select[i].Is("*") && select[i - 1].IsAny({"select", ","}) &&
+        select[i + 1].IsAny({",", "from"})) {
+      select.insert_range(select.begin() + static_cast<ptrdiff_t>(i) + 1,
+                          Tokenize(" EXCLUDE (`_metadata`)"));
+    }
+  }
+}
+
 void RequireRowByRow(TokenSpan select) {
   for (Cursor in(select); !in.done();) {
     const Token& token = in.Peek();
@@ -72,8 +95,7 @@ void RequireRowByRow(TokenSpan select) {
         in.Sees("SELECT DISTINCT") || in.Sees("POSITIONAL JOIN") || in.Sees("USING SAMPLE")) {
       throw NotIncremental(Upper(token.text + " " + in.Peek(1).text));
     }
-    const bool limits = token.IsAny({"limit", "offset"}) &&
-                        (in.Peek(1).kind == Token::Kind::kNumber || in.Peek(1).Is("("));
+    const bool limits = token.IsAny({"limit", "offset"}) && StartsCount(in.Peek(1), in.Peek(2));
     const bool subtracts = token.Is("except") && !(in.Peek(1).Is("(") && !in.Peek(2).Is("select"));
     if (limits || subtracts ||
         token.IsAny({"having", "union", "intersect", "qualify", "tablesample", "fetch", "pivot"}))
@@ -131,6 +153,7 @@ StreamingQuery StreamingQuery::Parse(TokenSpan tokens) {
     }
   }
   RequireRowByRow(query.select);
+  if (query.files) HideFileColumn(query.select);
   return query;
 }
 

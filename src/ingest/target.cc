@@ -60,10 +60,12 @@ void Target::Prepare(const Schema& input) {
   }
   if (!table_) table_ = definition_.create(wanted);
   table_->Require(Access::kAppend);
+  delivered_ = wanted;
   std::erase_if(wanted, [&](const Field& column) {
     return FindField(table_->info().layout->schema, column.name) != nullptr;
   });
   if (!wanted.empty()) table_->Alter(AddColumns{wanted});
+  if (definition_.redefine) std::exchange(definition_.redefine, nullptr)(*table_);
   output_ = table_->info().layout->schema;
   const auto constraints = table_->constraints();
   checks_ = constraints.empty() ? nullptr : around_.queries.CompileChecks(output_, constraints);
@@ -75,7 +77,7 @@ arrow::RecordBatchVector Target::Transform(const std::shared_ptr<arrow::RecordBa
     const auto result = query_(*rows);
     batches = Unwrap(arrow::TableBatchReader(*result).ToRecordBatches());
     const ReadOptions strict{.rescue_column = ""};
-    const RowFitter fitter(output_, strict, "");
+    const RowFitter fitter(output_, strict, {});
     for (auto& batch : batches) {
       Piece piece{.rows = batch->num_rows(),
                   .place = [](int64_t /*row*/) { return "In the query's result"; }};

@@ -22,6 +22,8 @@ class Target {
     std::function<std::unique_ptr<Table>(const Schema&)> create;
     // Its source is called kStreamTable.
     Tokens query;
+    // Called once, when the query has proved to work and the table has its columns.
+    std::function<void(Table&)> redefine;
   };
 
   Target(const Surroundings& around, Definition definition);
@@ -32,6 +34,8 @@ class Target {
   bool Reopen();
   bool has_query() const { return !definition_.query.empty(); }
   bool Mentions(std::string_view column) const;
+  // Whether the rows that Prepare readied it for bring this column to the table.
+  bool Delivers(std::string_view column) const { return FindField(delivered_, column) != nullptr; }
 
   // Readies it for rows of these columns: creates the table, or adds the columns that it lacks.
   void Prepare(const Schema& input);
@@ -44,6 +48,7 @@ class Target {
   Surroundings around_;
   Definition definition_;
   std::unique_ptr<Table> table_;
+  Schema delivered_;
   Schema output_;
   QueryEngine::BatchQuery query_;
   QueryEngine::BatchQuery checks_;

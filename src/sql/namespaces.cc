@@ -4,6 +4,7 @@
 
 #include "base/arrow_json.h"
 #include "base/text.h"
+#include "ingest/files_state.h"
 #include "sql/scope.h"
 #include "storage/options.h"
 
@@ -88,6 +89,7 @@ Result Execute(const DropTable& statement, Scope& scope) {
   } else {
     catalog.home().ForgetTable({catalog.Complete(statement.table.name, 3), location});
   }
+  catalog.home().RemoveStream(ingest::CheckpointOfTable(location));
   scope.context.reporter.Note(Format("Forgot the table. Its files stay in {}.", location));
   return nullptr;
 }

@@ -86,10 +86,7 @@ StoredDefinition Define(const CreateTable& statement, Scope& scope) {
   return stored;
 }
 
-// Its policy becomes that of the statement, which may be none.
-void Redefine(const CreateTable& statement, const StoredDefinition& stored, Table& table,
-              Scope& scope) {
-  const TableInfo& info = table.info();
+void RequireSameSource(const StoredDefinition& stored, const TableInfo& info) {
   const auto old = StoredDefinition::Read(info.properties);
   if (!old)
     throw Failed("TABLE_OR_VIEW_ALREADY_EXISTS", "The table at {} is not a streaming table.",
@@ -99,6 +96,12 @@ void Redefine(const CreateTable& statement, const StoredDefinition& stored, Tabl
                   "The table streams from {}. For another source, create another table.",
                   old->source);
   }
+}
+
+// Its policy becomes that of the statement, which may be none.
+void Redefine(const CreateTable& statement, const StoredDefinition& stored, Table& table,
+              Scope& scope) {
+  const TableInfo& info = table.info();
   ChangeProperties change{PropertiesOf(statement, info.properties, info.layout->schema)};
   for (const std::string_view key : {property::kExpireInDays, property::kTimestampColumn}) {
     if (!change.set.contains(key)) change.unset.emplace_back(key);
@@ -206,7 +209,8 @@ Result Execute(const CreateStreamingTable& streaming, Scope& scope) {
       if (!streaming.or_refresh)
         throw Failed("TABLE_OR_VIEW_ALREADY_EXISTS",
                      "It exists already. Write CREATE OR REFRESH to change its definition.");
-      Redefine(statement, stored, *table, scope);
+      RequireSameSource(stored, table->info());
+      target.redefine = [&](Table& opened) { Redefine(statement, stored, opened, scope); };
     }
   } catch (const std::exception& exception) {
     throw InContext(AsError(exception), label, scope.progress);

@@ -150,7 +150,8 @@ Error SystemError(std::string_view action, const std::string& path) {
 }
 
 std::string TagOf(const struct stat& status) {
-  return Format("{}-{}.{}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+  return Format("{}-{}-{}.{}", status.st_ino, status.st_size, status.st_mtim.tv_sec,
+                status.st_mtim.tv_nsec);
 }
 
 PutOutcome LinkFile(const std::string& from, const std::string& to) {

@@ -110,7 +110,7 @@ FileReader::FileReader(Source source) : source_(std::move(source)) {
   }
   sync_ = Take(kSyncBytes);
   header_.try_emplace("avro.codec", "null");
-  schema_ = std::make_unique<Schema>(ParseJson(header_["avro.schema"], "Its Avro schema"));
+  schema_ = std::make_shared<Schema>(ParseJson(header_["avro.schema"], "Its Avro schema"));
 }
 
 bool FileReader::Fill(int64_t length) {
@@ -139,16 +139,21 @@ int64_t FileReader::TakeLong() {
   return number;
 }
 
-std::optional<std::vector<Datum>> FileReader::ReadBlock() {
+std::optional<FileReader::Block> FileReader::ReadEncodedBlock() {
   if (!Fill(1)) return std::nullopt;
   const int64_t count = TakeLong();
   std::string stored = Take(TakeLong());
   if (count < 0 || Take(kSyncBytes) != sync_)
     throw NotAvro("a block does not end in the file's marker");
-  const std::string block = Decompress(header_["avro.codec"], std::move(stored));
-  Decoder in(block);
+  return Block{count, Decompress(header_["avro.codec"], std::move(stored))};
+}
+
+std::optional<std::vector<Datum>> FileReader::ReadBlock() {
+  const auto block = ReadEncodedBlock();
+  if (!block) return std::nullopt;
+  Decoder in(block->bytes);
   std::vector<Datum> records;
-  while (std::ssize(records) < count) records.push_back(in.Read(type()));
+  while (std::ssize(records) < block->records) records.push_back(in.Read(type()));
   if (!in.rest().empty()) throw NotAvro("a block is longer than its records");
   return records;
 }

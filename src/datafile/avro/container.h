@@ -20,7 +20,14 @@ class FileReader {
 
   const Properties& header() const { return header_; }
   const Node& type() const { return schema_->root(); }
-  // Nothing at the end of the file.
+  std::shared_ptr<const Schema> schema() const { return schema_; }
+
+  struct Block {
+    int64_t records = 0;
+    std::string bytes;
+  };
+  // Both give nothing at the end of the file.
+  std::optional<Block> ReadEncodedBlock();
   std::optional<std::vector<Datum>> ReadBlock();
 
  private:
@@ -33,7 +40,7 @@ class FileReader {
   size_t used_ = 0;
   Properties header_;
   std::string sync_;
-  std::unique_ptr<Schema> schema_;
+  std::shared_ptr<const Schema> schema_;
 };
 
 // A whole file, compressed with deflate. `header` holds the keys beside Avro's own.

@@ -10,6 +10,8 @@
 namespace lakesweep::avro {
 namespace {
 
+constexpr size_t kMaxItems = 4 << 20;
+
 Error BadData(std::string_view cause) {
   return Failed("CORRUPT_FILE", "Its Avro data is damaged: {}.", cause);
 }
@@ -61,6 +63,8 @@ Datum::Items Decoder::ReadBlocks(const Node& type) {
     // A negative count is followed by the block's size.
     if (count < 0) ReadLong();
     for (int64_t left = count; left != 0; left += count < 0 ? 1 : -1) {
+      if (items.size() >= kMaxItems)
+        throw Refused("LIMIT_EXCEEDED", "An Avro array or map has more than {} items.", kMaxItems);
       if (type.kind == Kind::kMap) items.push_back({std::string(ReadBytes(ReadLong()))});
       items.push_back(Read(*type.members[0].type));
     }

@@ -29,7 +29,7 @@ struct Datum {
 class Decoder {
  public:
   explicit Decoder(std::string_view bytes)
-      : rest_(bytes), allowance_(16 * std::ssize(bytes) + (1 << 20)) {}
+      : rest_(bytes), allowance_((16 * std::ssize(bytes)) + (1 << 20)) {}
 
   Datum Read(const Node& type);
   int64_t ReadLong();

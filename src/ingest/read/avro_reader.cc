@@ -15,9 +15,23 @@ using avro::Datum;
 using avro::Node;
 using AvroKind = avro::Kind;
 
+// For a union of int and long, or of float and double, the wider of the two.
+const Node& Plain(const Node& declared) {
+  std::map<AvroKind, const Node*> kinds;
+  for (const Node::Member& branch : declared.members) {
+    if (declared.kind == AvroKind::kUnion && branch.type->kind != AvroKind::kNull)
+      kinds[branch.type->logical_type.empty() ? branch.type->kind : AvroKind::kUnion] = branch.type;
+  }
+  for (const auto& [narrow, wide] : {std::pair(AvroKind::kInt, AvroKind::kLong),
+                                     std::pair(AvroKind::kFloat, AvroKind::kDouble)}) {
+    if (kinds.size() == 2 && kinds.contains(narrow) && kinds.contains(wide)) return *kinds[wide];
+  }
+  return declared.WithoutNull();
+}
+
 // As Spark maps them. A union of several types is a struct with a `member` for each.
 Field FieldOf(const std::string& name, const Node& declared) {
-  const Node& type = declared.WithoutNull();
+  const Node& type = Plain(declared);
   const std::string& logical = type.logical_type;
   Field field = Field::Of(name, Type::kStruct);
   switch (type.kind) {
@@ -84,7 +98,7 @@ Value ValueOf(const Node& type, const Field& field, const Datum& datum) {
 
 void AppendDatum(const Node& declared, const Field& field, const Datum& datum,
                  arrow::ArrayBuilder& out) {
-  const Node& type = declared.WithoutNull();
+  const Node& type = Plain(declared);
   if (datum.is_null()) return Check(out.AppendNull());
   if (field.type == Type::kArray) {
     auto& list = static_cast<arrow::ListBuilder&>(out);
@@ -122,14 +136,14 @@ class AvroReader final : public FileReader {
         row_(FieldOf("value", file_.type())) {}
 
   Decoder Next() override {
-    constexpr size_t kLeastRecords = 2048;
-    constexpr int kMostBlocks = 16;
+    constexpr size_t kMostRecords = 4096;
+    constexpr size_t kMostBytes = 2 << 20;
     std::vector<Datum> records;
-    for (int blocks = 0;
-         records.empty() || (blocks < kMostBlocks && records.size() < kLeastRecords); ++blocks) {
-      auto block = file_.ReadBlock();
-      if (!block) break;
-      std::ranges::move(*block, std::back_inserter(records));
+    for (size_t bytes = 0; records.size() < kMostRecords && bytes < kMostBytes && FindRecord();
+         --block_.records) {
+      bytes += in_.rest().size();
+      records.push_back(in_.Read(file_.type()));
+      bytes -= in_.rest().size();
     }
     if (records.empty()) return nullptr;
     const int64_t first = std::exchange(rows_, rows_ + std::ssize(records));
@@ -151,7 +165,21 @@ class AvroReader final : public FileReader {
   }
 
  private:
+  bool FindRecord() {
+    while (block_.records == 0) {
+      if (!in_.rest().empty())
+        throw BadFile("The Avro block with record {} is longer than its records.", rows_ + 1);
+      auto next = file_.ReadEncodedBlock();
+      if (!next) return false;
+      block_ = *std::move(next);
+      in_ = avro::Decoder(block_.bytes);
+    }
+    return true;
+  }
+
   avro::FileReader file_;
+  avro::FileReader::Block block_;
+  avro::Decoder in_{""};
   Field row_;
   int64_t rows_ = 0;
 };

@@ -51,17 +51,37 @@ arrow::csv::ParseOptions CsvDialect::ToArrow() const {
   parse.delimiter = separator;
   parse.quoting = options.quote.has_value();
   parse.quote_char = options.quote.value_or('"');
-  parse.escaping = options.escape && options.escape != options.quote;
-  parse.escape_char = options.escape.value_or('\\');
+
   parse.newlines_in_values = true;
   return parse;
 }
 
-std::vector<std::string> CsvDialect::Cells(std::string_view record) const {
+std::optional<std::string> CsvDialect::WithDoubledQuotes(std::string_view text) const {
+  if (!options.escape || !options.quote || options.escape == options.quote ||
+      !text.contains(*options.escape))
+    return std::nullopt;
+  std::string plain;
+  size_t close = 0;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const bool starts_value = at == 0 || text[at - 1] == separator || text[at - 1] == newline;
+    if ((at == 0 || at > close) && starts_value && text[at] == options.quote)
+      close = ClosingQuote(text, at, options);
+    const bool escapes = at < close && at + 1 < text.size() && text[at] == options.escape &&
+                         (text[at + 1] == options.quote || text[at + 1] == options.escape);
+    if (escapes && text[++at] == options.quote) plain += text[at];
+    plain += text[at];
+  }
+  return plain;
+}
+
+std::optional<std::vector<std::string>> CsvDialect::Cells(std::string_view record) const {
+  const auto plain = WithDoubledQuotes(record);
+  if (plain) record = *plain;
   arrow::csv::BlockParser parser(ToArrow(), -1, -1, /*max_num_rows=*/1);
   uint32_t used = 0;
   std::vector<std::string> cells;
   if (!parser.ParseFinal(record, &used).ok() || parser.num_rows() == 0) return cells;
+  if (record.find_first_not_of("\r\n", used) != kNowhere) return std::nullopt;
   Check(parser.VisitLastRow([&](const uint8_t* data, uint32_t size, auto... /*quoted*/) {
     cells.emplace_back(reinterpret_cast<const char*>(data), size);
     return arrow::Status::OK();

@@ -26,7 +26,11 @@ struct CsvDialect {
     return options.comment && record.starts_with(*options.comment);
   }
   arrow::csv::ParseOptions ToArrow() const;
-  std::vector<std::string> Cells(std::string_view record) const;
+  // For Arrow, whose escape character would also vanish where it escapes nothing. Nothing if there
+  // is none.
+  std::optional<std::string> WithDoubledQuotes(std::string_view text) const;
+  // Nothing if it is several records, divided by another kind of line break.
+  std::optional<std::vector<std::string>> Cells(std::string_view record) const;
 };
 
 }  // namespace lakesweep::ingest

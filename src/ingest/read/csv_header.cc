@@ -47,7 +47,10 @@ Reading Sample(const TextStream& text, const CsvDialect& dialect, const Schema& 
     reading.is_broken = bad_quote.has_value();
     if (length == 0) break;
     const std::string_view line = all.substr(begin, length);
-    SampleRecord record{dialect.Cells(line), begin, begin + length};
+    auto cells = dialect.Cells(line);
+    reading.is_broken = !cells;
+    if (!cells) break;
+    SampleRecord record{*std::move(cells), begin, begin + length};
     begin += length;
     if (record.filled() > 0 && !dialect.IsComment(line))
       reading.records.push_back(std::move(record));
@@ -56,8 +59,8 @@ Reading Sample(const TextStream& text, const CsvDialect& dialect, const Schema& 
     const int64_t names = std::ranges::count_if(reading.records[i].cells, [&](auto& cell) {
       return FindField(known, Trim(cell)) != nullptr;
     });
-    // A record can hold a column's name by chance, but hardly as most of its values.
-    if (names > reading.known_names && (i == 0 || 2 * names > reading.records[i].filled())) {
+    // A record can hold a column's name by chance, but hardly as half of its values.
+    if (names > reading.known_names && (i == 0 || 2 * names >= reading.records[i].filled())) {
       std::tie(reading.header, reading.known_names) = std::tie(i, names);
     }
   }
@@ -95,7 +98,9 @@ Reading ChooseSeparator(const TextStream& text, const CsvOptions& options, const
 
 bool LooksLikeValue(std::string_view cell) {
   cell = Trim(cell);
-  return cell.find_first_of("0123456789") < 2 && (ParseNumber<double>(cell) || ParseTime(cell));
+  const bool is_address = cell.find('@', 1) != std::string_view::npos;
+  return is_address ||
+         (cell.find_first_of("0123456789") < 2 && (ParseNumber<double>(cell) || ParseTime(cell)));
 }
 
 // For a first record that no known column vouches for.
@@ -120,19 +125,30 @@ void RequireHeader(const Reading& reading, const Chunk& text, const Schema& know
         "header, or to false if it is a record.",
         line);
   }
-  if (std::ranges::any_of(first.cells, LooksLikeValue)) {
-    throw BadFile(
-        "Line {} holds a number or date, so it may not be a header. Set the option header to true "
-        "or false, or skipRows if it is a title.",
-        line);
-  }
+}
+
+// A record taken for the header would be lost, and its values would be in the log as names.
+void RequireOnlyNames(const Reading& reading, const Chunk& text, const Schema& known) {
+  const SampleRecord& header = reading.records[reading.header];
+  const auto is_value = [&](const std::string& cell) {
+    return LooksLikeValue(cell) && FindField(known, Trim(cell)) == nullptr;
+  };
+  if (reading.dialect.options.header == true || std::ranges::none_of(header.cells, is_value))
+    return;
+  throw BadFile(
+      "Line {} holds a number, date or address, so it may not be a header. Set the option header "
+      "to true or false, or skipRows if it is a title.",
+      text.LineAt(header.begin));
 }
 
 // What stands above the header is dropped, so none of it may be a record.
-void RequireOnlyTitles(const Reading& reading, const Chunk& text) {
+void RequireOnlyTitles(const Reading& reading, const Chunk& text, const Schema& known) {
   const SampleRecord& header = reading.records[reading.header];
   for (const SampleRecord& above : reading.records | std::views::take(reading.header)) {
-    if (above.cells.size() != header.cells.size() || (above.filled() == 1 && header.filled() > 1))
+    const bool is_header = std::ranges::all_of(
+        above.cells, [&](auto& cell) { return FindField(known, Trim(cell)) != nullptr; });
+    if (!is_header &&
+        (above.cells.size() != header.cells.size() || (above.filled() == 1 && header.filled() > 1)))
       continue;
     throw BadFile(
         "Line {} looks like a record, but the header is in line {}. If it is a title, set the "
@@ -169,9 +185,11 @@ CsvLayout TakeCsvHeader(TextStream& text, const CsvOptions& given, const Schema&
     return layout;
   }
   if (reading.known_names == 0) RequireHeader(reading, text.ahead(), known);
-  RequireOnlyTitles(reading, text.ahead());
-  layout.header = reading.records[reading.header].cells;
-  for (const std::string& cell : layout.header) layout.names.emplace_back(Trim(cell));
+  RequireOnlyNames(reading, text.ahead(), known);
+  RequireOnlyTitles(reading, text.ahead(), known);
+  for (const std::string& cell : reading.records[reading.header].cells)
+    layout.names.emplace_back(Trim(cell));
+  if (layout.names.size() > 1) layout.header = layout.names;
   text.Take(reading.records[reading.header].end).RequireUtf8();
   return layout;
 }

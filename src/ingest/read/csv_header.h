@@ -8,7 +8,8 @@ struct CsvLayout {
   CsvDialect dialect;
   // Empty for a file without records. A name is empty where the header's cell is.
   std::vector<std::string> names;
-  // The header as the file spells it, if it has one.
+  // The header, in case files that were joined together repeat it. Empty if there is none, or if it
+  // has one name, which a value could equal.
   std::vector<std::string> header;
 };
 

@@ -12,6 +12,11 @@
 namespace lakesweep::ingest {
 namespace {
 
+bool IsName(std::string_view cell, std::string_view name) {
+  if (cell.starts_with("\xEF\xBB\xBF")) cell.remove_prefix(3);
+  return EqualsIgnoreCase(Trim(cell), name);
+}
+
 // One chunk's records as columns of text.
 class CsvDecoder {
  public:
@@ -24,9 +29,9 @@ class CsvDecoder {
     chunk_->RequireUtf8();
     if (!quotes_are_checked) RequireGoodQuotes(dialect_.Measure(chunk_->text, true), *chunk_);
     std::optional<Piece> piece;
-    if (!dialect_.options.comment) piece = Parse(chunk_->text);
+    if (!dialect_.options.comment) piece = Parse(chunk_->text, /*is_checked=*/false);
     // The slow way leaves out what is no record, and finds the line of what is a wrong one.
-    if (!piece) piece = Parse(OnlyRecords());
+    if (!piece) piece = Parse(OnlyRecords(), /*is_checked=*/true);
     if (!piece)
       throw BadFile("A line from {} on has a line break that does not match the others.",
                     chunk_->line);
@@ -54,11 +59,21 @@ class CsvDecoder {
           rest.substr(0, dialect_.Measure(rest, true, /*only_first=*/true).length);
       rest.remove_prefix(record.size());
       if (dialect_.IsComment(record)) continue;
-      const std::vector<std::string> cells = dialect_.Cells(record);
-      const bool is_blank =
-          std::ranges::all_of(cells, [](auto& cell) { return Trim(cell).empty(); });
-      // Files that were joined together repeat their header.
-      if (!is_blank && cells != layout_.header && !visit(record, cells.size())) return;
+      const auto cells = dialect_.Cells(record);
+      if (!cells)
+        throw BadFile("Line {} has a line break that does not match the others.", LineOf(record));
+      if (std::ranges::all_of(*cells, [](auto& cell) { return Trim(cell).empty(); }) ||
+          std::ranges::equal(*cells, layout_.header, IsName))
+        continue;
+      const auto is_there = [&](const std::string& name) {
+        return std::ranges::any_of(*cells, [&](auto& cell) { return IsName(cell, name); });
+      };
+      if (!layout_.header.empty() && std::ranges::all_of(layout_.header, is_there)) {
+        throw BadFile(
+            "Line {} is another header, with the columns in another order. Split the file there.",
+            LineOf(record));
+      }
+      if (!visit(record, cells->size())) return;
     }
   }
 
@@ -89,14 +104,17 @@ class CsvDecoder {
   }
 
   // Nothing unless every line is a record or empty.
-  std::optional<Piece> Parse(std::string_view text) const {
+  std::optional<Piece> Parse(std::string_view text, bool is_checked) const {
+    const auto plain = dialect_.WithDoubledQuotes(text);
+    if (plain) text = *plain;
     const auto width = static_cast<int32_t>(layout_.names.size());
     arrow::csv::BlockParser parser(dialect_.ToArrow(), width, -1, INT32_MAX);
     uint32_t used = 0;
     if (!parser.ParseFinal(text, &used).ok() || used != text.size()) return std::nullopt;
     Piece piece{.rows = parser.num_rows()};
-    // The rows that are blank, or equal to the header, in every column so far.
-    std::vector<uint8_t> suspects(piece.rows, kBlank | (layout_.header.empty() ? 0 : kHeader));
+    // The rows that are blank, or hold the header's names, in every column so far.
+    std::vector<uint8_t> suspects(piece.rows,
+                                  is_checked ? 0 : kBlank | (layout_.header.empty() ? 0 : kHeader));
     for (int32_t i = 0; i < width; ++i) {
       auto values = ReadColumn(parser, i, suspects);
       const bool is_named = !layout_.names[i].empty();
@@ -121,25 +139,26 @@ class CsvDecoder {
     arrow::StringBuilder values;
     Check(values.Reserve(parser.num_rows()));
     Check(values.ReserveData(bytes));
-    Check(parser.VisitColumn(
-        column, [&](const uint8_t* data, uint32_t size, bool quoted, auto... /*more*/) {
-          std::string_view cell(reinterpret_cast<const char*>(data), size);
-          if (uint8_t& suspect = suspects[values.length()]; suspect != 0) {
-            if (!Trim(cell).empty()) suspect &= ~kBlank;
-            if ((suspect & kHeader) != 0 && cell != layout_.header[column]) suspect &= ~kHeader;
-          }
-          if (options.trim_leading && !quoted)
-            cell.remove_prefix(std::min(cell.find_first_not_of(" \t"), cell.size()));
-          if (options.trim_trailing && !quoted)
-            cell = cell.substr(0, cell.find_last_not_of(" \t") + 1);
-          // As in Spark, an empty value is NULL even in quotes.
-          if (cell.empty() || cell == options.null_value) {
-            values.UnsafeAppendNull();
-          } else {
-            values.UnsafeAppend(cell);
-          }
-          return arrow::Status::OK();
-        }));
+    Check(parser.VisitColumn(column, [&](const uint8_t* data, uint32_t size, bool quoted,
+                                         auto... /*more*/) {
+      std::string_view cell(reinterpret_cast<const char*>(data), size);
+      if (uint8_t& suspect = suspects[values.length()]; suspect != 0) {
+        if (!Trim(cell).empty()) suspect &= ~kBlank;
+        if ((suspect & kHeader) != 0 &&
+            std::ranges::none_of(layout_.header, [&](auto& name) { return IsName(cell, name); }))
+          suspect &= ~kHeader;
+      }
+      if (options.trim_leading && !quoted)
+        cell.remove_prefix(std::min(cell.find_first_not_of(" \t"), cell.size()));
+      if (options.trim_trailing && !quoted) cell = cell.substr(0, cell.find_last_not_of(" \t") + 1);
+      // As in Spark, an empty value is NULL even in quotes.
+      if (cell.empty() || cell == options.null_value) {
+        values.UnsafeAppendNull();
+      } else {
+        values.UnsafeAppend(cell);
+      }
+      return arrow::Status::OK();
+    }));
     return Unwrap(values.Finish());
   }
 

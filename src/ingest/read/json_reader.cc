@@ -105,7 +105,6 @@ class ColumnCollector {
 };
 
 Piece DecodeJson(const std::shared_ptr<const Chunk>& chunk, const std::vector<ByteRange>& records) {
-  chunk->RequireUtf8();
   Piece piece{.rows = std::ssize(records), .place = [chunk, records](int64_t row) {
                 return Format("Line {}", chunk->LineAt(records[row].offset));
               }};
@@ -130,21 +129,38 @@ class JsonReader final : public FileReader {
   JsonReader(const SourceFile& file, const ReadOptions& options) : text_(file, options.encoding) {}
 
   Decoder Next() override {
-    std::vector<ByteRange> records;
-    bool measured = false;
-    auto chunk = std::make_shared<Chunk>(text_.TakeChunk([&](std::string_view /*text*/) {
-      const size_t length = finder_.Find(text_.ahead(), /*is_all=*/false, records);
-      measured = length > 0;
-      return length;
-    }));
-    if (!measured) finder_.Find(*chunk, /*is_all=*/true, records);
-    if (chunk->text.empty()) return nullptr;
-    return [chunk, records = std::move(records)] { return DecodeJson(chunk, records); };
+    // Each key takes room in every row of a piece, however few have it.
+    constexpr size_t kMostRecords = 4096;
+    while (rest_.empty()) {
+      if (!ReadChunk()) return nullptr;
+    }
+    const auto some = rest_.first(std::min(rest_.size(), kMostRecords));
+    rest_ = rest_.subspan(some.size());
+    return [chunk = chunk_, records = std::vector(some.begin(), some.end())] {
+      return DecodeJson(chunk, records);
+    };
   }
 
  private:
+  bool ReadChunk() {
+    bool measured = false;
+    records_.clear();
+    chunk_ = std::make_shared<Chunk>(text_.TakeChunk([&](std::string_view /*text*/) {
+      const size_t length = finder_.Find(text_.ahead(), /*is_all=*/false, records_);
+      measured = length > 0;
+      return length;
+    }));
+    if (!measured) finder_.Find(*chunk_, /*is_all=*/true, records_);
+    chunk_->RequireUtf8();
+    rest_ = records_;
+    return !chunk_->text.empty();
+  }
+
   TextStream text_;
   RecordFinder finder_;
+  std::shared_ptr<const Chunk> chunk_;
+  std::vector<ByteRange> records_;
+  std::span<const ByteRange> rest_;
 };
 
 }  // namespace

@@ -56,6 +56,8 @@ struct ReadOptions {
   Evolution evolution = Evolution::kAddNewColumns;
   // Where values go that fit no column. Empty if such a value fails its file.
   std::string rescue_column = "_rescued_data";
+  // False if that column would not reach the table.
+  bool rescues = true;
   // Those of `key=value` folders. Unset takes all.
   std::optional<std::vector<std::string>> partition_columns;
 };

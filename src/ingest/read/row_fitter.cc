@@ -88,10 +88,11 @@ void AddFolderColumns(std::string_view key, const ReadOptions& options, Piece& p
   }
 }
 
-RowFitter::RowFitter(const Schema& columns, const ReadOptions& options, std::string strict_column)
+RowFitter::RowFitter(const Schema& columns, const ReadOptions& options,
+                     std::vector<std::string> strict_columns)
     : columns_(columns),
       options_(options),
-      strict_column_(std::move(strict_column)),
+      strict_columns_(std::move(strict_columns)),
       schema_(arrow::schema(ToArrowFields(columns))) {
   for (const Field& column : columns) by_name_[Lower(column.name)] = &column;
   const Field* rescue = FindField(columns, options.rescue_column);
@@ -125,6 +126,11 @@ std::shared_ptr<arrow::Array> RowFitter::Convert(
     return Conform({}, ByName(field), column.values);
 
   const CellParser parser(options_.spelling, piece.allows_decimal_comma);
+  // Beside a decimal comma, a point may group thousands.
+  const bool has_commas = is_text && piece.allows_decimal_comma &&
+                          !options_.spelling.decimal_separator && field.type >= Type::kFloat &&
+                          field.type <= Type::kDecimal && values.data()->buffers[2] &&
+                          std::string_view(*values.data()->buffers[2]).contains(',');
   const auto builder = Unwrap(arrow::MakeBuilder(ToArrowType(field)));
   Check(builder->Reserve(values.length()));
   for (int64_t row = 0; row < values.length(); ++row) {
@@ -132,10 +138,12 @@ std::shared_ptr<arrow::Array> RowFitter::Convert(
       Check(builder->AppendNull());
       continue;
     }
-    const Fit fit =
+    Fit fit =
         is_text ? parser.Append(field, static_cast<const arrow::StringArray&>(values).GetView(row),
                                 *builder)
                 : parser.Append(field, TextOf(values, row), *builder);
+    if (has_commas && static_cast<const arrow::StringArray&>(values).GetView(row).contains('.'))
+      fit = Fit::kAmbiguous;
     if (fit == Fit::kWhole || (fit == Fit::kHasOtherKeys && options_.evolution == Evolution::kNone))
       continue;
     if (fit == Fit::kAmbiguous) {
@@ -145,9 +153,11 @@ std::shared_ptr<arrow::Array> RowFitter::Convert(
                         ? "dateFormat or timestampFormat, for instance to dd/MM/yyyy"
                         : "decimalSeparator");
     }
-    if (rescue_column_ == nullptr || EqualsIgnoreCase(field.name, strict_column_)) {
+    if (rescue_column_ == nullptr || !options_.rescues ||
+        std::ranges::contains(strict_columns_, field.name)) {
       throw BadFile(
-          "{}: the value of {} is not a {}.{}", piece.place(row), field.name, TypeName(field),
+          "{}: the value of {} does not fit the type {}.{}", piece.place(row), field.name,
+          TypeName(field),
           IsTime(field.type)
               ? " If it is spelled otherwise, set the option dateFormat or timestampFormat."
               : "");
@@ -171,7 +181,9 @@ std::shared_ptr<arrow::RecordBatch> RowFitter::Apply(const Piece& piece, const S
       arrays[field - columns_.data()] = Convert(*field, column, piece, rescue);
       continue;
     }
-    if (field == nullptr && options_.evolution == Evolution::kNone) continue;
+    const bool is_unwanted = options_.evolution == Evolution::kNone ||
+                             (options_.evolution == Evolution::kRescue && !options_.rescues);
+    if (field == nullptr && is_unwanted) continue;
     if (rescue_column_ == nullptr ||
         (field == nullptr && options_.evolution == Evolution::kFailOnNewColumns)) {
       throw Failed("UNKNOWN_FIELD_EXCEPTION",

@@ -17,8 +17,9 @@ void AddFolderColumns(std::string_view key, const ReadOptions& options, Piece& p
 // Gives a piece the stream's columns and types. Thread-safe.
 class RowFitter {
  public:
-  // A value of `strict_column` is never rescued: as NULL, its row would never expire.
-  RowFitter(const Schema& columns, const ReadOptions& options, std::string strict_column);
+  // A value of the `strict_columns` is never rescued: as NULL, its row would never expire.
+  RowFitter(const Schema& columns, const ReadOptions& options,
+            std::vector<std::string> strict_columns);
 
   // The piece's columns that the stream lacks, with their likely types.
   Schema NewColumns(const Piece& piece) const;
@@ -36,7 +37,7 @@ class RowFitter {
 
   const Schema& columns_;
   const ReadOptions& options_;
-  std::string strict_column_;
+  std::vector<std::string> strict_columns_;
   std::map<std::string, const Field*> by_name_;
   std::shared_ptr<arrow::Schema> schema_;
   const Field* rescue_column_ = nullptr;

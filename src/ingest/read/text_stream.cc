@@ -101,7 +101,10 @@ TextStream::TextStream(const SourceFile& file, const std::optional<std::string>&
     throw;
   }
   if (ahead_.text.starts_with("\xEF\xBB\xBF")) ahead_.text.erase(0, 3);
-  if (!ahead_.text.contains('\n') && ahead_.text.contains('\r')) ahead_.newline = '\r';
+  const size_t first_break = ahead_.text.find_first_of("\r\n");
+  if (first_break != std::string::npos && ahead_.text[first_break] == '\r' &&
+      ahead_.text[first_break + 1] != '\n')
+    ahead_.newline = '\r';
 }
 
 TextStream::~TextStream() {

@@ -26,7 +26,6 @@ def with_days(first, second):
 LIKE_CLEAN = {
     "clean": CLEAN,
     "byte order mark": "\ufeff" + CLEAN,
-    "UTF-16 with its mark": CLEAN.replace(",", "\t").encode("utf-16"),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "no last line break": CLEAN.rstrip(),
@@ -56,6 +55,8 @@ FAILING = {
     "two-digit year": (with_days("1/31/30", "12/25/30"), "dateFormat"),
     "ambiguous comma": (SEMICOLONS.replace("1.5", "1,234"), "decimalSeparator"),
     "other encoding": (CLEAN.encode("cp1252"), "(?s)(?=.*Line 2)(?=.*encoding)"),
+    "UTF-16": (CLEAN.encode("utf-16"), "encoding"),
+    "another header": (CLEAN + ",".join(reversed(CLEAN.split("\n")[0].split(","))), "order"),
     "stray quote": (CLEAN.replace("Zoë", '"Zoë'), "(?s)(?=.*Line 2)(?=.*quot)"),
     "two stray quotes": (CLEAN.replace("Zoë", '"Zoë').replace("Bo", '"Bo'), "quot"),
     "too few values": (CLEAN + "3,Al\n", "Line 4"),
