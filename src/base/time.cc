@@ -20,13 +20,14 @@ bool Eat(std::string_view& text, char expected) {
 }
 
 size_t LeadingDigits(std::string_view text) {
-  return std::min(text.find_first_not_of("0123456789"), text.size());
+  return std::ranges::find_if(text, [](char c) { return c < '0' || c > '9'; }) - text.begin();
 }
 
 // Returns -1 where there is no number in range.
 int EatNumber(std::string_view& text, size_t max_digits, int max_value) {
   const size_t digits = std::min(LeadingDigits(text), max_digits);
-  const int number = ParseNumber<int>(text.substr(0, digits)).value_or(-1);
+  int number = digits == 0 ? -1 : 0;
+  for (const char digit : text.substr(0, digits)) number = (10 * number) + (digit - '0');
   text.remove_prefix(digits);
   return number <= max_value ? number : -1;
 }
@@ -50,10 +51,11 @@ std::optional<Duration> EatTimeOfDay(std::string_view& text) {
   if (hour < 0 || minute < 0 || second < 0) return std::nullopt;
   Duration time = chrono::hours(hour) + chrono::minutes(minute) + chrono::seconds(second);
   if (Eat(text, '.')) {
-    std::string fraction(text.substr(0, LeadingDigits(text)));
-    text.remove_prefix(fraction.size());
-    fraction.resize(6, '0');
-    time += Duration(ParseNumber<int>(fraction).value_or(0));
+    const size_t digits = LeadingDigits(text);
+    int micros = 0;
+    for (size_t i = 0; i < 6; ++i) micros = (10 * micros) + (i < digits ? text[i] - '0' : 0);
+    text.remove_prefix(digits);
+    time += Duration(micros);
   }
   return time;
 }

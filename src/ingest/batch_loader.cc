@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "datafile/parquet_file.h"
 #include "ingest/read/inference.h"
+#include "ingest/read/text_stream.h"
 
 namespace lakesweep::ingest {
 namespace {
@@ -25,6 +26,11 @@ constexpr int64_t kMostSampledBytes = 32 << 20;
 bool IsOutside(const Error& error) {
   return error.kind() == ErrorKind::kRetryable || error.error_class().starts_with("STORAGE_") ||
          error.error_class() == "BUCKET_NOT_FOUND" || error.error_class() == "INTERNAL_ERROR";
+}
+
+// A file system lets a file be written while it is read.
+bool HasChanged(ObjectStore& store, const Location& file, const std::string& tag) {
+  return !store.traits(file).is_remote && store.Stat(file).value_or(ObjectInfo()).tag != tag;
 }
 
 // A failure to write, on its way through the code that reads.
@@ -98,11 +104,7 @@ LoadResult BatchLoader::Visit(const ObjectInfo& file, int threads,
   }
   if (result.outcome == Outcome::kLoaded && !result.new_columns.empty())
     result.outcome = Outcome::kNeedsColumns;
-  // A file system lets a file be written while it is read.
-  if (!context_.store.traits(source_).is_remote &&
-      context_.store.Stat(location).value_or(ObjectInfo()).tag != result.tag) {
-    result.outcome = Outcome::kLater;
-  }
+  if (HasChanged(context_.store, location, result.tag)) result.outcome = Outcome::kLater;
   return result;
 }
 
@@ -135,13 +137,48 @@ LoadResult BatchLoader::Read(const ObjectInfo& file, int threads, const Target& 
   });
 }
 
+void BatchLoader::LoadTogether(std::span<const ObjectInfo> files, const Target& target, RowSink& sink, std::span<LoadResult> results) const {
+  constexpr int64_t kTinyBytes = 16 << 10;
+  const auto is_plain = [](const ObjectInfo& file) { return file.size <= kTinyBytes && !file.key.contains('=') && !IsCompressedName(file.key); };
+  if (files.size() < 2 || options_.format != FileFormat::kJson || !std::ranges::all_of(files, is_plain) ||
+      fitter_.describes_files()) {
+    return;
+  }
+  std::vector<SourceFile> sources;
+  arrow::RecordBatchVector batches;
+  try {
+    for (const ObjectInfo& file : files) {
+      const Location location = source_.Child(file.key);
+      sources.push_back({location, file.modified, context_.store.Open(location)});
+      if (sources.back().object->tag() != file.tag) return;
+    }
+    const Piece piece = ReadJsonTogether(sources, options_);
+    RowFitter::Rescues rescues;
+    if (!fitter_.NewColumns(piece).empty()) return;
+    batches = target.Transform(fitter_.Apply(piece, sources.front(), rescues));
+    if (!rescues.empty()) return;
+  } catch (const Error& error) {
+    if (IsOutside(error) && error.error_class() != "STORAGE_OBJECT_ARCHIVED") throw;
+    return;
+  }
+  if (std::ranges::any_of(sources, [&](const SourceFile& file) { return HasChanged(context_.store, file.location, file.object->tag()); })) return;
+  for (const auto& rows : batches) sink.Add(rows);
+  for (size_t i = 0; i < files.size(); ++i) results[i] = {Outcome::kLoaded, files[i].size, files[i].tag};
+}
+
 std::vector<LoadResult> BatchLoader::Load(std::span<const ObjectInfo> files, const Target& target,
                                           std::vector<NewFile>& written) const {
   std::vector<LoadResult> results(files.size());
   std::vector<char> is_large(files.size());
   RowSink shared(*target.table(), context_);
   const int64_t most_held = kMostHeldBytes * context_.settings.threads / ThreadsForSmallFiles();
+  const size_t together = std::clamp<size_t>(files.size() / ThreadsForSmallFiles() / 4, 1, 50);
+  ParallelFor((files.size() + together - 1) / together, std::min(ThreadsForSmallFiles(), 16), [&](size_t group) {
+    const size_t count = std::min(together, files.size() - (group * together));
+    LoadTogether(files.subspan(group * together, count), target, shared, std::span(results).subspan(group * together, count));
+  });
   ParallelFor(files.size(), ThreadsForSmallFiles(), [&](size_t i) {
+    if (results[i].outcome == Outcome::kLoaded) return;
     arrow::RecordBatchVector held;
     int64_t bytes = 0;
     try {

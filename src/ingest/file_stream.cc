@@ -211,7 +211,7 @@ void FileStream::Run(const StopFlag& stop, StreamReport& report) {
   run_started_ = context_.clock.Now();
   auto listed =
       std::async(context_.settings.threads > 1 ? std::launch::async : std::launch::deferred,
-                 [&] { return ListSource(context_.store, source_, options_.filter); });
+                 [&] { return ListSource(context_.store, source_, options_.filter, context_.settings.threads); });
   // Beside the listing, since both grow with the number of files.
   checkpoint_.Refresh(table());
   const SourceListing listing = listed.get();

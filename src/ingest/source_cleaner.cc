@@ -32,15 +32,35 @@ bool HaveSameBytes(ObjectStore& store, const Location& one, const Location& othe
 
 }  // namespace
 
-SourceListing ListSource(ObjectStore& store, const Location& source, const FileFilter& filter) {
+SourceListing ListSource(ObjectStore& store, const Location& source, const FileFilter& filter, int threads) {
   SourceListing listing;
   ListOptions options{.with_tags = true};
   if (filter.recursive) options.enter = [](std::string_view name) { return !IsIgnoredName(name); };
-  store.List(source, options, [&](ObjectInfo entry) {
+  std::vector<std::string> folders;
+  const auto note = [&](ObjectInfo entry) {
     const std::string_view name = std::string_view(entry.key).substr(entry.key.rfind('/') + 1);
     if (IsTableMarker(name) || name.ends_with(".metadata.json")) listing.managed_folder = entry.key;
     if (entry.kind == ObjectKind::kFile && filter.Accepts(entry.key))
       listing.files.push_back(std::move(entry));
+  };
+  if (store.traits(source).is_remote) {
+    store.List(source, options, note);
+    return listing;
+  }
+  // A file system is asked about each file in turn, so its folders are listed side by side.
+  store.List(source, {.with_tags = true}, [&](ObjectInfo entry) {
+    if (entry.kind == ObjectKind::kFolder && options.enter && options.enter(entry.key)) folders.push_back(entry.key);
+    note(std::move(entry));
+  });
+  std::mutex noting;
+  ParallelFor(folders.size(), threads, [&](size_t i) {
+    std::vector<ObjectInfo> entries;
+    store.List(source.Child(folders[i]), options, [&](ObjectInfo entry) {
+      entry.key.insert(0, folders[i] + "/");
+      entries.push_back(std::move(entry));
+    });
+    const std::scoped_lock lock(noting);
+    for (ObjectInfo& entry : entries) note(std::move(entry));
   });
   return listing;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <deque>
 #include <set>
 
 #include "ingest/checkpoint.h"
@@ -12,11 +13,11 @@ namespace lakesweep::ingest {
 // What a listing of the source found.
 struct SourceListing {
   // With their tags.
-  std::vector<ObjectInfo> files;
+  std::deque<ObjectInfo> files;
   // A folder in the source that belongs to a table or to a stream's output.
   std::optional<std::string> managed_folder;
 };
-SourceListing ListSource(ObjectStore& store, const Location& source, const FileFilter& filter);
+SourceListing ListSource(ObjectStore& store, const Location& source, const FileFilter& filter, int threads);
 
 // Moves or deletes the source files that are due.
 class SourceCleaner {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <arrow/array.h>
 #include <arrow/builder.h>
 #include <arrow/util/decimal.h>
 
@@ -25,7 +26,43 @@ void AppendAs(const Value& value, arrow::ArrayBuilder& out) {
       static_cast<typename Builder::value_type>(std::get<Held>(value))));
 }
 
+template <typename Number>
+std::optional<Number> ParseShortInteger(std::string_view text) {
+  if (text.empty() || text.size() > std::numeric_limits<Number>::digits10) return ParseNumber<Number>(text);
+  uint64_t number = 0;
+  bool is_plain = true;
+  for (const char c : text) {
+    const auto digit = static_cast<uint8_t>(c - '0');
+    is_plain = is_plain && digit < 10;
+    number = (10 * number) + digit;
+  }
+  return is_plain ? static_cast<Number>(number) : ParseNumber<Number>(text);
+}
+
+template <typename Stored, typename Parse>
+std::shared_ptr<arrow::Array> ParseAll(const Field& field, const arrow::StringArray& texts, const Parse& parse) {
+  std::shared_ptr<arrow::Buffer> buffer = Unwrap(arrow::AllocateBuffer(texts.length() * static_cast<int64_t>(sizeof(Stored))));
+  auto* values = buffer->mutable_data_as<Stored>();
+  for (int64_t row = 0; row < texts.length(); ++row) {
+    const std::optional<Stored> value = texts.IsNull(row) ? Stored{} : parse(texts.GetView(row));
+    if (!value) return nullptr;
+    values[row] = *value;
+  }
+  return arrow::MakeArray(arrow::ArrayData::Make(ToArrowType(field), texts.length(), {texts.null_bitmap(), std::move(buffer)}, texts.null_count()));
+}
+
 }  // namespace
+
+std::shared_ptr<arrow::Array> CellParser::ParsePlain(const Field& field, const arrow::StringArray& texts) const {
+  if (texts.offset() != 0 || spelling_.decimal_separator == ',') return nullptr;
+  if (field.type == Type::kInt) return ParseAll<int32_t>(field, texts, [](auto text) { return ParseShortInteger<int32_t>(text); });
+  if (field.type == Type::kLong) return ParseAll<int64_t>(field, texts, [](auto text) { return ParseShortInteger<int64_t>(text); });
+  if (field.type == Type::kDouble) return ParseAll<double>(field, texts, ParseNumber<double>);
+  if (field.type != Type::kTimestamp || spelling_.timestamp_format || spelling_.date_format) return nullptr;
+  return ParseAll<int64_t>(field, texts, [&](std::string_view text) {
+    return ParseTime(text).transform([&](const WrittenTime& time) { return ToMicros(time.offset ? time.instant() : spelling_.zone.LatestInstantOf(time.reading)); });
+  });
+}
 
 void AppendValue(const Field& field, const Value& value, arrow::ArrayBuilder& out) {
   switch (field.type) {
@@ -113,11 +150,6 @@ std::optional<Value> CellParser::ParseNumberCell(const Field& field, std::string
 
 std::optional<Value> CellParser::Parse(const Field& field, std::string_view text, Fit& fit) const {
   if (field.type == Type::kString || field.type == Type::kBinary) return std::string(text);
-  // Nearly all numbers are plain.
-  if ((IsInteger(field.type) || field.type == Type::kDouble) &&
-      spelling_.decimal_separator != ',') {
-    if (auto value = ParseValue(field, text)) return value;
-  }
   text = Trim(text);
   fit = text.empty() ? Fit::kWhole : Fit::kMismatch;
   if (text.empty() || field.type >= Type::kVoid) return std::nullopt;

@@ -1,5 +1,7 @@
 #include "ingest/read/csv_dialect.h"
 
+#include <cstring>
+
 #include <arrow/csv/parser.h>
 
 #include "base/arrow_status.h"
@@ -9,13 +11,21 @@ namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
 
+// In a file with quotes the next one is mostly a few bytes away, and then a call costs more than a look.
+size_t FindNear(std::string_view text, char wanted, size_t at) {
+  for (const size_t end = std::min(text.size(), at + 8); at < end; ++at) {
+    if (text[at] == wanted) return at;
+  }
+  return text.find(wanted, at);
+}
+
 // The quote that closes the one at `open`.
 size_t ClosingQuote(std::string_view text, size_t open, const CsvOptions& options) {
   const char quote = text[open];
   const bool escapes = options.escape && options.escape != quote;
   for (size_t at = open + 1; at < text.size(); at += 2) {
     at = escapes ? text.find_first_of(std::string{quote, *options.escape}, at)
-                 : text.find(quote, at);
+                 : FindNear(text, quote, at);
     if (at == kNowhere) break;
     if (text[at] == quote && (at + 1 == text.size() || text[at + 1] != quote)) return at;
   }
@@ -29,10 +39,13 @@ CsvDialect::Stretch CsvDialect::Measure(std::string_view text, bool is_all, bool
   for (size_t at = 0;;) {
     const size_t line_end = only_first ? text.find(newline, at) : kNowhere;
     const size_t quote =
-        options.quote ? text.substr(0, line_end).find(*options.quote, at) : kNowhere;
+        options.quote ? FindNear(text.substr(0, line_end), *options.quote, at) : kNowhere;
     if (quote == kNowhere && line_end != kNowhere) return {line_end + 1};
-    if (const size_t last = text.substr(at, quote - at).rfind(newline); last != kNowhere)
-      whole = at + last + 1;
+    
+    const std::string_view unquoted = text.substr(at, quote - at);
+    if (const void* last = unquoted.size() < 2 && !unquoted.starts_with(newline) ? nullptr : memrchr(unquoted.data(), newline, unquoted.size())) {
+      whole = static_cast<const char*>(last) - text.data() + 1;
+    }
     if (quote == kNowhere) return {is_all ? text.size() : whole};
     at = quote + 1;
     // Inside a value or a comment, a quote is a character like any other.

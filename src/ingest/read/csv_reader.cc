@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <numeric>
+#include <cstring>
 
 #include <arrow/array.h>
 #include <arrow/builder.h>
@@ -130,20 +130,25 @@ class CsvDecoder {
   std::shared_ptr<arrow::Array> ReadColumn(const arrow::csv::BlockParser& parser, int32_t column,
                                            std::vector<uint8_t>& suspects) const {
     const CsvOptions& options = dialect_.options;
-    int64_t bytes = 0;
-    Check(
-        parser.VisitColumn(column, [&](const uint8_t* /*data*/, uint32_t size, auto... /*quoted*/) {
-          bytes += size;
-          return arrow::Status::OK();
-        }));
-    arrow::StringBuilder values;
-    Check(values.Reserve(parser.num_rows()));
-    Check(values.ReserveData(bytes));
+    // The column's share of the bytes is not known yet, and a second visit costs more than a copy.
+    thread_local std::vector<char> scratch;
+    if (scratch.size() < parser.num_bytes()) scratch.resize(parser.num_bytes());
+    char* const bytes = scratch.data();
+    arrow::TypedBufferBuilder<int32_t> offsets;
+    arrow::TypedBufferBuilder<bool> valid;
+    Check(offsets.Reserve(parser.num_rows() + 1));
+    Check(valid.Append(parser.num_rows(), true));
+    int32_t length = 0;
+    int64_t row = 0;
+    int64_t nulls = 0;
+    offsets.UnsafeAppend(length);
     Check(parser.VisitColumn(column, [&](const uint8_t* data, uint32_t size, bool quoted,
                                          auto... /*more*/) {
       std::string_view cell(reinterpret_cast<const char*>(data), size);
-      if (uint8_t& suspect = suspects[values.length()]; suspect != 0) {
-        if (!Trim(cell).empty()) suspect &= ~kBlank;
+      if (uint8_t& suspect = suspects[row]; suspect != 0) {
+        // A number is what most rows start with, and it is neither.
+        if (!cell.empty() && cell[0] >= '0' && cell[0] <= '9' && !has_numeric_names_) suspect = 0;
+        if (suspect != 0 && !Trim(cell).empty()) suspect &= ~kBlank;
         if ((suspect & kHeader) != 0 &&
             std::ranges::none_of(layout_.header, [&](auto& name) { return IsName(cell, name); }))
           suspect &= ~kHeader;
@@ -153,13 +158,19 @@ class CsvDecoder {
       if (options.trim_trailing && !quoted) cell = cell.substr(0, cell.find_last_not_of(" \t") + 1);
       // As in Spark, an empty value is NULL even in quotes.
       if (cell.empty() || cell == options.null_value) {
-        values.UnsafeAppendNull();
+        arrow::bit_util::ClearBit(valid.mutable_data(), row);
+        ++nulls;
       } else {
-        values.UnsafeAppend(cell);
+        std::memcpy(bytes + length, cell.data(), cell.size());
+        length += static_cast<int32_t>(cell.size());
       }
+      offsets.UnsafeAppend(length);
+      ++row;
       return arrow::Status::OK();
     }));
-    return Unwrap(values.Finish());
+    arrow::BufferBuilder data;
+    Check(data.Append(bytes, length));
+    return std::make_shared<arrow::StringArray>(row, Unwrap(offsets.Finish()), Unwrap(data.Finish()), nulls > 0 ? Unwrap(valid.Finish()) : nullptr, nulls);
   }
 
   static constexpr uint8_t kBlank = 1;
@@ -168,6 +179,7 @@ class CsvDecoder {
   const CsvLayout& layout_;
   const CsvDialect& dialect_;
   std::shared_ptr<const Chunk> chunk_;
+  bool has_numeric_names_ = std::ranges::any_of(layout_.header, [](auto& name) { return name[0] >= '0' && name[0] <= '9'; });
 };
 
 class CsvReader final : public FileReader {

@@ -65,6 +65,9 @@ std::unique_ptr<FileReader> OpenAvro(const SourceFile& file);
 std::unique_ptr<FileReader> OpenParquet(const SourceFile& file);
 std::unique_ptr<FileReader> OpenOrc(const SourceFile& file);
 
+// Several small JSON files as one piece, which saves most of the work. Its errors name no file.
+Piece ReadJsonTogether(std::span<const SourceFile> files, const ReadOptions& options);
+
 // What a name's endings say, past that of its compression.
 std::optional<FileFormat> FormatOfName(std::string_view name);
 

@@ -15,6 +15,8 @@ namespace lakesweep::ingest {
 namespace {
 
 constexpr size_t kMaxKeys = 10'000;
+// Each key takes room in every row of a piece, however few have it.
+constexpr int64_t kMostRecords = 4096;
 
 // Finds objects that follow each other, or are the items of an array, however they are laid out.
 class RecordFinder {
@@ -69,7 +71,7 @@ class ColumnCollector {
   bool Add(int64_t row, size_t position, const JsonValue& member) {
     Builder& column = Find(position, member.key);
     if (column.values->length() > row) return false;
-    Check(column.values->AppendNulls(row - column.values->length()));
+    if (column.values->length() < row) Check(column.values->AppendNulls(row - column.values->length()));
     Check(member.kind == JsonValue::Kind::kNull ? column.values->AppendNull()
                                                 : column.values->Append(member.text));
     if (member.kind == JsonValue::Kind::kString) column.cells = Cells::kQuoted;
@@ -104,22 +106,23 @@ class ColumnCollector {
   std::unordered_map<std::string, size_t> by_name_;
 };
 
+void AddRecords(const Chunk& chunk, const std::vector<ByteRange>& records, int64_t row, ColumnCollector& columns) {
+  for (const auto [offset, length] : records) {
+    const auto record = ParseJsonValue(std::string_view(chunk.text).substr(offset, length));
+    if (!record) throw BadFile("Line {}: the record is not valid JSON, or is nested more than {} deep.", chunk.LineAt(offset), kMaxSchemaDepth);
+    for (size_t i = 0; i < record->items.size(); ++i) {
+      if (!columns.Add(row, i, record->items[i])) throw BadFile("Line {}: the record has a key twice, letter case aside.", chunk.LineAt(offset));
+    }
+    ++row;
+  }
+}
+
 Piece DecodeJson(const std::shared_ptr<const Chunk>& chunk, const std::vector<ByteRange>& records) {
   Piece piece{.rows = std::ssize(records), .place = [chunk, records](int64_t row) {
                 return Format("Line {}", chunk->LineAt(records[row].offset));
               }};
   ColumnCollector columns;
-  for (int64_t row = 0; row < piece.rows; ++row) {
-    const auto record = ParseJsonValue(
-        std::string_view(chunk->text).substr(records[row].offset, records[row].length));
-    if (!record)
-      throw BadFile("{}: the record is not valid JSON, or is nested more than {} deep.",
-                    piece.place(row), kMaxSchemaDepth);
-    for (size_t i = 0; i < record->items.size(); ++i) {
-      if (!columns.Add(row, i, record->items[i]))
-        throw BadFile("{}: the record has a key twice, letter case aside.", piece.place(row));
-    }
-  }
+  AddRecords(*chunk, records, 0, columns);
   piece.columns = columns.Finish(piece.rows);
   return piece;
 }
@@ -129,12 +132,11 @@ class JsonReader final : public FileReader {
   JsonReader(const SourceFile& file, const ReadOptions& options) : text_(file, options.encoding) {}
 
   Decoder Next() override {
-    // Each key takes room in every row of a piece, however few have it.
-    constexpr size_t kMostRecords = 4096;
+    
     while (rest_.empty()) {
       if (!ReadChunk()) return nullptr;
     }
-    const auto some = rest_.first(std::min(rest_.size(), kMostRecords));
+    const auto some = rest_.first(std::min<size_t>(rest_.size(), kMostRecords));
     rest_ = rest_.subspan(some.size());
     return [chunk = chunk_, records = std::vector(some.begin(), some.end())] {
       return DecodeJson(chunk, records);
@@ -164,6 +166,22 @@ class JsonReader final : public FileReader {
 };
 
 }  // namespace
+
+Piece ReadJsonTogether(std::span<const SourceFile> files, const ReadOptions& options) {
+  Piece piece{.place = RecordsFrom(0)};
+  ColumnCollector columns;
+  for (const SourceFile& file : files) {
+    TextStream text(file, options.encoding);
+    text.ReadAll();
+    text.ahead().RequireUtf8();
+    std::vector<ByteRange> records;
+    RecordFinder().Find(text.ahead(), /*is_all=*/true, records);
+    if (piece.rows + std::ssize(records) > 2 * kMostRecords) throw BadFile("They are too long to be read together.");
+    AddRecords(text.ahead(), records, std::exchange(piece.rows, piece.rows + std::ssize(records)), columns);
+  }
+  piece.columns = columns.Finish(piece.rows);
+  return piece;
+}
 
 std::unique_ptr<FileReader> OpenJson(const SourceFile& file, const ReadOptions& options) {
   return std::make_unique<JsonReader>(file, options);

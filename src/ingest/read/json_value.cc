@@ -1,5 +1,7 @@
 #include "ingest/read/json_value.h"
 
+#include <algorithm>
+
 #include <simdjson.h>
 
 #include "base/text.h"
@@ -11,7 +13,8 @@ namespace {
 namespace ondemand = simdjson::ondemand;
 
 bool IsLiteral(std::string_view text) {
-  return text == "true" || text == "false" || ParseNumber<double>(text).has_value();
+  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+  return (!text.empty() && std::ranges::all_of(text, is_digit)) || text == "true" || text == "false" || ParseNumber<double>(text).has_value();
 }
 
 // The source's text is cut out by position, since simdjson gives either a value's text or its
@@ -34,7 +37,8 @@ bool Fill(ondemand::value source, ondemand::document& document, std::string_view
   if (depth >= kMaxSchemaDepth) return false;
   value.kind = token.starts_with('{') ? kObject : kArray;
   if (value.kind == kObject) {
-    for (auto member : source.get_object()) {
+    if (depth == 0) value.items.reserve(16);
+for (auto member : source.get_object()) {
       JsonValue& item = value.items.emplace_back();
       item.key = member.unescaped_key().value();
       if (!Fill(member.value().value(), document, all, depth + 1, item)) return false;

@@ -126,6 +126,7 @@ std::shared_ptr<arrow::Array> RowFitter::Convert(
     return Conform({}, ByName(field), column.values);
 
   const CellParser parser(options_.spelling, piece.allows_decimal_comma);
+  if (auto plain = is_text ? parser.ParsePlain(field, static_cast<const arrow::StringArray&>(values)) : nullptr) return plain;
   // Beside a decimal comma, a point may group thousands.
   const bool has_commas = is_text && piece.allows_decimal_comma &&
                           !options_.spelling.decimal_separator && field.type >= Type::kFloat &&

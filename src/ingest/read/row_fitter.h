@@ -24,6 +24,8 @@ class RowFitter {
   // The piece's columns that the stream lacks, with their likely types.
   Schema NewColumns(const Piece& piece) const;
 
+  bool describes_files() const { return FindField(columns_, kFileColumn) != nullptr; }
+
   // How many values were rescued, by column.
   using Rescues = std::map<std::string, int64_t>;
   std::shared_ptr<arrow::RecordBatch> Apply(const Piece& piece, const SourceFile& file,

@@ -33,6 +33,15 @@ std::optional<arrow::Compression::type> CompressionOf(std::string_view name) {
   return found == kByEnding.end() ? std::nullopt : std::optional(found->second);
 }
 
+int64_t AppendSome(arrow::io::InputStream& bytes, int64_t length, std::string& text) {
+  arrow::Result<int64_t> read = 0;
+  text.resize_and_overwrite(text.size() + length, [&, before = text.size()](char* out, size_t /*room*/) {
+    read = bytes.Read(length, out + before);
+    return before + (read.ok() ? *read : 0);
+  });
+  return Unwrap(read);
+}
+
 iconv_t OpenConverter(const std::string& encoding) {
   iconv_t converter = iconv_open("UTF-8", encoding.c_str());
   return reinterpret_cast<intptr_t>(converter) == -1 ? nullptr : converter;
@@ -61,17 +70,15 @@ std::shared_ptr<arrow::io::InputStream> OpenBytes(const SourceFile& file) {
 
 std::string ReadSome(arrow::io::InputStream& bytes, int64_t length) {
   std::string text;
-  arrow::Result<int64_t> read = 0;
-  text.resize_and_overwrite(length, [&](char* out, size_t) {
-    read = bytes.Read(length, out);
-    return read.ok() ? *read : 0;
-  });
-  Check(read.status());
+  AppendSome(bytes, length, text);
   return text;
 }
 
 int64_t Chunk::LineAt(size_t offset) const {
-  return line + std::ranges::count(std::string_view(text).substr(0, offset), newline);
+  const std::string_view before = std::string_view(text).substr(0, offset);
+  int64_t number = line;
+  for (size_t at = before.find(newline); at != std::string_view::npos; at = before.find(newline, at + 1)) ++number;
+  return number;
 }
 
 void Chunk::RequireUtf8() const {
@@ -111,8 +118,7 @@ TextStream::~TextStream() {
   if (converter_ != nullptr) iconv_close(converter_);
 }
 
-std::string TextStream::Convert(const std::string& bytes) {
-  unconverted_ += bytes;
+std::string TextStream::Convert() {
   std::string text(4 * unconverted_.size(), '\0');
   char* in = unconverted_.data();
   char* out = text.data();
@@ -140,10 +146,8 @@ void TextStream::ReadMore() {
   }
   // Doubling keeps the measuring of one long record linear.
   const int64_t length = std::max(step_, std::ssize(ahead_.text));
-  std::string bytes = ReadSome(*bytes_, length);
-  at_end_ = std::ssize(bytes) < length;
-  if (converter_ != nullptr) bytes = Convert(bytes);
-  ahead_.text = ahead_.text.empty() ? std::move(bytes) : std::move(ahead_.text) + bytes;
+  at_end_ = AppendSome(*bytes_, length, converter_ == nullptr ? ahead_.text : unconverted_) < length;
+  if (converter_ != nullptr) ahead_.text += Convert();
 }
 
 void TextStream::ReadAll() {

@@ -45,7 +45,7 @@ class TextStream {
 
  private:
   void ReadMore();
-  std::string Convert(const std::string& bytes);
+  std::string Convert();
 
   std::shared_ptr<arrow::io::InputStream> bytes_;
   int64_t step_;
