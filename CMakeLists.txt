@@ -29,6 +29,7 @@ find_package(AWSSDK REQUIRED COMPONENTS s3 sts identity-management)
 find_package(azure-identity-cpp REQUIRED)
 find_package(azure-storage-blobs-cpp REQUIRED)
 find_package(CURL REQUIRED)
+find_package(yaml-cpp REQUIRED)
 find_library(ICONV_LIBRARY iconv REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(spdlog REQUIRED)
@@ -55,7 +56,7 @@ target_link_libraries(lakesweep_engine
   PUBLIC Arrow::arrow_shared Parquet::parquet_shared nlohmann_json::nlohmann_json roaring::roaring
          simdjson::simdjson ${SQLITE_LIBRARY} Threads::Threads
   PRIVATE ZLIB::ZLIB ${THRIFT_LIBRARY} AdbcDriverManager::adbc_driver_manager_shared
-          ${AWSSDK_LINK_LIBRARIES} Azure::azure-identity Azure::azure-storage-blobs CURL::libcurl ${ICONV_LIBRARY})
+          ${AWSSDK_LINK_LIBRARIES} Azure::azure-identity Azure::azure-storage-blobs CURL::libcurl yaml-cpp::yaml-cpp ${ICONV_LIBRARY})
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cc)
 add_executable(lakesweep ${cli_sources})

@@ -29,6 +29,7 @@ dependencies:
   - libduckdb =1.5
   - libadbc-driver-manager >=1.8,<2
   - libsqlite >=3.45,<4
+  - yaml-cpp >=0.8,<1
   # Terminal
   - cli11 >=2.5,<3
   - spdlog >=1.15,<2

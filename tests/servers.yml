@@ -5,4 +5,5 @@ channels:
   - nodefaults
 dependencies:
   - minio-server >=2025.01,<2026
+  - seaweedfs =4.18
   - nodejs >=22,<25

@@ -5,29 +5,45 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "delta/delta_table.h"
+#include "iceberg/catalogs/config.h"
+#include "iceberg/iceberg_table.h"
 #include "table/own_properties.h"
+#include "table/publish.h"
 
 namespace lakesweep {
+
+namespace {
+
+// As in `iceberg://prod/db/events`. The home stores these.
+constexpr std::string_view kCatalogScheme = "iceberg://";
+
+bool IsInCatalog(const Location& location) { return location.store().starts_with(kCatalogScheme); }
+
+void RequireName(const std::string& part) {
+  constexpr size_t kMaxPartBytes = 200;
+  const auto is_special = [](unsigned char c) { return c < ' ' || c == '/' || c == '.'; };
+  if (!part.empty() && part.size() <= kMaxPartBytes && std::ranges::none_of(part, is_special))
+    return;
+  throw BadUsage("INVALID_NAME",
+                 "'{}' is not a name: it needs 1 to {} bytes, without '.' or '/'. Write a path as "
+                 "delta.`path`.",
+                 part, kMaxPartBytes);
+}
+
+}  // namespace
 
 std::string TableRef::ToString() const {
   return name.empty() ? WithoutSecrets(path) : Join(name, ".");
 }
 
 FullName Catalog::Complete(const std::vector<std::string>& name, size_t parts) {
-  constexpr size_t kMaxPartBytes = 200;
   if (name.size() > parts) {
     throw BadUsage("INVALID_NAME", "The name {} has more than {}.", Join(name, "."),
                    Count(static_cast<int64_t>(parts), "part"));
   }
   FullName full(current_.begin(), current_.begin() + static_cast<ptrdiff_t>(parts - name.size()));
   for (const std::string& part : name) {
-    const auto is_special = [](unsigned char c) { return c < ' ' || c == '/' || c == '.'; };
-    if (part.empty() || part.size() > kMaxPartBytes || std::ranges::any_of(part, is_special)) {
-      throw BadUsage("INVALID_NAME",
-                     "'{}' is not a name: it needs 1 to {} bytes, without '.' or '/'. Write a path "
-                     "as delta.`path`.",
-                     part, kMaxPartBytes);
-    }
+    RequireName(part);
     full.push_back(Lower(part));
   }
   if (parts > 1) RequireNamespace({full.begin(), full.end() - 1});
@@ -50,7 +66,52 @@ void Catalog::Use(const FullName& name_space) {
   current_.resize(2, "default");
 }
 
+const iceberg::CatalogConfig& Catalog::outside() const {
+  if (!outside_)
+    outside_ = std::make_shared<iceberg::CatalogConfig>(iceberg::CatalogConfig::Read());
+  return *outside_;
+}
+
+std::optional<Location> Catalog::FindOutside(const std::vector<std::string>& name) {
+  if (name.size() < 2) return std::nullopt;
+  const bool has_catalog = name.size() > 2;
+  if (home_.HasNamespace(has_catalog ? FullName{Lower(name[0])}
+                                     : FullName{current_[0], Lower(name[0])}))
+    return std::nullopt;
+  std::string catalog = has_catalog ? Lower(name[0]) : outside().default_catalog;
+  // A variable's name cannot hold the `-` that pyiceberg makes of its `_`.
+  if (!outside().catalogs.contains(catalog)) std::ranges::replace(catalog, '_', '-');
+  if (!outside().catalogs.contains(catalog)) return std::nullopt;
+  std::ranges::for_each(name, RequireName);
+  return Location::Parse(Format("{}{}", kCatalogScheme, catalog))
+      .Child(Join({name.begin() + (has_catalog ? 1 : 0), name.end()}, "/"));
+}
+
+std::unique_ptr<iceberg::Binding> Catalog::BindIceberg(const Location& location) const {
+  if (!IsInCatalog(location)) return iceberg::BindPath(store_, location);
+  const std::string catalog = location.store().substr(kCatalogScheme.size());
+  const auto parts = Split(location.key(), '/');
+  if (!outside().catalogs.contains(catalog) || parts.size() < 2) {
+    throw NotFound("CATALOG_NOT_FOUND",
+                   "Neither .pyiceberg.yaml nor the PYICEBERG_ variables have the catalog of {}.",
+                   location);
+  }
+  return iceberg::BindCatalog(store_, {catalog,
+                                       outside().catalogs.at(catalog),
+                                       {parts.begin(), parts.end() - 1},
+                                       std::string(parts.back())});
+}
+
+std::unique_ptr<Table> Catalog::Open(const TableRef& table) {
+  auto opened = Open(Locate(table));
+  if (table.format.empty() || table.format == opened->info().format) return opened;
+  throw Failed("WRONG_TABLE_FORMAT",
+               "It is a table of the format {0}. Write {0}.`path`, or 'path'.",
+               opened->info().format);
+}
+
 Location Catalog::Locate(const TableRef& table) {
+  if (auto address = FindOutside(table.name)) return *std::move(address);
   if (table.name.empty()) return store_.Canonical(Location::Parse(table.path));
   const FullName name = Complete(table.name, 3);
   if (auto location = home_.FindTable(name)) return *std::move(location);
@@ -61,39 +122,46 @@ Location Catalog::Locate(const TableRef& table) {
 }
 
 std::unique_ptr<Table> Catalog::OpenIfExists(const Location& location) const {
-  return delta::OpenTable(store_, clock_, location);
+  // A Delta table's UniForm metadata must not make it pass for Iceberg.
+  auto table = IsInCatalog(location) ? nullptr : delta::OpenTable(store_, clock_, location);
+  return table ? std::move(table)
+               : iceberg::OpenTable(store_, clock_, BindIceberg(location),
+                                    store_.Canonical(location));
 }
 
 std::unique_ptr<Table> Catalog::Open(const Location& location) const {
   if (auto table = OpenIfExists(location)) return table;
-  throw NotFound("DELTA_MISSING_DELTA_TABLE", "{} {}. Give the folder that holds _delta_log.",
-                 location, store_.Stat(location) ? "is not a Delta table" : "does not exist");
-}
-
-void Catalog::RequireUnused(const Location& location) const {
-  // A creation that was interrupted leaves only hidden entries.
-  const auto is_visible = [](const ObjectInfo& entry) { return !HiddenNames().Hides(entry.key); };
-  if (std::ranges::none_of(store_.ListFolder(location), is_visible)) return;
-  throw Refused("DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION",
-                "{} holds other files, which the new table's VACUUM would delete. Choose an empty "
-                "folder.",
-                location);
+  if (IsInCatalog(location))
+    throw NotFound("TABLE_OR_VIEW_NOT_FOUND",
+                   "The catalog has no such table. Its names are case-sensitive.");
+  throw NotFound(
+      "DELTA_MISSING_DELTA_TABLE",
+      "{} {}. Give the folder that holds _delta_log, or Iceberg's metadata.", location,
+      store_.Stat(location) ? "is not a Delta table or an Iceberg table" : "does not exist");
 }
 
 std::unique_ptr<Table> Catalog::Create(const Location& location,
                                        const TableDefinition& definition) const {
-  RequireUnused(location);
+  if (IsInCatalog(location) && definition.format == "delta")
+    throw BadUsage("WRONG_TABLE_FORMAT", "An Iceberg catalog holds only Iceberg tables.");
+  if (IsInCatalog(location) || definition.format == "iceberg")
+    return iceberg::CreateTable(store_, clock_, BindIceberg(location), location, definition);
+  RequireUnusedFolder(store_, location);
   return delta::CreateTable(store_, clock_, location, definition);
 }
 
 void Catalog::UpdateEnrolment(const Table& table) {
   const TableInfo& info = table.info();
-  home_.SetEnrolled(info.root, FindProperty(info.properties, property::kExpireInDays).has_value());
+  home_.SetEnrolled(info.address,
+                    FindProperty(info.properties, property::kExpireInDays).has_value());
 }
 
 std::string Catalog::DisplayName(const Location& table) {
   const auto name = home_.NameOf(table);
-  return name ? Join(*name, ".") : table.ToString();
+  if (name || !IsInCatalog(table)) return name ? Join(*name, ".") : table.ToString();
+  std::string dotted = table.ToString().substr(kCatalogScheme.size());
+  std::ranges::replace(dotted, '/', '.');
+  return dotted;
 }
 
 }  // namespace lakesweep

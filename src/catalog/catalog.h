@@ -10,11 +10,18 @@
 
 namespace lakesweep {
 
+namespace iceberg {
+class Binding;
+struct CatalogConfig;
+}  // namespace iceberg
+
 // A table as a statement refers to it.
 struct TableRef {
   // `[[catalog.]schema.]name`, or empty for a path.
   std::vector<std::string> name;
   std::string path;
+  // As in iceberg.`path`, if it was written so.
+  std::string format;
 
   std::string ToString() const;
 };
@@ -35,12 +42,16 @@ class Catalog {
   void Return(FullName& schema) noexcept { current_.swap(schema); }
   const FullName& current_schema() const { return current_; }
 
+  // The address of a name that lies in one of the user's Iceberg catalogs, whether or not there is
+  // such a table. The home's catalogs and schemas come first.
+  std::optional<Location> FindOutside(const std::vector<std::string>& name);
+  // A table's root, or its address in an Iceberg catalog.
   Location Locate(const TableRef& table);
+  std::unique_ptr<Table> Open(const TableRef& table);
   // Null if there is no table there.
   std::unique_ptr<Table> OpenIfExists(const Location& location) const;
   std::unique_ptr<Table> Open(const Location& location) const;
-  // Refuses a folder that holds other files: the table's first VACUUM would delete them.
-  void RequireUnused(const Location& location) const;
+
   std::unique_ptr<Table> Create(const Location& location, const TableDefinition& definition) const;
 
   // Enrols the table if it has a policy, and withdraws it if not.
@@ -49,9 +60,12 @@ class Catalog {
   std::string DisplayName(const Location& table);
 
  private:
+  const iceberg::CatalogConfig& outside() const;
+  std::unique_ptr<iceberg::Binding> BindIceberg(const Location& location) const;
   ObjectStore& store_;
   const Clock& clock_;
   Home home_;
+  mutable std::shared_ptr<const iceberg::CatalogConfig> outside_;
   FullName current_ = {"main", "default"};
 };
 

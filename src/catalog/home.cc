@@ -33,7 +33,7 @@ const std::vector<std::vector<std::string>>& Migrations() {
 }
 
 Sqlite OpenMigrated(const std::string& path) {
-  Sqlite database(path);
+  Sqlite database(path, "HOME_DATABASE_ERROR");
   const auto read_version = [&] {
     const size_t version = std::stoul(database.Run("PRAGMA user_version").at(0).at(0));
     if (version <= Migrations().size()) return version;

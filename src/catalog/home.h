@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "catalog/sqlite.h"
+#include "base/sqlite.h"
 #include "lifecycle/policy.h"
 #include "storage/location.h"
 

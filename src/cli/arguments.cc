@@ -22,7 +22,8 @@ void AddExamples(CLI::App& command, std::string_view examples) {
 std::variant<Arguments, ExitCode> ParseArguments(int argc, const char* const* argv) {
   using enum Arguments::Command;
   Arguments arguments;
-  CLI::App app("Makes rows in Delta Lake tables expire, and removes their bytes.", "lakesweep");
+  CLI::App app("Makes rows in Delta Lake and Iceberg tables expire, and removes their bytes.",
+               "lakesweep");
   app.get_formatter()->enable_footer_formatting(false);
   app.fallthrough()->require_subcommand(0, 1);
   app.set_version_flag("--version", "lakesweep " LAKESWEEP_VERSION);

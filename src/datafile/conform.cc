@@ -35,7 +35,8 @@ bool CanHold(Type type, arrow::Type::type stored) {
       return stored == arrow::Type::TIMESTAMP;
     case Type::kString:
     case Type::kBinary:
-      return arrow::is_binary_like(stored) || stored == arrow::Type::FIXED_SIZE_BINARY;
+      return arrow::is_binary_like(stored) || stored == arrow::Type::FIXED_SIZE_BINARY ||
+             (type == Type::kString && stored == arrow::Type::TIME64);
     default:
       return type >= Type::kByte && type <= Type::kDecimal &&
              (arrow::is_numeric(stored) || arrow::is_decimal(stored));

@@ -11,6 +11,8 @@
 
 #include "base/arrow_status.h"
 #include "datafile/conform.h"
+#include "datafile/delete_files.h"
+#include "datafile/field_ids.h"
 #include "datafile/summary.h"
 
 namespace lakesweep {
@@ -25,6 +27,14 @@ PositionSet ReadVector(ObjectStore& store, const VectorSource& source, int64_t r
                  "Its deletion vector does not fit it, or the count in the table's metadata.");
   }
   return set;
+}
+
+std::shared_ptr<ObjectReader> OpenAsParquet(ObjectStore& store, const FileRecipe& recipe) {
+  if (recipe.format == "PARQUET") return store.Open(recipe.location);
+  throw Refused("UNSUPPORTED_FILE_FORMAT",
+                "It is an {} file and would have to be read, but lakesweep reads only Parquet. "
+                "Rewrite it with Spark first.",
+                recipe.format);
 }
 
 template <typename Stored>
@@ -68,10 +78,21 @@ std::shared_ptr<arrow::RecordBatch> TakeRanges(const std::shared_ptr<arrow::Reco
 DataFile::DataFile(ObjectStore& store, const FileLayout& layout, const FileRecipe& recipe)
     : layout_(layout),
       recipe_(recipe),
-      parquet_(store.Open(recipe.location)),
+      parquet_(OpenAsParquet(store, recipe),
+               [&](Thrift& footer) { AssignFieldIds(layout, footer); }),
       stored_fields_(ArrowFieldsOf(parquet_.fields())),
       hidden_(recipe.deletes ? ReadVector(store, *recipe.deletes, parquet_.rows())
-                             : PositionSet()) {}
+                             : PositionSet()) {
+  if (!recipe.delete_files.empty()) hidden_.Add(ReadDeleteFiles(store, *this));
+}
+
+const std::optional<Value>* DataFile::FindConstant(const Field& column) const {
+  if (const auto partition = recipe_.constants.find(column.name);
+      partition != recipe_.constants.end())
+    return &partition->second;
+  const auto initial = layout_.defaults.find(column.name);
+  return initial == layout_.defaults.end() || Find(column) != nullptr ? nullptr : &initial->second;
+}
 
 const StoredField* DataFile::Find(const Field& column) const {
   const auto index = FindStored(layout_, column, stored_fields_);
@@ -92,8 +113,8 @@ void DataFile::Read(int group, std::span<const Field> columns, const BatchVisito
     arrow::ArrayVector arrays;
     int next = 0;
     for (size_t i = 0; i < columns.size(); ++i) {
-      const auto constant = recipe_.constants.find(columns[i].name);
-      const auto value = constant == recipe_.constants.end() ? std::nullopt : constant->second;
+      const auto* constant = FindConstant(columns[i]);
+      const auto value = constant == nullptr ? std::nullopt : *constant;
       arrays.push_back(is_stored[i] ? Conform(layout_, columns[i], stored->column(next++))
                                     : RepeatValue(columns[i], value, stored->num_rows()));
     }
@@ -113,8 +134,7 @@ void DataFile::ReadLive(std::span<const Field> columns, const BatchVisitor& visi
 }
 
 Bounds DataFile::GroupBounds(int group, const Field& column) const {
-  const auto constant = recipe_.constants.find(column.name);
-  if (constant != recipe_.constants.end()) return Bounds::OfConstant(constant->second);
+  if (const auto* constant = FindConstant(column)) return Bounds::OfConstant(*constant);
   const StoredField* stored = Find(column);
   if (stored == nullptr) return Bounds::OfConstant(std::nullopt);
   if (!stored->is_leaf()) return {};

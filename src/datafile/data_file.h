@@ -23,6 +23,9 @@ class DataFile {
   // The stored top-level field that holds `column`, or null.
   const StoredField* Find(const Field& column) const;
 
+  // The value of a column that is the same in all rows without being stored.
+  const std::optional<Value>* FindConstant(const Field& column) const;
+
   // Every stored row of a row group, hidden ones too, with the columns' table types.
   void Read(int group, std::span<const Field> columns, const BatchVisitor& visit) const;
   // The rows that are not hidden.

@@ -22,10 +22,11 @@ constexpr int64_t kReadBufferBytes = 256 << 10;
 
 }  // namespace
 
-ParquetFile::ParquetFile(std::shared_ptr<ObjectReader> object)
-    : object_(std::move(object)),
-      footer_(ReadFooter(*object_)),
-      metadata_(ToArrowMetadata(footer_)) {
+ParquetFile::ParquetFile(std::shared_ptr<ObjectReader> object,
+                         const std::function<void(Thrift&)>& prepare)
+    : object_(std::move(object)), footer_(ReadFooter(*object_)) {
+  if (prepare) prepare(footer_);
+  metadata_ = ToArrowMetadata(footer_);
   parquet::ArrowReaderProperties arrow_properties(/*use_threads=*/false);
   arrow_properties.set_pre_buffer(false);
   arrow_properties.set_batch_size(kBatchRows);

@@ -28,7 +28,9 @@ using BatchVisitor = std::function<void(const std::shared_ptr<arrow::RecordBatch
 // An open Parquet file, as it is stored. Not thread-safe.
 class ParquetFile {
  public:
-  explicit ParquetFile(std::shared_ptr<ObjectReader> object);
+  // `prepare` may change the footer before anything is made of it.
+  explicit ParquetFile(std::shared_ptr<ObjectReader> object,
+                       const std::function<void(Thrift&)>& prepare = nullptr);
   ~ParquetFile();
 
   ObjectReader& object() const { return *object_; }

@@ -13,6 +13,16 @@
 // Plain values that say how to read and rewrite a data file, with no table at hand.
 namespace lakesweep {
 
+// Values by column name; nothing stands for NULL.
+using Constants = std::map<std::string, std::optional<Value>>;
+
+// The id of a field that a file knows only by one of these names.
+struct NamedId {
+  std::vector<std::string> names;
+  std::optional<int> id;
+  std::vector<NamedId> children;
+};
+
 // What holds for every data file of a table version.
 struct FileLayout {
   Schema schema;
@@ -28,6 +38,11 @@ struct FileLayout {
   // Where rewrites record each row's identity, if the table tracks rows.
   std::optional<Field> row_id;
   std::optional<Field> row_version;
+  // A file without ids gets them from `name_mapping`, or is refused.
+  bool requires_ids = false;
+  std::vector<NamedId> name_mapping;
+  // For the top-level columns that a file lacks, in place of NULL.
+  Constants defaults;
 };
 
 // A deletion vector: `length` framed bytes at `offset` of `file`, or else `bytes` unframed.
@@ -39,8 +54,15 @@ struct VectorSource {
   int64_t cardinality = 0;
 };
 
-// Values by column name; nothing stands for NULL.
-using Constants = std::map<std::string, std::optional<Value>>;
+// A file that deletes rows by their positions, or else by their values in `columns`.
+struct DeleteFileSource {
+  Location file;
+  std::string format;
+  // What a file of positions calls the data file.
+  std::string data_file;
+  // Each is a top-level column, cut down to one field without parts.
+  Schema columns;
+};
 
 struct FileRecipe {
   Location location;
@@ -50,6 +72,9 @@ struct FileRecipe {
   // For rows that store none: the id of the row at position 0, and every row's version.
   std::optional<int64_t> first_row_id;
   std::optional<int64_t> row_version;
+  std::vector<DeleteFileSource> delete_files;
+  // Any other is refused, if it has to be read.
+  std::string format = "PARQUET";
 };
 
 struct ColumnSummary {

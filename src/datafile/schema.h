@@ -45,11 +45,13 @@ struct Field {
   int precision = 0;
   int scale = 0;
   bool nullable = true;
-  // A string that does not compare byte by byte.
+  // Other engines do not compare its values as the text or bytes that we read.
   bool collated = false;
   // A struct's fields, an array's element, or a map's key and value.
   std::vector<Field> children;
   std::string comment;
+  // The format's own type, such as `uuid`, where `type` only comes close.
+  std::string stands_for;
 
   static Field Of(const std::string& name, Type type);
 };

@@ -198,10 +198,9 @@ std::vector<AddedColumn> MissingConstants(const DataFile& file) {
   std::vector<AddedColumn> missing;
   if (!file.layout().store_constants) return missing;
   for (const Field& field : file.layout().schema) {
-    const auto constant = file.recipe().constants.find(field.name);
-    if (constant != file.recipe().constants.end() && file.Find(field) == nullptr) {
-      missing.push_back({field, constant->second});
-    }
+    const auto* constant = file.FindConstant(field);
+    if (constant != nullptr && file.Find(field) == nullptr && field.stands_for.empty())
+      missing.push_back({field, *constant});
   }
   return missing;
 }

@@ -35,6 +35,7 @@ class DeltaTable final : public Table {
     info_ = {.format = "delta",
              .id = DumpJson(config.metadata.value("id", Json(""))),
              .root = log_.root(),
+             .address = log_.root(),
              .version = log_.snapshot.version(),
              .rules_version = log_.snapshot.rules_version(),
              .layout = config.layout,
@@ -100,6 +101,10 @@ class DeltaTable final : public Table {
   std::vector<bool> Commit(const RowChange& change) override {
     return CommitRowChange(log_, change);
   }
+
+  // A Delta log sheds these by checkpoints and log cleanup instead.
+  bool Tidy() override { return false; }
+  void ExpireHistory(Instant /*cutoff*/) override {}
 
   Duration file_retention() const override { return log_.config().FileRetention(); }
   HiddenNames hidden_names() const override { return HiddenNamesOf(log_.config()); }

@@ -63,8 +63,9 @@ void RequirePlainColumns(const TableConfig& config) {
 
 void RequireAccess(const DeltaLog& log, Access access) {
   const TableConfig& config = log.config();
+  if (access == Access::kStream) return;
   config.protocol.RequireWritable();
-  if (access == Access::kAlter || access == Access::kVacuum) return;
+  if (access == Access::kAlter || access == Access::kVacuum || access == Access::kClone) return;
   if (access == Access::kDelete && BoolProperty(config.properties, key::kAppendOnly) == true) {
     throw Refused("DELTA_CANNOT_MODIFY_APPEND_ONLY",
                   "The table is append-only. Set {} to false to let rows be deleted.",

@@ -9,6 +9,7 @@
 #include "delta/history.h"
 #include "delta/other_writers.h"
 #include "table/own_properties.h"
+#include "table/publish.h"
 
 namespace lakesweep::delta {
 namespace {
@@ -95,27 +96,6 @@ Actions Finalize(const DeltaLog& log, Draft draft) {
   return std::move(actions);
 }
 
-// Returns whether `file` now holds `bytes`.
-bool Publish(ObjectStore& store, const Location& file, const std::string& bytes) {
-  std::string trouble;
-  try {
-    if (store.PutIfAbsent(file, bytes) == PutOutcome::kCreated) return true;
-  } catch (const Error& error) {
-    if (error.error_class() == "STORAGE_DENIED" || error.kind() == ErrorKind::kRefused) throw;
-    trouble = error.what();
-  }
-  // The write may have landed with its reply lost, or have been sent twice.
-  try {
-    if (const auto stored = store.ReadIfExists(file, kMaxCommitBytes)) return stored == bytes;
-  } catch (const Error& error) {
-    if (trouble.empty()) trouble = error.what();
-  }
-  throw Retryable("COMMIT_STATE_UNKNOWN",
-                  "Could not confirm the commit {}. {} The table is sound whether or not it "
-                  "landed; see DESCRIBE HISTORY.",
-                  file.name(), trouble);
-}
-
 }  // namespace
 
 void Commit(DeltaLog& log, const std::function<std::optional<Draft>()>& draft) {
@@ -129,7 +109,7 @@ void Commit(DeltaLog& log, const std::function<std::optional<Draft>()>& draft) {
     Actions actions = Finalize(log, *std::move(drafted));
     const std::string bytes = ToJsonLines(actions);
     actions.digest = DigestOf(bytes);
-    if (Publish(log.store, CommitFile(log.root(), log.snapshot.version() + 1), bytes)) {
+    if (PublishOnce(log.store, CommitFile(log.root(), log.snapshot.version() + 1), bytes)) {
       if (log.writers_checked_to == log.snapshot.version()) ++log.writers_checked_to;
       return log.snapshot.Advance(std::move(actions), log.clock.Now());
     }

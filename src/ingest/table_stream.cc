@@ -62,6 +62,7 @@ void RunTableStream(const TableStream& stream, const Surroundings& around, Strea
   constexpr int kMostLostRaces = 100;
   const Context& context = around.context;
   const auto source = around.catalog.Open(stream.source);
+  source->Require(Access::kStream);
   Schema columns = source->info().layout->schema;
   for (Field& column : columns) column.nullable = true;
   Target target(around, stream.target);

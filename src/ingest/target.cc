@@ -32,6 +32,7 @@ Target::Target(const Surroundings& around, Definition definition)
 bool Target::Reopen() {
   table_ = around_.catalog.OpenIfExists(definition_.location);
   if (!table_) return false;
+  table_->Require(Access::kStream);
   table_->Require(Access::kAppend);
   checkpointed_ = table_->info().version;
   return true;

@@ -71,7 +71,7 @@ std::vector<Location> ReadBorrowed(const Table& table, const Context& context) {
 
 std::unique_ptr<Table> CreateShallowClone(const Table& source, const Location& root,
                                           const Properties& overrides, const Context& context) {
-  source.Require(Access::kAlter);
+  source.Require(Access::kClone);
   std::vector<Location> borrowed;
   for (const LiveFile& file : source.SelectFiles({})) {
     borrowed.push_back(file.recipe.location);

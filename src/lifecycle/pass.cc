@@ -55,7 +55,9 @@ class RealSteps final : public Steps {
 
   void Vacuum(StepReport& report) override {
     table().Refresh();
-    const VacuumPlan plan = PlanVacuum(StillEnabled(), {.mode = VacuumMode::kAutomatic}, context());
+    const VacuumPlan plan = PlanOnNewest(table(), [&] {
+      return PlanVacuum(StillEnabled(), {.mode = VacuumMode::kAutomatic}, context());
+    });
     lakesweep::Vacuum(table(), plan, Audit::kOnlyIfFilesGo, context(), report);
   }
 
@@ -97,7 +99,7 @@ class PreviewSteps final : public Steps {
       if (!result) continue;
       deleted_from_.insert(file.handle);
       report.rows += result->rows;
-      const int64_t gone = result->rows + file.hidden_rows();
+      const int64_t gone = result->rows + result->hidden_rows;
       if (table().delete_method().by_vector && gone < result->stored_rows) {
         ++report.files_marked;
         purge_.rows += gone;
@@ -110,10 +112,22 @@ class PreviewSteps final : public Steps {
   }
 
   void Purge(StepReport& report) override {
-    for (const LiveFile& file : PlanPurge(table(), PurgeScope::kHiddenRows).files) {
+    const RowPlan plan = PlanPurge(table(), PurgeScope::kHiddenRows);
+    std::vector<LiveFile> uncounted;
+    for (const LiveFile& file : plan.files) {
       if (deleted_from_.contains(file.handle)) continue;
+      if (!file.recipe.delete_files.empty()) {
+        uncounted.push_back(file);
+        continue;
+      }
       purge_.rows += file.hidden_rows();
       Rewrite(file, file.hidden_rows(), file.stored_rows.value_or(INT64_MAX), purge_);
+    }
+    for (const auto& [file, result] :
+         std::views::zip(uncounted, CountRows(table(), context(), plan, uncounted))) {
+      if (!result || result->is_unchanged) continue;
+      purge_.rows += result->rows;
+      Rewrite(file, result->rows, result->stored_rows, purge_);
     }
     purge_.step = report.step;
     report = purge_;

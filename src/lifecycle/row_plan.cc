@@ -18,7 +18,7 @@ constexpr int64_t kUnreadPerRead = 100;
 
 bool GoesUnread(const RowPlan& plan, const LiveFile& file) {
   return plan.kind == RowChange::Kind::kDelete && file.match == Match::kAll && file.stored_rows &&
-         file.stored_rows > file.hidden_rows();
+         file.stored_rows > file.hidden_rows() && file.recipe.delete_files.empty();
 }
 
 // Fills `results`, so that the caller knows of finished outputs even if this throws.
@@ -32,7 +32,9 @@ void RunFileTasks(const Table& table, const Context& context, const RowPlan& pla
     const LiveFile& file = files[i];
     if (GoesUnread(plan, file)) {
       const int64_t stored = file.stored_rows.value_or(0);
-      results[i] = FileOutcome{.rows = stored - file.hidden_rows(), .stored_rows = stored};
+      results[i] = FileOutcome{.rows = stored - file.hidden_rows(),
+                               .stored_rows = stored,
+                               .hidden_rows = file.hidden_rows()};
       if (on_result) on_result();
       continue;
     }
@@ -131,6 +133,7 @@ class Round {
   }
 
   void Count(const LiveFile& file, const FileOutcome& outcome) {
+    if (outcome.is_unchanged) return;
     report_.rows += outcome.rows;
     ++(outcome.vector ? report_.files_marked : report_.files_removed);
     if (!outcome.vector) report_.bytes_removed += file.size;
@@ -142,13 +145,13 @@ class Round {
 
   // For output that no commit names. What stays behind is an orphan for a later vacuum.
   void Discard(const FileOutcome& outcome) {
-    const Location root = table_.info().root;
-    std::vector<ObjectInfo> files;
-    for (const auto& file : {outcome.replacement, outcome.deletions}) {
-      if (file) files.push_back({std::string(file->location.RelativeTo(root).value_or(""))});
-    }
     StepReport ignored;
-    Deleter(context_, root, ignored).Delete(files);
+    for (const auto& file : {outcome.replacement, outcome.deletions}) {
+      // A table may keep its data outside its root.
+      if (file)
+        Deleter(context_, file->location.Parent(), ignored)
+            .Delete(std::array{ObjectInfo{std::string(file->location.name())}});
+    }
   }
 
   Table& table_;
@@ -203,6 +206,7 @@ void EditRows(Table& table, const Context& context, const std::function<RowPlan(
     std::erase_if(planned.files,
                   [&](const LiveFile& file) { return unaffected.contains(file.handle); });
     if (!Round(table, context, planned, report).Run(unaffected)) continue;
+    if (planned.kind == RowChange::Kind::kPurge && table.Tidy()) report.tidied_metadata = true;
     if (report.has_changes()) report.gone_by = context.clock.Now() + table.file_retention();
     return;
   }
@@ -214,8 +218,9 @@ std::vector<FileResult> CountRows(const Table& table, const Context& context, co
                                   std::span<const LiveFile> files) {
   std::vector<FileResult> results;
   size_t done = 0;
-  RunFileTasks(table, context, plan, Action::kCount, files, results,
-               [&] { context.reporter.Progress("Counting", ++done, files.size()); });
+  RunFileTasks(table, context, plan,
+               plan.kind == RowChange::Kind::kPurge ? Action::kCountHidden : Action::kCount, files,
+               results, [&] { context.reporter.Progress("Counting", ++done, files.size()); });
   return results;
 }
 

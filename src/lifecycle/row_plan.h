@@ -36,7 +36,7 @@ RowPlan PlanPurge(const Table& table, PurgeScope scope);
 void EditRows(Table& table, const Context& context, const std::function<RowPlan()>& plan,
               StepReport& report);
 
-// For each of `files`, the rows that a delete by `plan` would take. Writes nothing.
+// For each of `files`, the rows that `plan` would take. Writes nothing.
 std::vector<FileResult> CountRows(const Table& table, const Context& context, const RowPlan& plan,
                                   std::span<const LiveFile> files);
 

@@ -26,10 +26,13 @@ struct StepReport {
   std::optional<Instant> gone_by;
   std::string detail;
   bool skipped = false;
+  bool tidied_metadata = false;
   std::optional<Error> error;
   Traffic traffic;
 
-  bool has_changes() const { return rows + files_removed + files_added + files_marked > 0; }
+  bool has_changes() const {
+    return rows + files_removed + files_added + files_marked > 0 || tidied_metadata;
+  }
 };
 
 // `error` with the table's name and what has already changed. A plain failure or refusal that

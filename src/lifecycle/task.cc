@@ -10,9 +10,11 @@ namespace {
 using Action = FileTask::Action;
 
 FileResult Purge(const FileTask& task, const DataFile& file, ObjectStore& store) {
-  if (!task.file.deletes && !HasDroppedFields(file)) return std::nullopt;
+  if (!task.file.deletes && file.hidden().size() == 0 && !HasDroppedFields(file)) {
+    return task.file.delete_files.empty() ? FileResult() : FileOutcome{.is_unchanged = true};
+  }
   FileOutcome outcome{.rows = file.hidden().size(), .stored_rows = file.parquet().rows()};
-  if (outcome.rows < outcome.stored_rows) {
+  if (task.action == Action::kPurge && outcome.rows < outcome.stored_rows) {
     outcome.replacement = Splice(file, file.hidden(), store, NewParquetName(task.data_folder));
   }
   return outcome;
@@ -23,7 +25,9 @@ FileResult DeleteRows(const FileTask& task, const DataFile& file, ObjectStore& s
   static const Predicate kEveryRow{.condition = {.op = Condition::Op::kTrue}};
   const PositionSet matches = file.Select(task.predicate ? *task.predicate : kEveryRow, sql);
   if (matches.size() == 0) return std::nullopt;
-  FileOutcome outcome{.rows = matches.size(), .stored_rows = file.parquet().rows()};
+  FileOutcome outcome{.rows = matches.size(),
+                      .stored_rows = file.parquet().rows(),
+                      .hidden_rows = file.hidden().size()};
   PositionSet gone = file.hidden();
   gone.Add(matches);
   if (task.action == Action::kCount || gone.size() == outcome.stored_rows) return outcome;
@@ -40,8 +44,9 @@ FileResult DeleteRows(const FileTask& task, const DataFile& file, ObjectStore& s
 
 TaskResult Run(const FileTask& task, ObjectStore& store, SqlEvaluator* sql) try {
   const DataFile file(store, *task.layout, task.file);
-  return task.action == Action::kPurge ? Purge(task, file, store)
-                                       : DeleteRows(task, file, store, sql);
+  return task.action == Action::kPurge || task.action == Action::kCountHidden
+             ? Purge(task, file, store)
+             : DeleteRows(task, file, store, sql);
 } catch (const std::exception&) {
   throw FileError(task.file.location);
 }

@@ -17,7 +17,8 @@ namespace lakesweep {
 
 struct FileTask {
   enum class Action : uint8_t {
-    kCount,    // Only count the matching rows.
+    kCount,  // Only count the matching rows.
+    kCountHidden,
     kMark,     // Add them to the file's deletion vector.
     kRewrite,  // Write the file without them.
     kPurge,    // Write the file without hidden rows and dropped columns, if it has any.

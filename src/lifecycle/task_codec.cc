@@ -21,17 +21,22 @@ namespace {
   }
 
 LAKESWEEP_MEMBERS(Field, name, stored, id, type, precision, scale, nullable, collated, children,
-                  comment)
-LAKESWEEP_MEMBERS(FileLayout, schema, by_id, drops, constants, int96, shredded, row_id, row_version)
+                  comment, stands_for)
+LAKESWEEP_MEMBERS(NamedId, names, id, children)
+LAKESWEEP_MEMBERS(DeleteFileSource, file, format, data_file, columns)
+LAKESWEEP_MEMBERS(FileLayout, schema, by_id, drops, constants, int96, shredded, row_id, row_version,
+                  requires_ids, mapping, defaults)
 LAKESWEEP_MEMBERS(VectorSource, file, offset, length, bytes, cardinality)
-LAKESWEEP_MEMBERS(FileRecipe, location, constants, deletes, first_row_id, row_version)
+LAKESWEEP_MEMBERS(FileRecipe, location, constants, deletes, first_row_id, row_version, delete_files,
+                  format)
 LAKESWEEP_MEMBERS(Condition, op, column, operand, operands)
 LAKESWEEP_MEMBERS(Predicate, columns, condition, sql)
 LAKESWEEP_MEMBERS(FileTask, action, layout, file, predicate, data_folder, change_folder)
 LAKESWEEP_MEMBERS(ColumnSummary, path, min, max, nulls)
 LAKESWEEP_MEMBERS(WrittenFile, location, size, rows, columns)
-LAKESWEEP_MEMBERS(FileOutcome, rows, stored_rows, replacement, vector, deletions)
-LAKESWEEP_MEMBERS(HiddenNames, visible_prefixes, also_hidden)
+LAKESWEEP_MEMBERS(FileOutcome, rows, stored_rows, replacement, vector, deletions, hidden_rows,
+                  is_unchanged)
+LAKESWEEP_MEMBERS(HiddenNames, visible_prefixes, also_hidden, owns_iceberg_metadata)
 LAKESWEEP_MEMBERS(ListTask, folder, hidden, name_prefix, with_versions)
 LAKESWEEP_MEMBERS(ObjectVersion, id, is_delete_marker)
 LAKESWEEP_MEMBERS(ObjectInfo, key, kind, size, modified, tag, versions, deleted)

@@ -46,7 +46,8 @@ void Territory::Observe(const ObjectInfo& entry) {
     }
     const bool is_iceberg = i + 2 == segments.size() && segments[i] == kIcebergFolder &&
                             segments.back().contains(".metadata.json");
-    if (!is_iceberg || (i == 0 && hidden_.Hides(kIcebergFolder))) continue;
+    if (!is_iceberg || (i == 0 && (hidden_.Hides(kIcebergFolder) || hidden_.owns_iceberg_metadata)))
+      continue;
     foreign_.emplace(i == 0 ? kIcebergFolder : Before(key, segments[i]));
     root_is_shared_ = root_is_shared_ || i == 0;
   }

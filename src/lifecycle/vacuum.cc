@@ -23,8 +23,8 @@ void DeleteGarbage(Table& table, const VacuumPlan& plan, const Context& context,
   std::unordered_set<std::string> named_since;
   int64_t version = plan.version;
   size_t done = 0;
-  for (const auto stretch : std::views::chunk(plan.garbage, kObjectsPerLook)) {
-    // A RESTORE, a slow writer or a new clone may have claimed a file since the plan was made.
+  // A RESTORE, a slow writer or a new clone may have claimed a file since the plan was made.
+  const auto look_again = [&] {
     table.Refresh();
     named_since.insert_range(
         table.ReadFilesNamedAfter(std::exchange(version, table.info().version)));
@@ -33,6 +33,11 @@ void DeleteGarbage(Table& table, const VacuumPlan& plan, const Context& context,
       throw Retryable("DELTA_METADATA_CHANGED",
                       "The table's definition or its clones changed meanwhile. Try again.");
     }
+  };
+  if (table.info().rules_version != plan.rules_version) look_again();
+  table.ExpireHistory(plan.cutoff);
+  for (const auto stretch : std::views::chunk(plan.garbage, kObjectsPerLook)) {
+    look_again();
     std::vector<ObjectInfo> due;
     std::ranges::copy_if(stretch, std::back_inserter(due), [&](const ObjectInfo& object) {
       return !named_since.contains(object.key);
@@ -41,6 +46,16 @@ void DeleteGarbage(Table& table, const VacuumPlan& plan, const Context& context,
     deleter.PruneFolders(due);
     done += stretch.size();
     context.reporter.Progress(report.step, done, plan.garbage.size());
+  }
+  if (plan.garbage.empty() && !plan.garbage_elsewhere.empty()) look_again();
+  for (const auto& [folder, files] : plan.garbage_elsewhere) {
+    std::vector<ObjectInfo> due = files;
+    std::erase_if(due, [&](const ObjectInfo& file) {
+      return named_since.contains(folder.Child(file.key).ToString());
+    });
+    Deleter outside(context, folder, report);
+    outside.Delete(due);
+    outside.RequireSuccess();
   }
   deleter.RequireSuccess();
 }
@@ -83,9 +98,24 @@ void Vacuum(Table& table, const VacuumPlan& plan, Audit audit, const Context& co
   }
 }
 
+VacuumPlan PlanOnNewest(Table& table, const std::function<VacuumPlan()>& plan) {
+  constexpr int kAttempts = 3;
+  for (int attempt = 1;; ++attempt) {
+    try {
+      return plan();
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kNotFound || attempt == kAttempts) throw;
+    }
+    table.Refresh();
+  }
+}
+
 void DescribeVacuum(const VacuumPlan& plan, StepReport& report) {
   report.detail = plan.mode == VacuumMode::kLite ? "LITE" : "FULL";
   if (plan.mode == VacuumMode::kInventory) report.detail = "by inventory";
+  if (plan.expiring_versions > 0)
+    report.detail += Format("; {} expired", Count(plan.expiring_versions, "snapshot"));
+  for (const std::string& remark : plan.remarks) report.detail += "; " + remark;
   if (plan.files_retained > 0) {
     report.detail += Format("; {} kept for time travel", Count(plan.files_retained, "file"));
   }

@@ -14,6 +14,10 @@ enum class Audit : uint8_t { kAlways, kOnlyIfFilesGo };
 void Vacuum(Table& table, const VacuumPlan& plan, Audit audit, const Context& context,
             StepReport& report);
 
+// Calls `plan`, and again on the newer table if another vacuum has taken the metadata it was
+// reading.
+VacuumPlan PlanOnNewest(Table& table, const std::function<VacuumPlan()>& plan);
+
 // Fills in what the plan says of the files that stay.
 void DescribeVacuum(const VacuumPlan& plan, StepReport& report);
 

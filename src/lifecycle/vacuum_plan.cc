@@ -83,7 +83,7 @@ class Planner {
   void FromLedger() {
     std::vector<ObjectInfo> due;
     for (const auto& [key, entry] : ledger_.files) {
-      if (entry.state == State::kLive) continue;
+      if (entry.is_needed()) continue;
       if (entry.since > cutoff_) {
         Retain(entry.since);
       } else {
@@ -97,7 +97,7 @@ class Planner {
     // An inventory shows no links, so an unnamed file may be a named one under another path.
     std::unordered_set<std::string_view> names;
     for (const auto& [key, entry] : ledger_.files) {
-      if (entry.state == State::kLive || entry.since > cutoff_) names.insert(NameOf(key));
+      if (entry.is_needed() || entry.since > cutoff_) names.insert(NameOf(key));
     }
     std::vector<ObjectInfo> objects = ReadInventory(rows, root_, context_);
     // Nor does it show versions.
@@ -117,6 +117,7 @@ class Planner {
     for (const Location& file : ledger_.borrowed) doubtful_names_.emplace(file.name());
     if (!listed_) territory_.Probe(candidates_);
     if (territory_.root_is_shared()) orphans_in_doubt_ = "an Iceberg table shares the folder";
+    if (ledger_.orphans_in_doubt) orphans_in_doubt_ = ledger_.orphans_in_doubt;
     if (ledger_.forgotten_until > cutoff_) {
       orphans_in_doubt_ = "the log no longer says when they were removed";
     }
@@ -138,6 +139,10 @@ class Planner {
       }
     }
     std::ranges::sort(plan_.garbage, {}, &ObjectInfo::key);
+    AddDueElsewhere();
+    plan_.cutoff = cutoff_;
+    plan_.expiring_versions = ledger_.expiring_versions;
+    plan_.remarks = ledger_.remarks;
     plan_.settled_version =
         plan_.files_kept_for_clones > 0 ? ledger_.settled_from : ledger_.settled_to;
     if (plan_.files > 0) {
@@ -187,6 +192,20 @@ class Planner {
     return stored;
   }
 
+  void AddDueElsewhere() {
+    const auto& files = ledger_.due_elsewhere;
+    std::vector<std::optional<ObjectInfo>> found(files.size());
+    ParallelFor(files.size(), context_.store.traits(root_).concurrency,
+                [&](size_t i) { found[i] = context_.store.Stat(files[i]); });
+    for (const auto& [file, stored] : std::views::zip(files, found)) {
+      if (!stored || stored->kind != ObjectKind::kFile || doubtful_names_.contains(stored->key))
+        continue;
+      plan_.garbage_elsewhere[file.Parent()].push_back({.key = stored->key, .size = stored->size});
+      ++plan_.files;
+      plan_.bytes += stored->size;
+    }
+  }
+
   Duration OrphanMinAge() const {
     if (!context_.settings.check_retention) return Duration(0);
     return context_.settings.orphan_min_age.value_or(
@@ -207,7 +226,7 @@ class Planner {
     const auto known = ledger_.files.find(file.key);
     // Another writer's work in progress looks like this.
     if (known == ledger_.files.end()) return file.modified < orphan_cutoff_;
-    if (known->second.state == State::kLive) return false;
+    if (known->second.is_needed()) return false;
     const Instant since =
         known->second.state == State::kRemoved ? known->second.since : file.modified;
     if (since > cutoff_) Retain(since);
@@ -221,6 +240,8 @@ class Planner {
 
   void Explain(int64_t doubted) const {
     if (plan_.kept_by_store) context_.reporter.Warn(Format("{}: {}.", root_, *plan_.kept_by_store));
+    for (const std::string& remark : plan_.remarks)
+      context_.reporter.Warn(Format("{}: {}.", root_, remark));
     if (doubted > 0) {
       context_.reporter.Warn(Format("{}: kept {} that no commit names, because {}.", root_,
                                     Count(doubted, "file"), orphans_in_doubt_.value_or("")));
@@ -280,6 +301,8 @@ VacuumPlan PlanVacuum(const Table& table, const VacuumRequest& request, const Co
   }
   if (!ledger) ledger = table.ReadLedger(now - retention, LedgerScope::kAllHistory);
   if (!ledger) throw Failed("INTERNAL_ERROR", "The table gave no ledger.");
+
+  if (ledger->refusal) throw Error(*ledger->refusal);
 
   Planner planner(table, context, *std::move(ledger), now, retention, plan);
   if (plan.mode == VacuumMode::kFull) planner.FromListing();

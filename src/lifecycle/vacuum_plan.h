@@ -35,6 +35,9 @@ struct VacuumPlan {
   std::optional<Duration> retain;
   // Files and empty folders, by path below the root, sorted.
   std::vector<ObjectInfo> garbage;
+  // The table's own files outside its root, by folder.
+  std::map<Location, std::vector<ObjectInfo>> garbage_elsewhere;
+  int64_t expiring_versions = 0;
   int64_t files = 0;
   int64_t bytes = 0;
   int64_t folders_seen = 1;
@@ -43,10 +46,12 @@ struct VacuumPlan {
   int64_t files_retained = 0;
   std::optional<Instant> retained_until;
   int64_t files_kept_for_clones = 0;
+  std::vector<std::string> remarks;
   // Why the store will keep what is deleted, if it will.
   std::optional<std::string> kept_by_store;
 
   // What the plan rests on.
+  Instant cutoff;
   int64_t version = 0;
   int64_t rules_version = 0;
   std::vector<std::pair<std::string, Instant>> clone_registrations;

@@ -87,10 +87,9 @@ TableRef Cursor::TakeTable() {
   if (Peek().kind == Kind::kString) return {.path = Take().text};
   if (!Peek().is_name()) throw Unexpected("a table: a name, delta.`path` or 'path'");
   const bool has_format = Peek(1).Is(".") && Peek(2).kind == Kind::kQuotedName && !Peek(3).Is(".");
-  if (has_format && Peek().Is("iceberg")) {
-    throw Refused("UNSUPPORTED_TABLE_FORMAT", "Only Delta tables are supported.");
+  for (const std::string format : {"delta", "iceberg"}) {
+    if (has_format && Accept(format + " .")) return {.path = Take().text, .format = format};
   }
-  if (has_format && Accept("delta .")) return {.path = Take().text};
   return {.name = TakeDottedName()};
 }
 

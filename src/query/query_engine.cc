@@ -69,7 +69,8 @@ void RequireUncollated(const Schema& columns) {
     RequireUncollated(column.children);
     if (!column.collated) continue;
     throw Refused("UNSUPPORTED_SQL",
-                  "Column {} has a collation or is a CHAR, and lakesweep compares only bytes.",
+                  "Column {} has a collation, or is a CHAR, UUID, TIME or geometry, and lakesweep "
+                  "compares only bytes.",
                   column.name);
   }
 }
@@ -140,7 +141,7 @@ std::string QueryEngine::Load(const Table& table, const Schema& columns) {
 std::string QueryEngine::Prepare(TokenSpan query, Dialect& dialect) {
   const auto bind = [&](const TableRef& ref, const std::optional<AsOfClause>& as_of) {
     if (ref.name.size() == 1 && ref.name[0] == kStreamTable) return ref.name[0];
-    auto table = catalog_.Open(catalog_.Locate(ref));
+    auto table = catalog_.Open(ref);
     const int64_t newest = table->info().version;
     if (as_of) table = table->Travel(Evaluate(*as_of));
     const Schema& schema = table->info().layout->schema;

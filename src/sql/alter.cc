@@ -84,7 +84,7 @@ void ChangeTableProperties(Table& table, ChangeProperties change, Scope& scope) 
   if (std::ranges::any_of(change.unset, of_policy)) Policy::Read(others, info.layout->schema);
   // Enrolled first: a policy that no run looks at would break its promise in silence.
   if (change.set.contains(property::kExpireInDays))
-    scope.catalog.home().SetEnrolled(info.root, true);
+    scope.catalog.home().SetEnrolled(info.address, true);
   table.Alter(change);
   if (std::ranges::any_of(change.unset, of_policy)) scope.catalog.UpdateEnrolment(table);
 }
@@ -101,7 +101,7 @@ Result Execute(const SetPolicy& statement, Scope& scope) {
   ChangeTableProperties(*table, {PolicyProperties(statement.policy, table->info().layout->schema)},
                         scope);
   const TableInfo& info = table->info();
-  Json row = {{"table", scope.catalog.DisplayName(info.root)},
+  Json row = {{"table", scope.catalog.DisplayName(info.address)},
               {"column", info.properties.find(property::kTimestampColumn)->second},
               {"expire_in_days", statement.policy.days}};
   try {

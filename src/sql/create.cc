@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "lifecycle/clones.h"
 #include "sql/scope.h"
+#include "table/publish.h"
 
 namespace lakesweep::sql {
 Properties PropertiesOf(const CreateTable& statement, const Properties& others,
@@ -24,6 +25,8 @@ namespace {
 std::unique_ptr<Table> CreateNew(const CreateTable& statement, const Location& location,
                                  Scope& scope) {
   TableDefinition definition = statement.definition;
+  if (scope.catalog.FindOutside(statement.table.name))
+    definition.location = statement.location.transform(Location::Parse);
   const Result rows = statement.query.empty() ? nullptr : scope.queries.Run(statement.query);
   if (rows && definition.schema.empty()) {
     for (const auto& field : rows->fields()) definition.schema.push_back(FromArrowField(*field));
@@ -50,7 +53,7 @@ std::unique_ptr<Table> CreateClone(const CreateTable& statement, const TableRef&
   auto source = scope.Open(from);
   if (statement.clone_as_of)
     source = source->Travel(scope.queries.Evaluate(*statement.clone_as_of));
-  scope.catalog.RequireUnused(location);
+  RequireUnusedFolder(scope.context.store, location);
   const TableInfo& info = source->info();
   return CreateShallowClone(*source, location,
                             PropertiesOf(statement, info.properties, info.layout->schema),
@@ -80,9 +83,13 @@ void Adopt(const CreateTable& statement, Table& table, Scope& scope) {
   if (brings_rows) {
     throw Failed("DELTA_TABLE_ALREADY_EXISTS", "There is already a table at {}.", info.root);
   }
+  if (!statement.definition.format.empty() && statement.definition.format != info.format) {
+    throw Failed("WRONG_TABLE_FORMAT", "The table at {} has the format {}.", info.root,
+                 info.format);
+  }
   RequireSameShape(statement.definition, info);
   const Properties properties = PropertiesOf(statement, info.properties, info.layout->schema);
-  RegisterAsClone(table, scope.context);
+  if (info.format == "delta") RegisterAsClone(table, scope.context);
   if (!properties.empty()) ChangeTableProperties(table, {.set = properties}, scope);
 }
 
@@ -95,7 +102,8 @@ Error NameTaken(const FullName& name) {
 
 Result Execute(const CreateTable& statement, Scope& scope) {
   Catalog& catalog = scope.catalog;
-  const bool named = !statement.table.name.empty();
+  const auto outside = catalog.FindOutside(statement.table.name);
+  const bool named = !statement.table.name.empty() && !outside;
   const FullName name = named ? catalog.Complete(statement.table.name, 3) : FullName();
   if (named && catalog.home().FindTable(name)) {
     if (statement.if_not_exists) return nullptr;
@@ -103,10 +111,11 @@ Result Execute(const CreateTable& statement, Scope& scope) {
   }
   std::string path = named ? statement.location.value_or("") : statement.table.path;
   if (named && !statement.location) path = catalog.home().NewTableFolder(name).ToString();
-  const Location location = catalog.Locate({.path = path});
+  const Location location = outside ? *outside : catalog.Locate({.path = path});
 
   auto table = catalog.OpenIfExists(location);
   if (table && !named && statement.if_not_exists) return nullptr;
+  if (table && outside) throw NameTaken(statement.table.name);
   if (table) {
     Adopt(statement, *table, scope);
   } else if (statement.clone_source) {

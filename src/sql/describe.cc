@@ -25,6 +25,10 @@ Properties ShownProperties(const Table& table) {
   Properties properties = table.info().properties;
   const TableDetail detail = table.Detail();
   const std::string& format = table.info().format;
+  if (format == "iceberg") {
+    properties["format-version"] = std::to_string(detail.min_reader_version);
+    return properties;
+  }
   properties[format + ".minReaderVersion"] = std::to_string(detail.min_reader_version);
   properties[format + ".minWriterVersion"] = std::to_string(detail.min_writer_version);
   return properties;
@@ -33,7 +37,7 @@ Properties ShownProperties(const Table& table) {
 std::string DescribePasses(const TableInfo& info, Scope& scope) {
   const PassSwitch own = OwnPassSwitch(info.properties);
   if (own != PassSwitch::kInherit) return std::string(ToString(own));
-  return Format("{} (inherited)", ToString(scope.catalog.home().InheritedSwitch(info.root)));
+  return Format("{} (inherited)", ToString(scope.catalog.home().InheritedSwitch(info.address)));
 }
 
 Result DescribeColumns(const Table& table, Describe::Kind kind, Scope& scope) {
@@ -61,7 +65,7 @@ Result DescribeColumns(const Table& table, Describe::Kind kind, Scope& scope) {
     pairs.push_back(Format("{}={}", key, value));
   add("", "");
   add("# Detailed Table Information", "");
-  add("Name", scope.catalog.DisplayName(info.root));
+  add("Name", scope.catalog.DisplayName(info.address));
   add("Location", info.root.ToString());
   add("Provider", info.format);
   add("Predictive Optimization", DescribePasses(info, scope));
@@ -76,7 +80,7 @@ Result DescribeDetail(const Table& table, Scope& scope) {
   int64_t bytes = 0;
   for (const LiveFile& file : files) bytes += file.size;
   const auto newest = table.ReadHistory(1);
-  const auto name = scope.catalog.home().NameOf(info.root);
+  const auto name = scope.catalog.home().NameOf(info.address);
   RowBuilder rows({field("format", utf8()), field("id", utf8()), field("name", utf8()),
                    field("description", utf8()), field("location", utf8()),
                    field("createdAt", Timestamp()), field("lastModified", Timestamp()),

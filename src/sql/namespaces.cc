@@ -82,7 +82,7 @@ Result Execute(const DropTable& statement, Scope& scope) {
     if (error.kind() == ErrorKind::kNotFound && statement.if_exists) return nullptr;
     throw;
   }
-  if (statement.table.name.empty()) {
+  if (statement.table.name.empty() || catalog.FindOutside(statement.table.name)) {
     while (const auto name = catalog.home().NameOf(location))
       catalog.home().ForgetTable({*name, location});
     catalog.home().SetEnrolled(location, false);

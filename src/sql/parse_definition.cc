@@ -60,21 +60,30 @@ size_t AcceptNamespaceKind(Cursor& in) {
 
 void TakePartitioning(Cursor& in, TableDefinition& table) {
   ForEachItem(in, [&] {
+    if (in.Peek(1).Is("(")) {
+      // An Iceberg transform.
+      std::string text = in.TakeName() + "(";
+      for (const Token& token : in.TakeBracketed()) text += token.text;
+      return table.partition_columns.push_back(text + ")");
+    }
     if (in.Peek(1).IsAny({",", ")"})) return table.partition_columns.push_back(in.TakeName());
     table.partition_columns.push_back(table.schema.emplace_back(in.TakeColumn()).name);
   });
 }
 
-void TakeFormat(Cursor& in) {
+std::string TakeFormat(Cursor& in) {
   const std::string format = in.TakeName();
-  if (EqualsIgnoreCase(format, "delta")) return;
-  throw Refused("UNSUPPORTED_TABLE_FORMAT", "Only Delta tables are supported, not {}.", format);
+  if (EqualsIgnoreCase(format, "delta") || EqualsIgnoreCase(format, "iceberg"))
+    return Lower(format);
+  throw Refused("UNSUPPORTED_TABLE_FORMAT", "Only Delta and Iceberg tables are supported, not {}.",
+                format);
 }
 
 CreateTable TakeCreateTable(Cursor& in) {
   CreateTable create{.if_not_exists = in.Accept("IF NOT EXISTS")};
   create.table = in.TakeTable();
   TableDefinition& table = create.definition;
+  table.format = create.table.format;
   if (in.Accept("SHALLOW CLONE")) {
     create.clone_source = in.TakeTable();
     create.clone_as_of = in.AcceptAsOf();
@@ -84,7 +93,7 @@ CreateTable TakeCreateTable(Cursor& in) {
   const bool is_clone = create.clone_source.has_value();
   while (!in.done()) {
     if (in.Accept("USING")) {
-      TakeFormat(in);
+      table.format = TakeFormat(in);
     } else if (!create.location && create.table.path.empty() && in.Accept("LOCATION")) {
       create.location = in.TakeString();
     } else if (table.properties.empty() && in.Accept("TBLPROPERTIES")) {

@@ -39,6 +39,11 @@ void KeepMatchingPartitions(const Table& table, TokenSpan where, RowPlan& plan, 
   const auto schema = arrow::schema(ToArrowFields(predicate.columns));
   std::map<std::vector<std::string>, bool> verdicts;
   std::erase_if(plan.files, [&](const LiveFile& file) {
+    // A file from before the table was partitioned so may hold any value.
+    if (std::ranges::any_of(predicate.columns, [&](const Field& column) {
+          return !file.recipe.constants.contains(column.name);
+        }))
+      return false;
     arrow::ArrayVector cells;
     std::vector<std::string> key;
     for (const Field& column : predicate.columns) {
@@ -137,11 +142,16 @@ Result Execute(const Vacuum& statement, Scope& scope) {
     request.inventory = ToInventory(*scope.queries.Run(statement.inventory));
   const auto table = scope.Open(statement.table);
   const Location root = table->info().root;
-  const VacuumPlan plan = PlanVacuum(*table, request, scope.context);
+  const VacuumPlan plan =
+      PlanOnNewest(*table, [&] { return PlanVacuum(*table, request, scope.context); });
   RowBuilder rows({arrow::field("path", arrow::utf8())});
   if (statement.dry_run) {
     for (const ObjectInfo& object : plan.garbage)
       rows.Append({{"path", root.Child(object.key).ToString()}});
+    for (const auto& [folder, files] : plan.garbage_elsewhere) {
+      for (const ObjectInfo& file : files)
+        rows.Append({{"path", folder.Child(file.key).ToString()}});
+    }
     scope.context.reporter.Note(
         Format("Would delete {} ({}).", Count(plan.files, "file"), Count(plan.bytes, "byte")));
     return rows.Finish();
@@ -151,8 +161,10 @@ Result Execute(const Vacuum& statement, Scope& scope) {
   const int64_t requests = (scope.context.store.traffic() - before).requests;
   if (requests > 0) report.detail += "; " + Count(requests, "request");
   scope.context.reporter.Note(Format(
-      "Deleted {} ({}); {}. VACUUM leaves the log alone: `lakesweep run` cleans it.",
-      Count(report.files_removed, "file"), Count(report.bytes_removed, "byte"), report.detail));
+      "Deleted {} ({}); {}.{}", Count(report.files_removed, "file"),
+      Count(report.bytes_removed, "byte"), report.detail,
+      table->info().format == "delta" ? " VACUUM leaves the log alone: `lakesweep run` cleans it."
+                                      : ""));
   rows.Append({{"path", root.ToString()}});
   return rows.Finish();
 }

@@ -24,9 +24,7 @@ struct Scope {
   // What it has changed so far, for its error message.
   StepReport progress;
 
-  std::unique_ptr<Table> Open(const TableRef& table) const {
-    return catalog.Open(catalog.Locate(table));
-  }
+  std::unique_ptr<Table> Open(const TableRef& table) const { return catalog.Open(table); }
 };
 
 // namespaces.cc

@@ -117,6 +117,10 @@ void Redefine(const CreateTable& statement, const StoredDefinition& stored, Tabl
 
 ingest::Target::Definition TargetOf(const TableRef& table, CreateTable definition, Scope& scope) {
   Catalog& catalog = scope.catalog;
+  if (catalog.FindOutside(table.name) || definition.definition.format == "iceberg" ||
+      table.format == "iceberg") {
+    throw Refused("ICEBERG_UNSUPPORTED_FEATURE", "lakesweep cannot stream into an Iceberg table.");
+  }
   const FullName name = table.name.empty() ? FullName() : catalog.Complete(table.name, 3);
   const auto named = name.empty() ? std::nullopt : catalog.home().FindTable(name);
   std::string path = name.empty() ? table.path : definition.location.value_or("");

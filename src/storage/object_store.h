@@ -178,6 +178,9 @@ class ObjectStore {
   // Takes credentials and endpoints from a session's settings. No other call may be under way.
   virtual void Configure(const Properties& /*settings*/) {}
 
+  // Uses these options, on top of the settings, for all below `folder`.
+  virtual void Grant(const Location& /*folder*/, const Properties& /*options*/) {}
+
   // The whole object, or nothing if it is missing. One larger than `max_size` is refused.
   std::optional<std::string> ReadIfExists(const Location& location, int64_t max_size);
   // The folder's own entries, sorted by key.

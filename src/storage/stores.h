@@ -21,44 +21,47 @@ class Stores final : public ObjectStore {
 
   void List(const Location& folder, const ListOptions& options,
             const std::function<void(ObjectInfo)>& report) override {
-    At(folder).List(folder, options, report);
+    At(folder)->List(folder, options, report);
   }
   std::optional<ObjectInfo> Stat(const Location& location) override {
-    return At(location).Stat(location);
+    return At(location)->Stat(location);
   }
   Location Canonical(const Location& location) override { return local_.Canonical(location); }
   std::unique_ptr<ObjectReader> Open(const Location& location) override {
-    return At(location).Open(location);
+    return At(location)->Open(location);
   }
   std::unique_ptr<ObjectWriter> Create(const Location& location) override {
-    return At(location).Create(location);
+    return At(location)->Create(location);
   }
   void Put(const Location& location, std::string_view bytes) override {
-    At(location).Put(location, bytes);
+    At(location)->Put(location, bytes);
   }
   PutOutcome PutIfAbsent(const Location& location, std::string_view bytes) override {
-    return At(location).PutIfAbsent(location, bytes);
+    return At(location)->PutIfAbsent(location, bytes);
   }
   PutOutcome CopyIfAbsent(const Location& from, const Location& to) override;
   std::vector<DeleteOutcome> Delete(std::span<const DeleteRequest> requests) override;
 
   std::string VolumeOf(const Location& location) override {
-    return At(location).VolumeOf(location);
+    return At(location)->VolumeOf(location);
   }
   StoreTraits traits(const Location& location) const override;
-  Keeping ReadKeeping(const Location& folder) override { return At(folder).ReadKeeping(folder); }
+  Keeping ReadKeeping(const Location& folder) override { return At(folder)->ReadKeeping(folder); }
   Traffic traffic() const override;
   void Configure(const Properties& settings) override;
+  void Grant(const Location& folder, const Properties& options) override;
 
  private:
-  ObjectStore& At(const Location& location);
+  std::shared_ptr<ObjectStore> At(const Location& location);
+  std::shared_ptr<ObjectStore> Connect(const Location& location, const StorageOptions& options);
 
   LocalStore local_;
   Properties settings_;
   StorageOptions options_;
   std::unique_ptr<remote::TrafficCounter> counter_;
   std::mutex connecting_;
-  std::map<std::string, std::unique_ptr<ObjectStore>> remotes_;
+  std::map<std::string, std::shared_ptr<ObjectStore>> remotes_;
+  std::map<Location, std::pair<Properties, std::shared_ptr<ObjectStore>>> grants_;
 };
 
 }  // namespace lakesweep

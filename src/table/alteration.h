@@ -6,6 +6,7 @@
 
 #include "base/properties.h"
 #include "datafile/schema.h"
+#include "storage/location.h"
 
 // Changes to a table's definition.
 namespace lakesweep {
@@ -37,6 +38,10 @@ struct TableDefinition {
   Schema schema;
   std::vector<std::string> partition_columns;
   Properties properties;
+  // `delta` or `iceberg`. If empty, the place decides.
+  std::string format;
+  // For a table in a catalog that would otherwise choose.
+  std::optional<Location> location;
 };
 
 }  // namespace lakesweep

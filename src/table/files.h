@@ -34,6 +34,7 @@ struct LiveFile {
   std::optional<int64_t> stored_rows;
   Match match = Match::kAll;
 
+  // Leaves out those of the recipe's delete files, which only reading tells.
   int64_t hidden_rows() const { return recipe.deletes ? recipe.deletes->cardinality : 0; }
 };
 
@@ -47,6 +48,10 @@ struct FileOutcome {
   std::optional<PositionSet> vector;
   // The deleted rows, for the change feed.
   std::optional<WrittenFile> deletions;
+  // Those that were deleted before.
+  int64_t hidden_rows = 0;
+  // It stays as it is, since its delete files turned out to delete none of its rows.
+  bool is_unchanged = false;
 };
 
 struct FileEdit {

@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/error.h"
 #include "base/time.h"
 #include "storage/location.h"
 
@@ -20,11 +21,13 @@ enum class LedgerScope : uint8_t {
 
 struct LedgerEntry {
   // In rising order of claim: the strongest claim on a file is the one recorded.
-  enum class State : uint8_t { kChangeFeed, kRemoved, kLive };
+  // kKept is needed, but by something other than the current version, such as a tag.
+  enum class State : uint8_t { kChangeFeed, kRemoved, kKept, kLive };
   State state = State::kLive;
   // When it was removed, or its change was committed.
   Instant since;
 
+  bool is_needed() const { return state >= State::kKept; }
   auto operator<=>(const LedgerEntry&) const = default;
 };
 
@@ -40,6 +43,17 @@ struct FileLedger {
   // The versions before and at the end of the stretch whose removals are all past the retention.
   int64_t settled_from = -1;
   int64_t settled_to = -1;
+
+  // Those that Table::ExpireHistory will remove.
+  int64_t expiring_versions = 0;
+  // The table's own files outside its root that are past the retention.
+  std::vector<Location> due_elsewhere;
+  // Why a file that is not named here may still be somebody's.
+  std::optional<std::string> orphans_in_doubt;
+  // What keeps files beyond the retention.
+  std::vector<std::string> remarks;
+  // Set if nothing at all may be deleted.
+  std::optional<Error> refusal;
 };
 
 // The names that a vacuum leaves alone, at any depth, with all that lies under them.
@@ -47,6 +61,8 @@ struct HiddenNames {
   // Exceptions to the rule that `_` and `.` start a hidden name.
   std::vector<std::string> visible_prefixes;
   std::vector<std::string> also_hidden;
+  // Otherwise metadata files in the folder `metadata` are another table's.
+  bool owns_iceberg_metadata = false;
 
   bool Hides(std::string_view name) const {
     if (!name.starts_with('_') && !name.starts_with('.')) {

@@ -16,13 +16,16 @@
 
 namespace lakesweep {
 
-enum class Access : uint8_t { kAlter, kAppend, kDelete, kPurge, kVacuum };
+enum class Access : uint8_t { kAlter, kAppend, kDelete, kPurge, kVacuum, kClone, kStream };
 
 // One version of a table.
 struct TableInfo {
   std::string format;
   std::string id;
   Location root;
+  // What it is opened by: its root, unless a catalog has it.
+  Location address;
+  // A commit's number or a snapshot's id, so a later one need not be greater.
   int64_t version = 0;
   // Changes whenever the schema, protocol or properties do, which ends every plan's validity.
   int64_t rules_version = 0;
@@ -136,11 +139,18 @@ class Table {
   // Edits with `deletions` and edits without must not share a change.
   [[nodiscard]] virtual std::vector<bool> Commit(const RowChange& change) = 0;
 
+  // Ends a purge: takes what only speaks of removed rows out of the current version's metadata.
+  // Returns whether that took a commit.
+  virtual bool Tidy() = 0;
+
   virtual Duration file_retention() const = 0;
   virtual HiddenNames hidden_names() const = 0;
   // `cutoff` is when the retention starts. Nothing if history is cut too far for `scope`.
   virtual std::optional<FileLedger> ReadLedger(Instant cutoff, LedgerScope scope) const = 0;
-  // The files that commits after `version` refer to, by path below the root.
+  // Gives up the versions that were replaced by `cutoff`, in a format that must do so before their
+  // files go.
+  virtual void ExpireHistory(Instant cutoff) = 0;
+  // At least the files that commits after `version` refer to: by path below the root, else in full.
   virtual std::vector<std::string> ReadFilesNamedAfter(int64_t version) const = 0;
   virtual void CommitAudit(const std::variant<VacuumStart, VacuumEnd>& event, AuditPlace place) = 0;
   // Notes that the files removed up to `version` are gone, for LedgerScope::kSinceLastVacuum.

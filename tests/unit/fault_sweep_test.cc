@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include <gtest/gtest.h>
 
@@ -62,8 +63,15 @@ TEST_P(FaultSweep, KeepsTheInvariantsAndConverges) {
     ASSERT_EQ(FailureOf(world.Pass()), "");
     ASSERT_TRUE(std::ranges::equal(world.StoredIds(), kept));
     const auto files = world.Files();
-    ASSERT_EQ(std::ranges::count_if(files, [](auto& file) { return !file.first.starts_with('_'); }),
+    // Iceberg's current snapshot needs its list, and a manifest for each file.
+    const auto count = [&](auto wanted) {
+      return std::ranges::count_if(files | std::views::keys, wanted);
+    };
+    ASSERT_EQ(count([](const std::string& path) {
+                return !path.starts_with('_') && !path.starts_with("metadata/");
+              }),
               3);
+    ASSERT_LE(count([](const std::string& path) { return path.ends_with(".avro"); }), 4);
     ASSERT_FALSE(files.contains("_delta_log/00000000000000000000.json"));
   }
   EXPECT_GT(call, 100);
@@ -71,12 +79,14 @@ TEST_P(FaultSweep, KeepsTheInvariantsAndConverges) {
 
 INSTANTIATE_TEST_SUITE_P(
     , FaultSweep,
-    testing::Combine(testing::Values(Variant{"Rewriting", {}},
-                                     Variant{"VectorsNoRetention", {kVectors, kNoRetention}},
-                                     Variant{"AllFeaturesNoRetention",
-                                             {kChangeFeed, kRowTracking, kCommitTimestamps,
-                                              kNoRetention}}),
-                     testing::Values(Fault::kBefore, Fault::kReplyLost, Fault::kForGood)),
+    testing::Combine(
+        testing::Values(Variant{"Rewriting", {}}, Variant{"Iceberg1", {Iceberg(1)}},
+                        Variant{"Iceberg2Positions", {Iceberg(2), kVectors, kNoRetention}},
+                        Variant{"Iceberg3Vectors", {Iceberg(3), kVectors, kNoRetention}},
+                        Variant{"VectorsNoRetention", {kVectors, kNoRetention}},
+                        Variant{"AllFeaturesNoRetention",
+                                {kChangeFeed, kRowTracking, kCommitTimestamps, kNoRetention}}),
+        testing::Values(Fault::kBefore, Fault::kReplyLost, Fault::kForGood)),
     [](const auto& test) {
       return std::get<0>(test.param).name + kFaults.at(std::to_underlying(std::get<1>(test.param)));
     });

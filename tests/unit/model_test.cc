@@ -10,10 +10,13 @@
 namespace lakesweep::test {
 namespace {
 
+constexpr int kDeltaSeeds = 24;
+constexpr int kIcebergSeeds = 15;
+
 class History {
  public:
   explicit History(int seed)
-      : random_(seed), retention_(days(Pick(3) * 4)), world_(RandomProperties()) {}
+      : random_(seed), retention_(days(Pick(3) * 4)), world_(RandomProperties(seed)) {}
 
   void Step() {
     const int choice = Pick(20);
@@ -42,7 +45,7 @@ class History {
 
   int Pick(int count) { return static_cast<int>(random_() % count); }
 
-  Properties RandomProperties() {
+  Properties RandomProperties(int seed) {
     Properties properties = {{"delta.deletedFileRetentionDuration", FormatInterval(retention_)},
                              {"delta.logRetentionDuration", "10 days"}};
     for (const auto& feature : {kVectors,
@@ -56,6 +59,7 @@ class History {
     if (properties.contains("delta.checkpoint.writeStatsAsStruct")) {
       properties["delta.checkpoint.writeStatsAsJson"] = "false";
     }
+    if (seed >= kDeltaSeeds) properties.insert(Iceberg(1 + (seed % 3)));
     return properties;
   }
 
@@ -109,8 +113,11 @@ class History {
     const Instant retained_since = world_.clock().Now() - retention_;
     std::erase_if(versions_,
                   [&](auto& entry) { return entry.second.current_until <= retained_since; });
+    // An Iceberg table starts without a snapshot.
+    versions_.erase(-1);
     if (versions_.empty()) return;
-    const auto& [number, oldest] = *versions_.begin();
+    const auto& [number, oldest] = *std::ranges::min_element(
+        versions_, {}, [](auto& entry) { return entry.second.current_until; });
     ASSERT_EQ(world_.LiveIds(number), oldest.ids) << "version " << number;
   }
 
@@ -139,7 +146,8 @@ TEST_P(Model, TableMatchesAListOfRows) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Seed, Model, testing::Range(0, 24, LAKESWEEP_TEST_STRIDE));
+INSTANTIATE_TEST_SUITE_P(Seed, Model,
+                         testing::Range(0, kDeltaSeeds + kIcebergSeeds, LAKESWEEP_TEST_STRIDE));
 
 }  // namespace
 }  // namespace lakesweep::test

@@ -20,9 +20,14 @@ void Before(World& world, std::string call, std::string part, std::function<void
 class Race : public testing::TestWithParam<Properties> {};
 INSTANTIATE_TEST_SUITE_P(, Race,
                          testing::Values(Properties{kNoRetention, kRowTracking, kCommitTimestamps},
-                                         Properties{kNoRetention, kVectors}),
+                                         Properties{kNoRetention, kVectors},
+                                         Properties{kNoRetention, Iceberg(1)},
+                                         Properties{kNoRetention, kVectors, Iceberg(2)},
+                                         Properties{kNoRetention, kVectors, Iceberg(3)}),
                          [](const auto& test) {
-                           return test.index == 0 ? "Rewriting" : "Vectors";
+                           return std::array{"Rewriting", "Vectors", "Iceberg1",
+                                             "Iceberg2Positions", "Iceberg3Vectors"}
+                               .at(test.index);
                          });
 
 TEST_P(Race, RowThatARivalDeletedStaysDeleted) {
@@ -64,6 +69,18 @@ TEST_P(Race, WholeRivalPassAtAnyCallLosesAndRevivesNothing) {
     ASSERT_EQ(world.LiveIds(), (Ids{1, 4}));
     ASSERT_EQ(world.StoredIds(), (std::set<int64_t>{1, 4}));
   }
+}
+
+TEST(IcebergVacuumRace, KeepsTheFilesOfASnapshotThatARestoreMadeCurrent) {
+  World world({Iceberg(2)});
+  world.AppendAged(0, {40});
+  const int64_t first = world.Open()->info().version;
+  world.Pass();
+  world.clock().Advance(days(8));
+  Before(world, "commit", ".json",
+         [&] { world.Sql(Format("RESTORE TABLE $t TO VERSION AS OF {}", first)); });
+  EXPECT_THROW(world.SqlUnderTest("VACUUM $t"), Error);
+  EXPECT_EQ(world.LiveIds(), Ids{0});
 }
 
 TEST(RestoreRace, RunningPassDoesNotUndoIt) {

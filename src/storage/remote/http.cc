@@ -7,7 +7,7 @@
 #include <mutex>
 #include <vector>
 
-#include "base/format.h"
+#include "base/error.h"
 #include "base/text.h"
 
 namespace lakesweep::remote {
@@ -46,6 +46,10 @@ size_t ReceiveBody(char* data, size_t /*one*/, size_t length, void* reply) {
 
 HttpReply SendHttp(const HttpRequest& request) {
   static HandlePool pool;
+  for (const auto& [name, value] : request.headers) {
+    if ((name + value).find_first_of("\r\n") != std::string::npos)
+      throw BadUsage("INVALID_HEADER", "A token or header holds a line break.");
+  }
   Handle handle = pool.Take();
   const auto set = [&](CURLoption option, auto value) {
     curl_easy_setopt(handle.get(), option, value);
@@ -56,6 +60,13 @@ HttpReply SendHttp(const HttpRequest& request) {
   if (!FindProperty(request.headers, "content-type")) curl_slist_append(headers, "Content-Type:");
   for (const auto& [name, value] : request.headers)
     curl_slist_append(headers, Format("{}: {}", name, value).c_str());
+  if (const auto& aws = request.aws_signature) {
+    set(CURLOPT_AWS_SIGV4, Format("aws:amz:{}:{}", aws->region, aws->service).c_str());
+    set(CURLOPT_USERNAME, aws->key_id.c_str());
+    set(CURLOPT_PASSWORD, aws->secret.c_str());
+    if (!aws->token.empty())
+      curl_slist_append(headers, ("x-amz-security-token: " + aws->token).c_str());
+  }
   HttpReply reply;
   set(CURLOPT_URL, request.url.c_str());
   set(CURLOPT_PROTOCOLS_STR, "http,https");

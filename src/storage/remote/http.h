@@ -7,11 +7,21 @@
 
 namespace lakesweep::remote {
 
+// For AWS's Signature Version 4.
+struct AwsSignature {
+  std::string service;
+  std::string region;
+  std::string key_id;
+  std::string secret;
+  std::string token;
+};
+
 struct HttpRequest {
   std::string method = "GET";
   std::string url;
   Properties headers;
   std::string_view body;
+  std::optional<AwsSignature> aws_signature;
 };
 
 struct HttpReply {

@@ -78,8 +78,6 @@ Credentials OwnCredentials(const StorageOptions& options) {
   return std::make_shared<Aws::Auth::DefaultAWSCredentialsProviderChain>(config);
 }
 
-}  // namespace
-
 Credentials MakeAwsCredentials(const StorageOptions& options) {
   StartSdk();
   Credentials own = OwnCredentials(options);
@@ -89,6 +87,15 @@ Credentials MakeAwsCredentials(const StorageOptions& options) {
       *role, options.Find(Key::kS3RoleSession).value_or("lakesweep"), "",
       Aws::Auth::DEFAULT_CREDS_LOAD_FREQ_SECONDS,
       std::make_shared<Aws::STS::STSClient>(own, Configuration(options)));
+}
+
+}  // namespace
+
+AwsSignature PrepareSignature(const StorageOptions& options, std::string service,
+                              const std::string& region) {
+  const auto keys = MakeAwsCredentials(options)->GetAWSCredentials();
+  return {std::move(service), region.empty() ? Configuration(options).region : region,
+          keys.GetAWSAccessKeyId(), keys.GetAWSSecretKey(), keys.GetSessionToken()};
 }
 
 std::shared_ptr<Aws::S3::S3Client> MakeS3Client(const StorageOptions& options,

@@ -11,7 +11,6 @@
 #include "base/uuid.h"
 #include "datafile/data_file.h"
 #include "datafile/file_writer.h"
-#include "delta/delta_table.h"
 #include "sql/session.h"
 
 namespace lakesweep::test {
@@ -53,7 +52,17 @@ World::World(Properties properties)
       store_(clock_),
       other_store_(clock_) {
   properties.insert({{"autottl.expireInDays", "30"}, {"autottl.timestampColumn", "created_at"}});
-  delta::CreateTable(other_store_, clock_, root_, {Columns(), {"shard"}, std::move(properties)});
+  const bool is_iceberg = properties.contains("format-version");
+  if (is_iceberg) {
+    if (properties.contains(kVectors.first)) properties["write.delete.mode"] = "merge-on-read";
+    if (properties.contains(kNoRetention.first))
+      properties["iceberg.deletedFileRetentionDuration"] = properties[kNoRetention.first];
+    std::erase_if(properties,
+                  [](const auto& property) { return property.first.starts_with("delta."); });
+  }
+  Catalog(other_store_, clock_, "")
+      .Create(root_,
+              {Columns(), {"shard"}, std::move(properties), is_iceberg ? "iceberg" : "delta"});
 }
 
 void World::Append(const std::vector<Row>& rows) {
@@ -84,7 +93,7 @@ void World::AppendAged(int64_t first_id, const std::vector<int>& ages, int64_t s
 
 void World::RunSql(TestStore& store, std::string statements) {
   for (size_t at = 0; (at = statements.find("$t")) != std::string::npos;) {
-    statements.replace(at, 2, Format("delta.`{}`", root_));
+    statements.replace(at, 2, Format("'{}'", root_));
   }
   Reporter silent;
   Session(store, clock_, silent, scratch_.path() / "home", settings_).RunSql(statements, [](auto&) {
@@ -109,7 +118,7 @@ void World::RivalPass() {
 std::vector<StepReport> World::PassOn(Executor& executor) {
   Reporter silent;
   const TableOpener open = [&](const Location& root) {
-    return delta::OpenTable(store_, clock_, root);
+    return Catalog(store_, clock_, "").OpenIfExists(root);
   };
   return lakesweep::RunPass(*open(root_), PassMode::kExecute,
                             {store_, clock_, executor, silent, Settings::Parse(settings_), open});
@@ -123,7 +132,9 @@ void World::Ingest(TestStore& store, const Properties& options, const std::strin
       .Ingest(request, std::atomic<bool>(), [](auto&) {});
 }
 
-std::unique_ptr<Table> World::Open() { return delta::OpenTable(other_store_, clock_, root_); }
+std::unique_ptr<Table> World::Open() {
+  return Catalog(other_store_, clock_, "").OpenIfExists(root_);
+}
 
 Ids World::LiveIds(std::optional<int64_t> version) {
   auto table = Open();
@@ -141,7 +152,9 @@ Ids World::LiveIds(std::optional<int64_t> version) {
 std::set<int64_t> World::StoredIds() const {
   std::set<int64_t> ids;
   for (const auto& [path, size] : Files()) {
-    if (path.starts_with("_delta_log") || !path.ends_with(".parquet")) continue;
+    if (path.starts_with("_delta_log") || !path.ends_with(".parquet") ||
+        path.ends_with("-deletes.parquet"))
+      continue;
     const auto file = Unwrap(arrow::io::ReadableFile::Open(root_.Child(path).ToString()));
     const auto table =
         Unwrap(Unwrap(parquet::arrow::OpenFile(file, arrow::default_memory_pool()))->ReadTable());

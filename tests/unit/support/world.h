@@ -86,6 +86,11 @@ std::string FailureOf(const std::vector<StepReport>& pass);
 
 inline const Properties::value_type kNoRetention = {"delta.deletedFileRetentionDuration",
                                                     "0 hours"};
+// With this, the table is a Hadoop-style Iceberg table. The Delta properties for retention and
+// vectors stand for Iceberg's, and the others are ignored.
+inline Properties::value_type Iceberg(int format_version) {
+  return {"format-version", std::to_string(format_version)};
+}
 inline const Properties::value_type kVectors = {"delta.enableDeletionVectors", "true"};
 inline const Properties::value_type kChangeFeed = {"delta.enableChangeDataFeed", "true"};
 inline const Properties::value_type kRowTracking = {"delta.enableRowTracking", "true"};

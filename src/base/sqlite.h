@@ -14,7 +14,7 @@ class Sqlite {
   using Row = std::vector<std::string>;
 
   // `:memory:` opens a private one.
-  explicit Sqlite(const std::string& path);
+  Sqlite(const std::string& path, std::string error_class);
 
   // Runs one statement, with `?` bound to `parameters`.
   std::vector<Row> Run(const std::string& sql, const Row& parameters = {});
@@ -26,6 +26,7 @@ class Sqlite {
     void operator()(sqlite3* database) const;
   };
   std::string path_;
+  std::string error_class_;
   std::unique_ptr<sqlite3, Close> database_;
 };
 

@@ -1,4 +1,4 @@
-#include "catalog/sqlite.h"
+#include "base/sqlite.h"
 
 #include <sqlite3.h>
 
@@ -8,7 +8,7 @@ namespace lakesweep {
 
 void Sqlite::Close::operator()(sqlite3* database) const { sqlite3_close(database); }
 
-Sqlite::Sqlite(const std::string& path) : path_(path) {
+Sqlite::Sqlite(const std::string& path, std::string error_class) : path_(path), error_class_(std::move(error_class)) {
   constexpr int kBusyMillis = 60'000;
   sqlite3* database = nullptr;
   const int code = sqlite3_open(path.c_str(), &database);
@@ -42,7 +42,7 @@ std::vector<Sqlite::Row> Sqlite::Run(const std::string& sql, const Row& paramete
 
 void Sqlite::Fail() const {
   const bool busy = sqlite3_errcode(database_.get()) == SQLITE_BUSY;
-  throw Error(busy ? ErrorKind::kRetryable : ErrorKind::kFailed, "HOME_DATABASE_ERROR",
+  throw Error(busy ? ErrorKind::kRetryable : ErrorKind::kFailed, error_class_,
               Format("Cannot use {}: {}.", path_, sqlite3_errmsg(database_.get())));
 }
 

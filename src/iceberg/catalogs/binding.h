@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "iceberg/metadata.h"
+
+namespace lakesweep::iceberg {
+
+// A change of metadata, as the REST specification's TableUpdate objects.
+struct Updates {
+  Json list = Json::array();
+  // Where we write the metadata ourselves, its log forgets the files replaced by then.
+  std::optional<Instant> forget_files_until;
+};
+
+// The pointer to one table's current metadata. Only it knows which file that is.
+class Binding {
+ public:
+  virtual ~Binding() = default;
+
+  // Null if there is no such table. `known` spares reading the same file again.
+  virtual MetadataPtr Load(const MetadataPtr& known) = 0;
+  // Null if the table is no longer `base`; nothing has then changed. It throws COMMIT_STATE_UNKNOWN
+  // if it cannot tell.
+  virtual MetadataPtr Commit(const MetadataPtr& base, const Updates& updates, Instant now) = 0;
+  // `draft` is whole metadata, with an empty location if the catalog is to choose it.
+  virtual MetadataPtr Create(Json draft) = 0;
+
+  // Throws unless this is a safe way to change the table, or at least its definition.
+  virtual void RequireWritable(const Metadata& /*table*/, bool /*definition_only*/) const {}
+  // Files that the pointer itself needs, beside the current metadata.
+  virtual std::vector<std::string> ReadPinnedFiles(const Metadata& /*table*/) const { return {}; }
+  // The least time that a replaced metadata file must stay. Nothing if its log is not ours to trim.
+  virtual std::optional<Duration> metadata_min_age() const { return Duration(0); }
+};
+
+// A folder whose `metadata/vN.metadata.json` with the highest N is current. Any other folder with
+// metadata files, or one such file, is bound for reading only.
+std::unique_ptr<Binding> BindPath(ObjectStore& store, const Location& path);
+
+// A catalog's settings, by pyiceberg's names, and a table in it.
+struct CatalogEntry {
+  std::string catalog;
+  Properties settings;
+  std::vector<std::string> name_space;
+  std::string table;
+};
+std::unique_ptr<Binding> BindSqlCatalog(ObjectStore& store, CatalogEntry entry);
+std::unique_ptr<Binding> BindRestCatalog(ObjectStore& store, CatalogEntry entry);
+
+// Lets the store reach `folder` with the `s3.` and `adls.` properties among `settings`, if any.
+void GrantAccess(ObjectStore& store, const std::string& folder, const Properties& settings);
+
+// For bindings that write the metadata themselves.
+Json ApplyUpdates(const Metadata& base, const Updates& updates, Instant now);
+// The number that starts a metadata file's name.
+std::optional<int64_t> MetadataNumber(std::string_view path);
+
+}  // namespace lakesweep::iceberg

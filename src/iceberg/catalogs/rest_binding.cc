@@ -1,0 +1,141 @@
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "iceberg/catalogs/binding.h"
+#include "iceberg/catalogs/rest_client.h"
+
+namespace lakesweep::iceberg {
+namespace {
+
+// No requirement covers properties, or a ref that has yet to exist.
+Json RequirementsFor(const Metadata& base) {
+  Json list =
+      Json::array({{{"type", "assert-table-uuid"}, {"uuid", base.uuid}},
+                   {{"type", "assert-current-schema-id"}, {"current-schema-id", base.schema_id}},
+                   {{"type", "assert-last-assigned-field-id"},
+                    {"last-assigned-field-id", base.json.at("last-column-id")}},
+                   {{"type", "assert-default-spec-id"}, {"default-spec-id", base.spec_id}}});
+  if (!base.refs.contains(kMain))
+    list.push_back({{"type", "assert-ref-snapshot-id"}, {"ref", kMain}, {"snapshot-id", nullptr}});
+  for (const auto& [name, ref] : base.refs)
+    list.push_back(
+        {{"type", "assert-ref-snapshot-id"}, {"ref", name}, {"snapshot-id", ref.snapshot}});
+  return list;
+}
+
+bool Shows(const Metadata& table, const Json& update) {
+  const std::string action = update.at("action");
+  if (action == "add-snapshot") return table.snapshots.contains(update["snapshot"]["snapshot-id"]);
+  if (action == "remove-snapshots") return !table.snapshots.contains(update["snapshot-ids"].at(0));
+  if (action != "set-properties") return false;
+  return std::ranges::all_of(
+      update["updates"].get<std::map<std::string, std::string>>(),
+      [&](auto& one) { return FindProperty(table.properties, one.first) == one.second; });
+}
+
+class RestBinding final : public Binding {
+ public:
+  RestBinding(ObjectStore& store, CatalogEntry entry)
+      : store_(store), entry_(std::move(entry)), client_(entry_.catalog, entry_.settings) {}
+
+  MetadataPtr Load(const MetadataPtr& /*known*/) override {
+    const auto reply = client_.Get(TablePath() + "?snapshots=all");
+    if (reply.status == 404) return nullptr;
+    if (reply.status != 200) client_.Fail(reply, "load the table");
+    return Accept(reply.body);
+  }
+
+  MetadataPtr Commit(const MetadataPtr& base, const Updates& updates, Instant /*now*/) override {
+    const auto reply = client_.Post(
+        TablePath(), {{"identifier", {{"namespace", entry_.name_space}, {"name", entry_.table}}},
+                      {"requirements", RequirementsFor(*base)},
+                      {"updates", updates.list}});
+    if (reply.status == 200 && reply.body.contains("metadata")) return Parse(reply.body);
+    const bool is_rejected = reply.status == 409 || reply.status == 429;
+    if (!is_rejected && reply.status >= 400 && reply.status < 500 && reply.status != 408)
+      client_.Fail(reply, "commit");
+    // Even a conflict can be with our own commit, if a gateway has sent it twice.
+    std::string trouble = reply.trouble;
+    try {
+      MetadataPtr table = Load(nullptr);
+      if (table && Shows(*table, updates.list.at(0))) return table;
+      if (is_rejected) return nullptr;
+    } catch (const Error& error) {
+      trouble += Format("; {}", error.what());
+    }
+    throw Retryable("COMMIT_STATE_UNKNOWN",
+                    "Could not confirm the commit ({}). The table is sound whether or not it "
+                    "landed; see DESCRIBE HISTORY.",
+                    trouble);
+  }
+
+  MetadataPtr Create(Json draft) override {
+    Json request = {{"name", entry_.table},
+                    {"schema", draft["schemas"][0]},
+                    {"partition-spec", draft["partition-specs"][0]},
+                    {"properties", draft["properties"]}};
+    request["properties"]["format-version"] = DumpJson(draft["format-version"]);
+    if (draft["location"] != "") request["location"] = draft["location"];
+    const auto reply = client_.Post(TablesPath(), request);
+    if (reply.status == 409) return nullptr;
+    if (reply.status != 200) client_.Fail(reply, "create the table");
+    return Accept(reply.body);
+  }
+
+  std::optional<Duration> metadata_min_age() const override { return std::nullopt; }
+
+ private:
+  std::string TablesPath() {
+    std::vector<std::string> parts(entry_.name_space.size());
+    std::ranges::transform(entry_.name_space, parts.begin(), EncodeComponent);
+    return Format(
+        "namespaces/{}/tables",
+        Join(parts, FindProperty(client_.settings(), "namespace-separator").value_or("%1F")));
+  }
+  std::string TablePath() { return TablesPath() + "/" + EncodeComponent(entry_.table); }
+
+  static MetadataPtr Parse(const Json& reply) {
+    if (!reply.contains("metadata"))
+      throw Failed("CATALOG_ERROR", "The catalog's reply holds no table metadata.");
+    return Metadata::Parse(reply["metadata"],
+                           Member<std::string>(reply, "metadata-location").value_or(""));
+  }
+
+  // Each load renews the vended credentials.
+  MetadataPtr Accept(const Json& reply) {
+    MetadataPtr table = Parse(reply);
+    const auto with = [](Properties settings, const Json& more) {
+      for (const auto& [key, value] : more.items()) {
+        if (value.is_string()) settings[key] = value;
+      }
+      return settings;
+    };
+    const Properties common = with(client_.settings(), reply.value("config", Json()));
+    for (const std::string& folder :
+         {table->location, table->DataFolder(), table->MetadataFolder()}) {
+      Properties settings = common;
+      size_t longest = 0;
+      for (const Json& vended : reply.value("storage-credentials", Json::array())) {
+        const std::string prefix = vended.value("prefix", "");
+        if (!(folder + "/").starts_with(prefix) || prefix.size() < longest) continue;
+        longest = prefix.size();
+        settings = with(common, vended.value("config", Json()));
+      }
+      GrantAccess(store_, folder, settings);
+    }
+    return table;
+  }
+
+  ObjectStore& store_;
+  CatalogEntry entry_;
+  RestClient client_;
+};
+
+}  // namespace
+
+std::unique_ptr<Binding> BindRestCatalog(ObjectStore& store, CatalogEntry entry) {
+  return std::make_unique<RestBinding>(store, std::move(entry));
+}
+
+}  // namespace lakesweep::iceberg

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "iceberg/state.h"
+#include "table/files.h"
+
+// The commits that change a table's files.
+namespace lakesweep::iceberg {
+
+// Table::Commit.
+std::vector<bool> CommitRowChange(State& state, const RowChange& change);
+// Table::Tidy.
+bool CommitTidying(State& state);
+void CommitAppend(State& state, const std::vector<NewFile>& files);
+
+}  // namespace lakesweep::iceberg

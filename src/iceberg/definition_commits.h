@@ -1,0 +1,17 @@
+#pragma once
+
+#include "iceberg/state.h"
+#include "table/table.h"
+
+// The commits that make a table or change its definition.
+namespace lakesweep::iceberg {
+
+// Whole metadata for a new table. `location` may be empty.
+Json DraftTable(const TableDefinition& definition, const std::string& location, Instant now);
+
+void CommitAlteration(State& state, const Alteration& alteration);
+
+// Makes an older snapshot current again.
+RestoreMetrics CommitRestore(State& state, int64_t snapshot, const Properties& overrides);
+
+}  // namespace lakesweep::iceberg

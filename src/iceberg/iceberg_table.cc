@@ -1,0 +1,290 @@
+#include "iceberg/iceberg_table.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "iceberg/data_commits.h"
+#include "iceberg/definition_commits.h"
+#include "iceberg/expiry.h"
+#include "iceberg/scan.h"
+#include "iceberg/schema_json.h"
+#include "table/own_properties.h"
+
+namespace lakesweep::iceberg {
+namespace {
+
+Error Unsupported(std::string_view what) {
+  return Refused("ICEBERG_UNSUPPORTED_FEATURE", "lakesweep cannot {}.", what);
+}
+
+bool IsKnownTransform(const std::string& transform) {
+  return std::ranges::contains(Split("identity void year month day hour bucket truncate", ' '),
+                               transform.substr(0, transform.find('[')));
+}
+
+// Copying rows keeps all of these. New rows would have to be computed by them.
+void RequireAppendable(const Metadata& table) {
+  const Schema& schema = table.schemas.at(table.schema_id);
+  for (const PartitionField& field : table.specs.at(table.spec_id)) {
+    if (field.transform == "void" ||
+        (field.transform == "identity" && PathToField(schema, field.source_id).size() == 1))
+      continue;
+    throw Unsupported(Format("add rows to a table with the partition field {} ({})", field.name,
+                             field.transform));
+  }
+  const auto require_plain = [](this auto&& self, const Field& field) -> void {
+    if (!field.stands_for.empty() || field.type == Type::kVariant)
+      throw Unsupported(Format("add rows to a table with the column {}, for its type", field.name));
+    std::ranges::for_each(field.children, self);
+  };
+  std::ranges::for_each(schema, require_plain);
+  ForEachField(table.schema_json.at(table.schema_id), [](const Json& field, int /*depth*/) {
+    if (!field.value("write-default", Json()).is_null())
+      throw Unsupported("add rows to a table whose columns have defaults");
+  });
+}
+
+class IcebergTable final : public Table {
+ public:
+  IcebergTable(State state, Location address, std::optional<int64_t> past = std::nullopt)
+      : state_(std::move(state)),
+        address_(std::move(address)),
+        root_(state_.store.Canonical(ToLocation(table().location))),
+        past_(past),
+        reach_(state_.store) {}
+
+  const TableInfo& info() const override {
+    if (described_ == state_.table) return info_;
+    const Snapshot* shown = snapshot();
+    const bool has_own_schema =
+        past_ && shown->schema_id && table().schemas.contains(*shown->schema_id);
+    info_ = {.format = "iceberg",
+             .id = table().uuid,
+             .root = root_,
+             .address = address_,
+             .version = shown == nullptr ? -1 : shown->id,
+             .rules_version = state_.rules_version(),
+             .layout = table().LayoutOf(has_own_schema ? *shown->schema_id : table().schema_id),
+             .properties = table().properties};
+    for (const PartitionField& field : table().specs.at(table().spec_id)) {
+      const auto path = PathToField(info_.layout->schema, field.source_id);
+      if (field.transform == "identity" && path.size() == 1)
+        info_.partition_columns.push_back(path[0]->name);
+    }
+    described_ = state_.table;
+    return info_;
+  }
+
+  TableDetail Detail() const override {
+    return {.min_reader_version = table().format_version,
+            .min_writer_version = table().format_version};
+  }
+  void Refresh() override { state_.Refresh(); }
+
+  std::unique_ptr<Table> Travel(const AsOf& point) const override {
+    int64_t id = std::holds_alternative<int64_t>(point) ? std::get<int64_t>(point) : -1;
+    if (const auto* time = std::get_if<Instant>(&point)) {
+      if (*time > state_.clock.Now())
+        throw Failed("ICEBERG_SNAPSHOT_NOT_FOUND", "{}Z is in the future.", FormatTime(*time));
+      for (const auto& [since, snapshot] : table().snapshot_log)
+        id = since <= *time ? snapshot : id;
+    }
+    if (table().snapshots.contains(id)) return std::make_unique<IcebergTable>(state_, address_, id);
+    throw Failed("ICEBERG_SNAPSHOT_NOT_FOUND",
+                 "There is no such snapshot, or it has been vacuumed. DESCRIBE HISTORY lists those "
+                 "that are left.");
+  }
+
+  std::vector<HistoryEntry> ReadHistory(size_t limit) const override {
+    std::vector<HistoryEntry> history;
+    // They are stored in the order of their commits.
+    for (const Json& stored :
+         table().json["snapshots"] | std::views::reverse |
+             std::views::take(static_cast<ptrdiff_t>(std::min<size_t>(limit, INT32_MAX)))) {
+      const Snapshot& one = table().snapshots.at(stored["snapshot-id"]);
+      HistoryEntry& entry = history.emplace_back(one.id, one.time);
+      if (one.parent) entry.facts["readVersion"] = std::to_string(*one.parent);
+      for (const auto& [key, value] : one.summary) {
+        if (key == "operation") entry.facts[key] = value;
+        if (key == "engine-name")
+          entry.facts["engineInfo"] =
+              value + "/" + FindProperty(one.summary, "engine-version").value_or("");
+        if (key != "operation" && !key.starts_with("engine-"))
+          (ParseNumber<int64_t>(value) ? entry.metrics : entry.parameters)[key] = value;
+      }
+    }
+    std::ranges::stable_sort(history, std::greater(), &HistoryEntry::timestamp);
+    return history;
+  }
+
+  void Require(Access access) const override {
+    if (access == Access::kClone) throw Unsupported("clone an Iceberg table");
+    if (access == Access::kStream) throw Unsupported("stream from or into an Iceberg table");
+    if (writable_for_ != state_.rules_version()) {
+      state_.binding->RequireWritable(table(), access == Access::kAlter);
+      for (const char* marker : {"_delta_log", ".hoodie"}) {
+        if (!state_.store.Stat(root_.Child(marker))) continue;
+        throw Refused("ICEBERG_SHARED_FILES",
+                      "Its folder also holds {}, so its files are those of a table in another "
+                      "format, which must expire them.",
+                      marker);
+      }
+      if (access != Access::kAlter) writable_for_ = state_.rules_version();
+    }
+    if (access == Access::kAlter || access == Access::kVacuum) return;
+    for (const PartitionField& field : table().specs | std::views::values | std::views::join) {
+      if (!IsKnownTransform(field.transform))
+        throw Unsupported(
+            Format("write to a table with the unknown partition transform {}", field.transform));
+    }
+    if (access == Access::kAppend) RequireAppendable(table());
+  }
+
+  std::vector<LiveFile> SelectFiles(const FileQuery& query) const override {
+    return SelectLiveFiles(state_, snapshot(), *info().layout, query);
+  }
+
+  DeleteMethod delete_method() const override {
+    return {.by_vector =
+                table().format_version > 1 &&
+                Lower(FindProperty(table().properties, "write.delete.mode").value_or("")) ==
+                    "merge-on-read"};
+  }
+
+  // A file's own folder, unless it was imported, or lies where no vacuum would ever look.
+  Location DataFolder(const FileRecipe& source) const override {
+    const Location data = ToLocation(table().DataFolder());
+    const HiddenNames hidden = hidden_names();
+    const auto key = source.location.RelativeTo(data);
+    const bool is_own = key && std::ranges::none_of(Split(*key, '/'), [&](std::string_view name) {
+                          return hidden.Hides(name);
+                        });
+    return is_own ? source.location.Parent() : data;
+  }
+  Location ChangeFolder(const FileRecipe& /*source*/) const override {
+    throw Unsupported("write a change feed for Iceberg");
+  }
+
+  Location PartitionFolder(const Constants& partition) const override {
+    Location folder = ToLocation(table().DataFolder());
+    const Schema& schema = table().schemas.at(table().schema_id);
+    for (const PartitionField& field : table().specs.at(table().spec_id)) {
+      if (field.transform == "void") continue;
+      const Field& column = *PathToField(schema, field.source_id).at(0);
+      const auto& value = partition.at(column.name);
+      // Readers never go by these names, so any character but the plainest may be left out.
+      std::string name =
+          field.name + "=" + (value ? FormatValue(column, *value).substr(0, 100) : "null");
+      std::ranges::replace_if(
+          name,
+          [](unsigned char c) { return std::isalnum(c) == 0 && c != '=' && c != '-' && c != '_'; },
+          '-');
+      folder = folder.Child(name);
+    }
+    return folder;
+  }
+
+  std::vector<bool> Commit(const RowChange& change) override {
+    return CommitRowChange(state_, change);
+  }
+  bool Tidy() override { return CommitTidying(state_); }
+
+  Duration file_retention() const override { return table().FileRetention(); }
+  HiddenNames hidden_names() const override { return HiddenNamesOf(table()); }
+  std::optional<FileLedger> ReadLedger(Instant cutoff, LedgerScope scope) const override {
+    FileLedger ledger = iceberg::ReadLedger(state_, reach_, cutoff, scope);
+    planned_.clear();
+    for (const auto& [key, entry] : ledger.files) {
+      if (entry.state == LedgerEntry::State::kRemoved && entry.since <= cutoff)
+        planned_.insert(root_.Child(key));
+    }
+    planned_.insert_range(ledger.due_elsewhere);
+    return ledger;
+  }
+  void ExpireHistory(Instant cutoff) override { CommitExpiry(state_, reach_, cutoff); }
+  std::vector<std::string> ReadFilesNamedAfter(int64_t /*version*/) const override {
+    return ReadNeededFiles(state_, reach_);
+  }
+  // The commit that expires the snapshots is the vacuum's record, and orders it against a restore.
+  void CommitAudit(const std::variant<VacuumStart, VacuumEnd>& /*event*/,
+                   AuditPlace /*place*/) override {}
+  void MarkVacuumed(int64_t /*version*/) override {
+    ForgetExpiry(state_, [&](const Location& file) {
+      return planned_.contains(file) || !file.RelativeTo(root_);
+    });
+  }
+
+  bool NeedsCheckpoint() const override { return false; }
+  int64_t WriteCheckpoint() override { return 0; }
+  DeleteStages ListExpiredMetadata(const MetadataQuery& /*query*/) const override { return {}; }
+
+  void Alter(const Alteration& alteration) override {
+    Require(Access::kAlter);
+    CommitAlteration(state_, alteration);
+  }
+  std::vector<Constraint> constraints() const override { return {}; }
+
+  bool Append(const std::vector<NewFile>& files, const std::optional<StreamMark>& mark) override {
+    if (mark) throw Unsupported("stream into an Iceberg table");
+    Require(Access::kAppend);
+    CommitAppend(state_, files);
+    return true;
+  }
+  std::optional<int64_t> StreamVersion(const std::string& /*stream*/) const override {
+    throw Unsupported("stream into an Iceberg table");
+  }
+  std::optional<Duration> forgets_streams_after() const override { return std::nullopt; }
+  std::vector<TableChange> ReadChanges(int64_t /*after*/, size_t /*limit*/) const override {
+    throw Unsupported("stream from an Iceberg table");
+  }
+
+  RestoreMetrics Restore(int64_t version, const Properties& overrides) override {
+    Require(Access::kVacuum);
+    return CommitRestore(state_, version, overrides);
+  }
+  std::unique_ptr<Table> CloneTo(const Location& /*root*/,
+                                 const Properties& /*overrides*/) const override {
+    throw Unsupported("clone an Iceberg table");
+  }
+
+ private:
+  const Metadata& table() const { return *state_.table; }
+  const Snapshot* snapshot() const {
+    return past_ ? &table().snapshots.at(*past_) : table().current();
+  }
+
+  State state_;
+  Location address_;
+  Location root_;
+  std::optional<int64_t> past_;
+  mutable Reach reach_;
+  mutable MetadataPtr described_;
+  mutable TableInfo info_;
+  mutable std::optional<int64_t> writable_for_;
+  // What the last ledger let go.
+  mutable std::set<Location> planned_;
+};
+
+}  // namespace
+
+std::unique_ptr<Table> OpenTable(ObjectStore& store, const Clock& clock,
+                                 std::shared_ptr<Binding> binding, const Location& address) {
+  MetadataPtr metadata = LoadPatiently(*binding, nullptr);
+  if (!metadata) return nullptr;
+  return std::make_unique<IcebergTable>(
+      State(store, clock, std::move(binding), std::move(metadata)), address);
+}
+
+std::unique_ptr<Table> CreateTable(ObjectStore& store, const Clock& clock,
+                                   std::shared_ptr<Binding> binding, const Location& address,
+                                   const TableDefinition& definition) {
+  MetadataPtr metadata = binding->Create(DraftTable(
+      definition, definition.location.transform(&Location::ToString).value_or(""), clock.Now()));
+  if (!metadata) throw Failed("TABLE_OR_VIEW_ALREADY_EXISTS", "The table exists already.");
+  return std::make_unique<IcebergTable>(
+      State(store, clock, std::move(binding), std::move(metadata)), address);
+}
+
+}  // namespace lakesweep::iceberg

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+
+#include "iceberg/catalogs/binding.h"
+#include "table/table.h"
+
+// Apache Iceberg's implementation of Table. The store and clock must outlive the table.
+namespace lakesweep::iceberg {
+
+// Null if there is no such table. `address` is what it is opened by.
+std::unique_ptr<Table> OpenTable(ObjectStore& store, const Clock& clock,
+                                 std::shared_ptr<Binding> binding, const Location& address);
+
+std::unique_ptr<Table> CreateTable(ObjectStore& store, const Clock& clock,
+                                   std::shared_ptr<Binding> binding, const Location& address,
+                                   const TableDefinition& definition);
+
+}  // namespace lakesweep::iceberg

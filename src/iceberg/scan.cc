@@ -1,0 +1,114 @@
+#include "iceberg/scan.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "iceberg/bounds.h"
+#include "iceberg/delete_index.h"
+#include "iceberg/schema_json.h"
+
+namespace lakesweep::iceberg {
+namespace {
+
+Match JudgeBy(const FileQuery& query, const std::function<Bounds(const Field&)>& bounds_of) {
+  if (query.predicate == nullptr) return Match::kAll;
+  std::vector<Bounds> bounds(query.predicate->columns.size());
+  std::ranges::transform(query.predicate->columns, bounds.begin(), bounds_of);
+  return query.predicate->Judge(bounds);
+}
+
+// A top-level column for each id, cut down to the path to that field. A dropped one still counts.
+Schema EqualityColumns(const Metadata& table, const DeleteFile& file) {
+  Schema columns;
+  for (const avro::Datum& field : file.fields.contains(id::kEqualityIds)
+                                      ? file.fields.at(id::kEqualityIds).items()
+                                      : avro::Datum::Items()) {
+    const auto path = table.FindFieldEver(static_cast<int>(field.number()));
+    if (path.empty() || path.back()->type >= Type::kVoid ||
+        path.back()->stands_for.ends_with("_ns")) {
+      throw Refused(
+          "ICEBERG_UNSUPPORTED_FEATURE",
+          "The equality deletes in {} are by a column that lakesweep cannot compare exactly.",
+          file.entry->path);
+    }
+    Field column = *path.back();
+    for (const Field* parent : path | std::views::reverse | std::views::drop(1)) {
+      column = {.name = parent->name,
+                .stored_name = parent->stored_name,
+                .id = parent->id,
+                .type = Type::kStruct,
+                .children = {column}};
+    }
+    // The name may have gone to a new column since, with a partition value or default of its own.
+    if (PathToField(table.schemas.at(table.schema_id), column.id.value_or(-1)).empty())
+      column.name = Format("{} (dropped)", column.name);
+    columns.push_back(std::move(column));
+  }
+  if (columns.empty())
+    throw Failed("ICEBERG_INVALID_METADATA", "The equality deletes in {} name no column.",
+                 file.entry->path);
+  return columns;
+}
+
+void AddDeletes(const Metadata& table, const Entry& entry, const DeleteFile& file,
+                FileRecipe& recipe) {
+  const Location location = ToLocation(file.entry->path);
+  if (file.is_vector) {
+    recipe.deletes = {location, file.fields.at(id::kContentOffset).number(),
+                      file.fields.at(id::kContentSize).number(), "",
+                      file.fields.at(id::kRecords).number()};
+    return;
+  }
+  const bool by_position = file.entry->content == Content::kPositionDeletes;
+  recipe.delete_files.push_back({location, Upper(file.fields.at(id::kFormat).text()),
+                                 by_position ? entry.path : "",
+                                 by_position ? Schema() : EqualityColumns(table, file)});
+}
+
+}  // namespace
+
+std::vector<LiveFile> SelectLiveFiles(const State& state, const Snapshot* snapshot,
+                                      const FileLayout& layout, const FileQuery& query) {
+  const Metadata& table = *state.table;
+  std::vector<ManifestFile> manifests = state.ListManifests(snapshot);
+  const DeleteIndex deletes(state, manifests);
+  if (query.only_with_deletes && deletes.all().empty()) return {};
+  std::erase_if(manifests, [&](const ManifestFile& manifest) {
+    return manifest.holds_deletes ||
+           JudgeBy(query, [&](const Field& column) {
+             return BoundsInManifest(column, table.specs.at(manifest.spec_id), manifest);
+           }) == Match::kNone;
+  });
+  std::vector<LiveFile> files;
+  for (const ManifestPtr& manifest : state.Read(manifests)) {
+    const PartitionSpec& spec = table.specs.at(manifest->file().spec_id);
+    for (const Entry& entry : manifest->entries()) {
+      if (entry.status == EntryStatus::kDeleted) continue;
+      const auto applying = deletes.For(entry);
+      if (query.only_with_deletes && applying.empty()) continue;
+      const Fields fields = manifest->FieldsOf(entry);
+      const Match match =
+          JudgeBy(query, [&](const Field& column) { return BoundsInFile(column, spec, fields); });
+      if (match == Match::kNone) continue;
+      FileRecipe recipe{.location = ToLocation(entry.path),
+                        .constants = ConstantsOf(layout.schema, spec, fields),
+                        .first_row_id = entry.first_row_id,
+                        .format = Upper(fields.at(id::kFormat).text())};
+      if (entry.first_row_id) recipe.row_version = entry.sequence;
+      for (const DeleteFile* file : applying) AddDeletes(table, entry, *file, recipe);
+      files.push_back({deletes.HandleOf(entry), std::move(recipe), fields.at(id::kSize).number(),
+                       fields.at(id::kRecords).number(), match});
+    }
+  }
+  std::ranges::sort(files, {}, &LiveFile::handle);
+  if (const auto twice = std::ranges::adjacent_find(
+          files, {}, [](const LiveFile& file) { return file.recipe.location; });
+      twice != files.end()) {
+    throw Refused("ICEBERG_INVALID_METADATA", "{} is in the table twice, so its rows are too.",
+                  twice->recipe.location);
+  }
+  return files;
+}
+
+}  // namespace lakesweep::iceberg

@@ -1,0 +1,40 @@
+#include "table/publish.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "table/ledger.h"
+
+namespace lakesweep {
+
+bool PublishOnce(ObjectStore& store, const Location& file, const std::string& bytes) {
+  std::string trouble;
+  try {
+    if (store.PutIfAbsent(file, bytes) == PutOutcome::kCreated) return true;
+  } catch (const Error& error) {
+    if (error.error_class() == "STORAGE_DENIED" || error.kind() == ErrorKind::kRefused) throw;
+    trouble = error.what();
+  }
+  // The write may have landed with its reply lost, or have been sent twice.
+  try {
+    if (const auto stored = store.ReadIfExists(file, INT64_MAX)) return stored == bytes;
+  } catch (const Error& error) {
+    if (trouble.empty()) trouble = error.what();
+  }
+  throw Retryable("COMMIT_STATE_UNKNOWN",
+                  "Could not confirm the commit {}. {} The table is sound whether or not it "
+                  "landed; see DESCRIBE HISTORY.",
+                  file.name(), trouble);
+}
+
+void RequireUnusedFolder(ObjectStore& store, const Location& folder) {
+  // A creation that was interrupted leaves only hidden entries.
+  const auto is_visible = [](const ObjectInfo& entry) { return !HiddenNames().Hides(entry.key); };
+  if (std::ranges::none_of(store.ListFolder(folder), is_visible)) return;
+  throw Refused(
+      "DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION",
+      "{} holds other files, which the new table's VACUUM would delete. Choose an empty folder.",
+      folder);
+}
+
+}  // namespace lakesweep
