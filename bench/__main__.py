@@ -1,4 +1,4 @@
-"""Times lakesweep beside deltalake and DuckDB, and checks that all leave the same result."""
+"""Times lakesweep beside other engines, and checks that all leave the same result."""
 
 import argparse
 import os
@@ -8,7 +8,7 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from bench import checksum, ingest, vacuum
+from bench import checksum, iceberg, ingest, vacuum
 from bench.contenders import CONTENDERS, Contender
 from bench.measure import measure, warm_memory
 from bench.report import Result, markdown_table
@@ -73,9 +73,10 @@ def parse_arguments() -> argparse.Namespace:
     add("--repeat", type=int, default=3, help="runs per contender (default: %(default)s)")
     add("--dir", type=Path, default="/dev/shm", help="a memory file system (default: %(default)s)")
     add("--cold", action="store_true", help="do not warm the memory before each run")
-    workloads = [*(each.name for each in WORKLOADS), vacuum.NAME, *ingest.NAMES]
+    workloads = [*(each.name for each in WORKLOADS), iceberg.NAME, vacuum.NAME, *ingest.NAMES]
     add("--workload", nargs="+", choices=workloads, default=workloads, help="only these")
-    add("--contender", nargs="+", choices=[each.name for each in CONTENDERS], help="only these")
+    contenders = sorted({*(each.name for each in CONTENDERS), *iceberg.CONTENDERS})
+    add("--contender", nargs="+", choices=contenders, default=contenders, help="only these")
     arguments = parser.parse_args()
     if arguments.rows < 1000 or arguments.rows % 1000:
         parser.error("--rows must be a positive multiple of 1000")
@@ -91,16 +92,28 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     arguments = parse_arguments()
     workloads = [w for w in WORKLOADS if w.name in arguments.workload]
-    contenders = [c for c in CONTENDERS if not arguments.contender or c.name in arguments.contender]
+    contenders = [c for c in CONTENDERS if c.name in arguments.contender]
     print(
         f"Whole processes, medians of {arguments.repeat}, {os.cpu_count()} cores, {arguments.dir}; "
-        f"deltalake {version('deltalake')}, DuckDB {version('duckdb')}."
+        f"deltalake {version('deltalake')}, DuckDB {version('duckdb')}, "
+        f"pyiceberg {version('pyiceberg')}."
     )
     for workload in workloads:
         with tempfile.TemporaryDirectory(prefix="lakesweep-bench-", dir=arguments.dir) as scratch:
             section = compare(
                 workload,
                 contenders,
+                Path(scratch),
+                rows=arguments.rows,
+                repeat=arguments.repeat,
+                warm=not arguments.cold,
+            )
+        print(f"\n{section}", flush=True)
+    expirers = [name for name in iceberg.CONTENDERS if name in arguments.contender]
+    if iceberg.NAME in arguments.workload and expirers:
+        with tempfile.TemporaryDirectory(prefix="lakesweep-bench-", dir=arguments.dir) as scratch:
+            section = iceberg.compare(
+                expirers,
                 Path(scratch),
                 rows=arguments.rows,
                 repeat=arguments.repeat,

@@ -21,7 +21,11 @@ def of_parquet_folder(folder: Path) -> Checksum:
     return _checksum("read_parquet", f"{folder}/*.parquet", "true")
 
 
-def _checksum(scan: str, source: str, where: str) -> Checksum:
+def of_parquet_files(files: list[str], where: str = "true") -> Checksum:
+    return _checksum("read_parquet", files, where)
+
+
+def _checksum(scan: str, source: str | list[str], where: str) -> Checksum:
     extensions = Path(duckdb_extension_delta.__file__).parent / "extensions"
     with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
         connection.load_extension(str(extensions / f"v{duckdb.__version__}/delta.duckdb_extension"))

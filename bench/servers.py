@@ -1,6 +1,7 @@
 """Starts object stores on loopback, for the benchmark and for the end-to-end tests."""
 
 import io
+import json
 import os
 import socket
 import subprocess
@@ -20,6 +21,7 @@ from botocore.config import Config
 
 SERVERS = Path(os.environ.get("LAKESWEEP_SERVERS", Path(sys.prefix) / "servers"))
 START_SECONDS = 60
+NO_CATALOGS = Path(__file__).parent / "no_catalogs"
 
 ACCESS_KEY = "lakesweep-tests"
 SECRET_KEY = "loopback-only-5c1e77b0a94d"
@@ -34,8 +36,10 @@ def free_port() -> int:
 
 def without_cloud_settings(env: Mapping[str, str]) -> dict[str, str]:
     """Keeps the developer's own credentials and endpoints out of a child's environment."""
-    kept = {key: env[key] for key in env if not key.upper().startswith(("AWS_", "AZURE_"))}
-    return kept | {"AWS_EC2_METADATA_DISABLED": "true"}
+    private = ("AWS_", "AZURE_", "PYICEBERG_")
+    kept = {key: env[key] for key in env if not key.upper().startswith(private)}
+    # The first .pyiceberg.yaml that is found hides those in the home and working folders.
+    return kept | {"AWS_EC2_METADATA_DISABLED": "true", "PYICEBERG_HOME": str(NO_CATALOGS)}
 
 
 @contextmanager
@@ -88,6 +92,32 @@ def minio(data: Path, settings: Mapping[str, str] | None = None) -> Iterator[int
         yield port
 
 
+@contextmanager
+def seaweedfs(data: Path) -> Iterator[tuple[int, int]]:
+    """Yields the ports of SeaweedFS's S3 gateway and of its Iceberg REST catalog."""
+    identity = {
+        "name": "admin",
+        "credentials": [{"accessKey": ACCESS_KEY, "secretKey": SECRET_KEY}],
+        "actions": ["Admin", "Read", "Write", "List", "Tagging"],
+    }
+    (data / "s3.json").write_text(json.dumps({"identities": [identity]}))
+    parts = ("master", "volume", "filer", "s3")
+    flags = [*(f"{part}.port{kind}" for part in parts for kind in ("", ".grpc")), "s3.port.iceberg"]
+    ports: dict[str, int] = {}
+    while len(set(ports.values())) < len(flags):
+        ports = {flag: free_port() for flag in flags}
+    command = [
+        *(str(SERVERS / "bin/weed"), "server", "-s3", f"-dir={data}", f"-s3.config={data}/s3.json"),
+        *("-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"),
+        *("-master.volumeSizeLimitMB=16", "-volume.max=64", "-volume.minFreeSpace=0"),
+        *("-master.raftHashicorp", "-master.electionTimeout=500ms"),
+        *(f"-{flag}={port}" for flag, port in ports.items()),
+    ]
+    env = {"HOME": str(data), "TMPDIR": str(data)}
+    with serving(command, env, ports["s3.port.iceberg"], "/v1/config"):
+        yield ports["s3.port"], ports["s3.port.iceberg"]
+
+
 def s3_options(port: int) -> dict[str, str]:
     """What both lakesweep and deltalake need, as variables or as options."""
     return {
@@ -99,9 +129,9 @@ def s3_options(port: int) -> dict[str, str]:
     }
 
 
-def s3_client(port: int) -> Any:
+def s3_client(port: int, service: str = "s3") -> Any:
     return boto3.client(
-        "s3",
+        service,
         endpoint_url=f"http://127.0.0.1:{port}",
         aws_access_key_id=ACCESS_KEY,
         aws_secret_access_key=SECRET_KEY,

@@ -38,17 +38,22 @@ class Workload:
     row_groups_per_file: int
 
     def build(self, table: Path, rows: int) -> Policy:
+        policy = self.write_files(table, rows)
+        convert_to_deltalake(table)
+        return policy
+
+    def write_files(self, table: Path, rows: int, *, field_ids: bool = False) -> Policy:
         policy = Policy("created_at", 30, datetime.now(UTC) - timedelta(days=30))
         random = np.random.default_rng(SEED)
         rows_per_file = rows // self.files
         table.mkdir()
         for index in range(self.files):
+            data = events(random, index * rows_per_file, rows_per_file, policy)
             pq.write_table(
-                events(random, index * rows_per_file, rows_per_file, policy),
+                _with_field_ids(data) if field_ids else data,
                 table / f"part-{index:05}.snappy.parquet",
                 row_group_size=-(-rows_per_file // self.row_groups_per_file),
             )
-        convert_to_deltalake(table)
         return policy
 
 
@@ -76,6 +81,14 @@ def events(random: np.random.Generator, first_id: int, rows: int, policy: Policy
             "amount": pa.array(amount, mask=random.random(rows) < 0.8),
         }
     )
+
+
+def _with_field_ids(data: pa.Table) -> pa.Table:
+    fields = [
+        field.with_metadata({"PARQUET:field_id": str(number)})
+        for number, field in enumerate(data.schema, 1)
+    ]
+    return data.cast(pa.schema(fields))
 
 
 def _times(random: np.random.Generator, rows: int, policy: Policy) -> pa.Array:

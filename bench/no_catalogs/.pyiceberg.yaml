@@ -1,0 +1,2 @@
+# Stands in for the settings of whoever runs the tests or the benchmark.
+default-catalog: default
