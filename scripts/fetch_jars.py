@@ -1,4 +1,4 @@
-"""Fetches the jars that Spark needs for Delta tables, with the Ivy that PySpark ships."""
+"""Fetches the jars that Spark needs for Delta and Iceberg, with the Ivy that PySpark ships."""
 
 import argparse
 import os
@@ -11,6 +11,7 @@ from pathlib import Path
 import pyspark
 
 DELTA_VERSION = "4.4.1"
+ICEBERG_VERSION = "1.11.0"
 
 # Listed one by one: the transitive closure adds 80 MB of libraries that Spark already has.
 COORDINATES = [
@@ -18,6 +19,9 @@ COORDINATES = [
     ("io.delta", "delta-storage", DELTA_VERSION),
     ("io.delta", "delta-kernel-api", DELTA_VERSION),
     ("io.delta", "delta-kernel-defaults", DELTA_VERSION),
+    ("org.apache.iceberg", "iceberg-spark-runtime-4.1_2.13", ICEBERG_VERSION),
+    ("org.apache.iceberg", "iceberg-aws-bundle", ICEBERG_VERSION),
+    ("org.xerial", "sqlite-jdbc", "3.50.3.0"),
 ]
 
 

@@ -1,4 +1,4 @@
-"""Spark with delta-spark: the reference reader and writer."""
+"""Spark with delta-spark and Iceberg's runtime: the reference reader and writer."""
 
 import os
 import sys
@@ -14,6 +14,8 @@ from harness.runner import ref
 
 JARS = Path(os.environ.get("LAKESWEEP_JARS", Path(sys.prefix) / "jars"))
 
+ICEBERG_CATALOG = "org.apache.iceberg.spark.SparkCatalog"
+
 SETTINGS = {
     "spark.master": "local[2]",
     "spark.driver.host": "127.0.0.1",
@@ -23,6 +25,10 @@ SETTINGS = {
     "spark.log.level": "ERROR",
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+    # Iceberg's DELETE and CALL need no extension, whose parser would see Delta's statements too.
+    "spark.sql.catalog.hadoop": ICEBERG_CATALOG,
+    "spark.sql.catalog.hadoop.type": "hadoop",
+    "spark.sql.catalog.hadoop.cache-enabled": "false",
     "spark.sql.session.timeZone": "UTC",
     # With tiny tables the time goes into planning and compiling, which these cut down.
     "spark.driver.memory": "2g",
@@ -49,7 +55,9 @@ class Spark(Reader):
             AWS_EC2_METADATA_DISABLED="true",
             PYSPARK_PYTHON=sys.executable,
         )
+        self.iceberg_warehouse = scratch / "iceberg"
         settings = SETTINGS | {
+            "spark.sql.catalog.hadoop.warehouse": str(self.iceberg_warehouse),
             "spark.driver.extraClassPath": os.pathsep.join(map(str, jars)),
             "spark.sql.warehouse.dir": str(scratch / "warehouse"),
             "spark.local.dir": str(scratch / "local"),
