@@ -102,8 +102,7 @@ std::string EncodeBound(const Field& column, const Value& value, bool is_upper) 
                        sizeof(number));
   };
   if (const auto* text = std::get_if<std::string>(&value)) return *text;
-  if (const auto* real = std::get_if<double>(&value))
-    return column.type == Type::kFloat ? bytes_of(static_cast<float>(*real)) : bytes_of(*real);
+
   if (const auto* decimal = std::get_if<Unscaled>(&value)) {
     std::string bytes = bytes_of(*decimal);
     std::ranges::reverse(bytes);
@@ -228,6 +227,9 @@ Fields DescribeFile(const Metadata& table, const WrittenFile& file, const std::s
     const auto length = mode.starts_with("truncate(")
                             ? ParseNumber<size_t>(mode.substr(9, mode.size() - 10))
                             : std::nullopt;
+    // Java takes a missing count of NaNs or nulls for none, and would then drop a file by its
+    // bounds.
+    if (!summary.nulls || column->type == Type::kFloat || column->type == Type::kDouble) continue;
     if (!summary.min || !summary.max || (mode != "full" && !length)) continue;
     for (const bool is_upper : {false, true}) {
       std::optional bytes = EncodeBound(*column, is_upper ? *summary.max : *summary.min, is_upper);

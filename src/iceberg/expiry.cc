@@ -45,6 +45,22 @@ class Claims {
   std::map<Location, LedgerEntry> files;
 };
 
+// For data and for metadata.
+std::array<Location, 2> OwnFolders(const State& state) {
+  return {state.store.Canonical(ToLocation(state.table->DataFolder())),
+          state.store.Canonical(ToLocation(state.table->MetadataFolder()))};
+}
+
+bool IsIn(const Location& file, std::span<const Location> folders) {
+  return std::ranges::any_of(
+      folders, [&](const Location& folder) { return file.RelativeTo(folder).has_value(); });
+}
+
+// Another tool may have expired a snapshot and left its statistics.
+bool IsGone(int64_t snapshot, const Metadata& table, const Retention& retention) {
+  return retention.expired.contains(snapshot) || !table.snapshots.contains(snapshot);
+}
+
 std::vector<std::string> ReadJournal(const State& state, const Location& root) {
   const auto journal = ReadOwnFile(state.store, OwnFile(root, kJournalName));
   // Another table in this place may have left it.
@@ -111,7 +127,7 @@ Claims ClaimAll(const State& state, Reach& reach, const Retention& retention, In
   claim({retention.expired.begin(), retention.expired.end()}, kPastRetention,
         Reach::IfMissing::kPassOver);
   const auto of_snapshot = [&](int64_t id) {
-    return retention.expired.contains(id) ? kPastRetention : LedgerEntry{Claim::kKept};
+    return IsGone(id, table, retention) ? kPastRetention : LedgerEntry{Claim::kKept};
   };
   ClaimMetadata(state, table, of_snapshot, ForgetFilesUntil(state, retention, cutoff), claims);
   for (const std::string& path : ReadJournal(state, claims.root)) claims.Add(path, kPastRetention);
@@ -119,9 +135,10 @@ Claims ClaimAll(const State& state, Reach& reach, const Retention& retention, In
 }
 
 // Metadata files that the log has let go, and those of a neighbour.
-void ClaimUnloggedMetadata(const State& state, Instant cutoff, Claims& claims, FileLedger& ledger) {
+void ClaimUnloggedMetadata(const State& state, const Location& folder, Instant cutoff,
+                           Claims& claims, FileLedger& ledger) {
   const Metadata& table = *state.table;
-  const Location folder = state.store.Canonical(ToLocation(table.MetadataFolder()));
+
   std::vector<ObjectInfo> files = state.store.ListFolder(folder);
   std::erase_if(files, [&](const ObjectInfo& file) {
     return !file.key.contains(".metadata.json") || file.key.starts_with('.') ||
@@ -150,6 +167,10 @@ void ClaimUnloggedMetadata(const State& state, Instant cutoff, Claims& claims, F
     if (owners[i] && owners[i] != table.uuid) {
       ledger.orphans_in_doubt =
           Format("another table shares the folder, as {} shows", files[i].key);
+    } else if (owners[i] && !table.file.empty() && number > MetadataNumber(table.file)) {
+      ledger.orphans_in_doubt = Format(
+          "{} is newer than the catalog's metadata, so the table may have moved to another catalog",
+          files[i].key);
     } else if (owners[i] && number && number < oldest) {
       claims.Add(folder.Child(files[i].key).ToString(),
                  replaced <= limit ? kPastRetention : LedgerEntry{Claim::kKept});
@@ -183,12 +204,22 @@ FileLedger ReadLedger(const State& state, Reach& reach, Instant cutoff, LedgerSc
     return ledger;
 
   Claims claims = ClaimAll(state, reach, retention, cutoff, ledger.remarks);
-  if (scope == LedgerScope::kAllHistory) ClaimUnloggedMetadata(state, cutoff, claims, ledger);
-  const std::array own_folders = {state.store.Canonical(ToLocation(table.DataFolder())),
-                                  state.store.Canonical(ToLocation(table.MetadataFolder()))};
+  const auto own_folders = OwnFolders(state);
+  for (const Location& folder : std::set{own_folders[1], root.Child("metadata")}) {
+    if (scope == LedgerScope::kAllHistory)
+      ClaimUnloggedMetadata(state, folder, cutoff, claims, ledger);
+  }
+  // A vacuum does not look into such a folder, or takes it for another table's.
+  const HiddenNames hidden = HiddenNamesOf(table);
+  const auto is_out_of_sight = [&](std::string_view key) {
+    return key.contains("/metadata/") ||
+           std::ranges::any_of(Split(key, '/'),
+                               [&](std::string_view name) { return hidden.Hides(name); });
+  };
   int64_t imported = 0;
   for (const auto& [file, entry] : claims.files) {
-    if (const auto key = file.RelativeTo(root)) {
+    const auto key = file.RelativeTo(root);
+    if (key && !(entry == kPastRetention && IsIn(file, own_folders) && is_out_of_sight(*key))) {
       ledger.files.emplace(*key, entry);
     } else if (entry != kPastRetention) {
       if (file.store() != root.store() && file.key().starts_with(root.key() + "/")) {
@@ -198,9 +229,7 @@ FileLedger ReadLedger(const State& state, Reach& reach, Instant cutoff, LedgerSc
                                  file, root);
       }
       ledger.borrowed.push_back(file);
-    } else if (std::ranges::any_of(own_folders, [&](const Location& folder) {
-                 return file.RelativeTo(folder).has_value();
-               })) {
+    } else if (IsIn(file, own_folders)) {
       ledger.due_elsewhere.push_back(file);
     } else {
       ++imported;
@@ -224,19 +253,22 @@ void CommitExpiry(State& state, Reach& reach, Instant cutoff) {
       updates.list.push_back({{"action", "remove-snapshots"}, {"snapshot-ids", Json::array({id})}});
     for (const std::string& name : retention.expired_refs)
       updates.list.push_back({{"action", "remove-snapshot-ref"}, {"ref-name", name}});
-    if (updates.list.empty()) return std::nullopt;
+
     for (const std::string list : kStatisticsLists) {
       for (const Json& file : table.json[list]) {
-        if (retention.expired.contains(file.at("snapshot-id")))
+        if (IsGone(file.at("snapshot-id"), table, retention))
           updates.list.push_back(
               {{"action", "remove-" + list}, {"snapshot-id", file["snapshot-id"]}});
       }
     }
+    if (updates.list.empty()) return std::nullopt;
+    const auto own_folders = OwnFolders(state);
     std::vector<std::string> remarks;
     const Claims claims = ClaimAll(state, reach, retention, cutoff, remarks);
     Json due = Json::array();
     for (const auto& [file, entry] : claims.files) {
-      if (entry == kPastRetention) due.push_back(file.ToString());
+      if (entry == kPastRetention && (file.RelativeTo(claims.root) || IsIn(file, own_folders)))
+        due.push_back(file.ToString());
     }
     WriteOwnFile(state.store, OwnFile(claims.root, kJournalName),
                  {{"table", table.uuid}, {"files", std::move(due)}});

@@ -211,9 +211,7 @@ class IcebergTable final : public Table {
   void CommitAudit(const std::variant<VacuumStart, VacuumEnd>& /*event*/,
                    AuditPlace /*place*/) override {}
   void MarkVacuumed(int64_t /*version*/) override {
-    ForgetExpiry(state_, [&](const Location& file) {
-      return planned_.contains(file) || !file.RelativeTo(root_);
-    });
+    ForgetExpiry(state_, [&](const Location& file) { return planned_.contains(file); });
   }
 
   bool NeedsCheckpoint() const override { return false; }

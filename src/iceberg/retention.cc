@@ -81,21 +81,29 @@ Retention Retention::Decide(const Metadata& table, Instant cutoff, Instant now) 
   const auto replaced = ReplacementTimes(table);
   const Snapshot* current = table.current();
   if (current != nullptr) {
-    // A Flink job finds its place again by its last commit.
+    // A Flink job finds its place again by walking back to its last commit.
+    std::set<std::string> jobs;
+    std::vector<int64_t> way;
     ForEachAncestor(table, current->id, [&](const Snapshot& one) {
-      const bool is_flinks = one.summary.contains("flink.max-committed-checkpoint-id");
       const Instant until = one.time + kFlinkRecovery;
-      if (is_flinks && until > now)
-        reasons.try_emplace(one.id, Format("Flink's last snapshot, kept for its recovery until {},",
-                                           FormatDate(until)));
-      return !is_flinks;
+      way.push_back(one.id);
+      const std::string job = FindProperty(one.summary, "flink.job-id").value_or("") +
+                              FindProperty(one.summary, "flink.operator-id").value_or("");
+      if (until <= now || !one.summary.contains("flink.max-committed-checkpoint-id") ||
+          !jobs.insert(job).second)
+        return until > now;
+      for (const int64_t id : way)
+        reasons.try_emplace(id, Format("Flink's last snapshot, kept for its recovery until {},",
+                                       FormatDate(until)));
+      return true;
     });
   }
+  const Instant logged_since =
+      table.snapshot_log.empty() ? Instant::min() : table.snapshot_log.front().first;
   for (const auto& [id, snapshot] : table.snapshots) {
     const bool is_staged =
         !on_branches.contains(id) &&
-        (snapshot.summary.contains("wap.id") || current == nullptr ||
-         snapshot.time > current->time) &&
+        (snapshot.summary.contains("wap.id") || snapshot.time > logged_since) &&
         !std::ranges::contains(table.snapshot_log, id, &std::pair<Instant, int64_t>::second);
     if (is_staged && snapshot.time > now - kStagedLife)
       reasons.try_emplace(id, Format("the staged snapshot {}", id));

@@ -18,6 +18,19 @@ Match JudgeBy(const FileQuery& query, const std::function<Bounds(const Field&)>&
   return query.predicate->Judge(bounds);
 }
 
+void RequireNoDefault(const Metadata& table, const Field& dropped, const DeleteFile& file) {
+  for (const auto& [number, schema] : table.schema_json) {
+    ForEachField(schema, [&](const Json& field, int /*depth*/) {
+      if (field.at("id") != dropped.id.value_or(-1) ||
+          field.value("initial-default", Json()).is_null())
+        return;
+      throw Refused("ICEBERG_UNSUPPORTED_FEATURE",
+                    "The equality deletes in {} are by a dropped column that had a default.",
+                    file.entry->path);
+    });
+  }
+}
+
 // A top-level column for each id, cut down to the path to that field. A dropped one still counts.
 Schema EqualityColumns(const Metadata& table, const DeleteFile& file) {
   Schema columns;
@@ -41,8 +54,10 @@ Schema EqualityColumns(const Metadata& table, const DeleteFile& file) {
                 .children = {column}};
     }
     // The name may have gone to a new column since, with a partition value or default of its own.
-    if (PathToField(table.schemas.at(table.schema_id), column.id.value_or(-1)).empty())
+    if (PathToField(table.schemas.at(table.schema_id), column.id.value_or(-1)).empty()) {
+      RequireNoDefault(table, column, file);
       column.name = Format("{} (dropped)", column.name);
+    }
     columns.push_back(std::move(column));
   }
   if (columns.empty())

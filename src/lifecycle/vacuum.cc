@@ -51,7 +51,9 @@ void DeleteGarbage(Table& table, const VacuumPlan& plan, const Context& context,
   for (const auto& [folder, files] : plan.garbage_elsewhere) {
     std::vector<ObjectInfo> due = files;
     std::erase_if(due, [&](const ObjectInfo& file) {
-      return named_since.contains(folder.Child(file.key).ToString());
+      const Location location = folder.Child(file.key);
+      return named_since.contains(
+          std::string(location.RelativeTo(root).value_or(location.ToString())));
     });
     Deleter outside(context, folder, report);
     outside.Delete(due);

@@ -63,12 +63,18 @@ class Planner {
   }
 
   void FromListing() {
+    const bool owns_metadata = table_.hidden_names().owns_iceberg_metadata;
     std::unordered_set<std::string_view> unseen;
     for (const auto& [key, entry] : ledger_.files) {
       if (entry.state == State::kLive) unseen.insert(key);
     }
     List([&](ObjectInfo object) {
       if (!object.deleted) unseen.erase(object.key);
+      if (owns_metadata && object.key.ends_with(".metadata.json") &&
+          !object.key.starts_with("metadata/") && !object.key.contains("/metadata/") &&
+          !ledger_.files.contains(object.key)) {
+        orphans_in_doubt_ = Format("{} may be another table's", object.key);
+      }
       Consider(std::move(object));
     });
     for (const std::string_view key : unseen) {

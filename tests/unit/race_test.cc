@@ -18,17 +18,15 @@ void Before(World& world, std::string call, std::string part, std::function<void
 }
 
 class Race : public testing::TestWithParam<Properties> {};
+constexpr std::array kRaceNames = {"Rewriting", "Vectors", "Iceberg1", "Iceberg2Positions",
+                                   "Iceberg3Vectors"};
 INSTANTIATE_TEST_SUITE_P(, Race,
                          testing::Values(Properties{kNoRetention, kRowTracking, kCommitTimestamps},
                                          Properties{kNoRetention, kVectors},
                                          Properties{kNoRetention, Iceberg(1)},
                                          Properties{kNoRetention, kVectors, Iceberg(2)},
                                          Properties{kNoRetention, kVectors, Iceberg(3)}),
-                         [](const auto& test) {
-                           return std::array{"Rewriting", "Vectors", "Iceberg1",
-                                             "Iceberg2Positions", "Iceberg3Vectors"}
-                               .at(test.index);
-                         });
+                         [](const auto& test) { return kRaceNames.at(test.index); });
 
 TEST_P(Race, RowThatARivalDeletedStaysDeleted) {
   World world(GetParam());

@@ -46,7 +46,9 @@ class SqlBinding final : public Binding {
     if (known && known->file == rows[0][0]) return known;
     GrantAccess(store_, rows[0][0], entry_.settings);
     MetadataPtr table = Metadata::Read(store_, rows[0][0]);
-    GrantAccess(store_, table->DataFolder(), entry_.settings);
+    for (const std::string& folder :
+         {table->location, table->DataFolder(), table->MetadataFolder()})
+      GrantAccess(store_, folder, entry_.settings);
     return table;
   }
 

@@ -70,7 +70,8 @@ HttpReply SendHttp(const HttpRequest& request) {
   HttpReply reply;
   set(CURLOPT_URL, request.url.c_str());
   set(CURLOPT_PROTOCOLS_STR, "http,https");
-  set(CURLOPT_PATH_AS_IS, 1L);
+  // curl will not sign a path that it may not normalise.
+  set(CURLOPT_PATH_AS_IS, request.aws_signature ? 0L : 1L);
   set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
   set(CURLOPT_NOBODY, request.method == "HEAD" ? 1L : 0L);
   if (request.method == "PUT" || request.method == "POST") {
