@@ -270,8 +270,8 @@ void CommitExpiry(State& state, Reach& reach, Instant cutoff) {
       if (entry == kPastRetention && (file.RelativeTo(claims.root) || IsIn(file, own_folders)))
         due.push_back(file.ToString());
     }
-    WriteOwnFile(state.store, OwnFile(claims.root, kJournalName),
-                 {{"table", table.uuid}, {"files", std::move(due)}});
+    WriteOwnFileIfAllowed(state.store, OwnFile(claims.root, kJournalName),
+                          {{"table", table.uuid}, {"files", std::move(due)}});
     return updates;
   });
 }

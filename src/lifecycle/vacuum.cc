@@ -95,8 +95,8 @@ void Vacuum(Table& table, const VacuumPlan& plan, Audit audit, const Context& co
   // Only now, or a later LITE run would pass over files that are still there.
   if (plan.mode != VacuumMode::kInventory) table.MarkVacuumed(plan.settled_version);
   if (plan.mode == VacuumMode::kFull) {
-    WriteOwnFile(context.store, OwnFile(table.info().root, kStateFile),
-                 {{kLastFullKey, ToMillis(context.clock.Now())}});
+    WriteOwnFileIfAllowed(context.store, OwnFile(table.info().root, kStateFile),
+                          {{kLastFullKey, ToMillis(context.clock.Now())}});
   }
 }
 

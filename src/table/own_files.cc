@@ -31,4 +31,10 @@ void WriteOwnFile(ObjectStore& store, const Location& file, Json content) {
   store.Put(file, DumpJson(content) + "\n");
 }
 
+void WriteOwnFileIfAllowed(ObjectStore& store, const Location& file, Json content) try {
+  WriteOwnFile(store, file, std::move(content));
+} catch (const Error& error) {
+  if (error.error_class() != "STORAGE_DENIED" || !store.traits(file).is_remote) throw;
+}
+
 }  // namespace lakesweep

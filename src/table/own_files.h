@@ -14,4 +14,7 @@ Location OwnFile(const Location& root, std::string_view name);
 std::optional<Json> ReadOwnFile(ObjectStore& store, const Location& file);
 void WriteOwnFile(ObjectStore& store, const Location& file, Json content);
 
+// For a file without which work is only slower. Some buckets take nothing but a table's own files.
+void WriteOwnFileIfAllowed(ObjectStore& store, const Location& file, Json content);
+
 }  // namespace lakesweep

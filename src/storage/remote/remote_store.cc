@@ -23,6 +23,15 @@ Page FirstPage(Link& link, const Location& folder, bool with_versions) {
   }
 }
 
+// A bucket made for one table format denies even a look at a key outside its layout, but lists.
+bool IsDeniedButAbsent(const Error& error, Link& link, const Location& location) {
+  if (error.error_class() != "STORAGE_DENIED") return false;
+  bool is_there = false;
+  ListFolder(link, KeyOf(location.Parent()), {.name_prefix = std::string(location.name())},
+             [&](const ObjectInfo& entry) { is_there = is_there || entry.key == location.name(); });
+  return !is_there;
+}
+
 }  // namespace
 
 void RemoteStore::List(const Location& folder, const ListOptions& options,
@@ -30,7 +39,7 @@ void RemoteStore::List(const Location& folder, const ListOptions& options,
   remote::ListFolder(*link_, KeyOf(folder), options, report);
 }
 
-std::optional<ObjectInfo> RemoteStore::Stat(const Location& location) {
+std::optional<ObjectInfo> RemoteStore::Stat(const Location& location) try {
   const std::string key = KeyOf(location);
   const auto entry =
       key.empty() ? std::nullopt : link_->Send([&](Bucket& bucket) { return bucket.Head(key); });
@@ -40,10 +49,16 @@ std::optional<ObjectInfo> RemoteStore::Stat(const Location& location) {
   }
   if (!entry && FirstPage(*link_, location, false).entries.empty()) return std::nullopt;
   return ObjectInfo{name, ObjectKind::kFolder};
+} catch (const Error& error) {
+  if (!IsDeniedButAbsent(error, *link_, location)) throw;
+  return std::nullopt;
 }
 
-std::unique_ptr<ObjectReader> RemoteStore::Open(const Location& location) {
+std::unique_ptr<ObjectReader> RemoteStore::Open(const Location& location) try {
   return std::make_unique<Reader>(link_, KeyOf(location));
+} catch (const Error& error) {
+  if (!IsDeniedButAbsent(error, *link_, location)) throw;
+  throw NotFound("FILE_NOT_FOUND", "{} does not exist.", location);
 }
 
 std::unique_ptr<ObjectWriter> RemoteStore::Create(const Location& location) {
