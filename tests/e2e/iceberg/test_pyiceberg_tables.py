@@ -43,6 +43,7 @@ def test_pass_leaves_the_unexpired_rows_and_no_canary(sweeper, lake, kind):
     old = with_column(events([90, 90], 10), "note", [LOW, HIGH])
     batches = [SECRETS, old, events([1, None], 20)]
     table = lake.create(*batches, properties=kind | NO_RETENTION)
+    assert table.load().format_version == int(kind.get("format-version", 2))
     assert {key.rpartition(".")[2] for key in table.canaries()} == {"parquet", "avro"}
 
     expire(sweeper, table)
