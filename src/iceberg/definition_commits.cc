@@ -178,7 +178,7 @@ Json UpdatesFor(const Metadata& table, const SchemaChange& change) {
 
 }  // namespace
 
-Json DraftTable(const TableDefinition& definition, const std::string& location, Instant now) {
+Json DraftTable(const TableDefinition& definition, Instant now) {
   Properties properties = definition.properties;
   const int64_t version = IntegerProperty(properties, "format-version", 1, 3).value_or(2);
   EraseProperty(properties, "format-version");
@@ -194,7 +194,7 @@ Json DraftTable(const TableDefinition& definition, const std::string& location, 
   }
   Json table = {{"format-version", version},
                 {"table-uuid", Uuid::Random().ToString()},
-                {"location", location},
+                {"location", definition.location ? Json(definition.location->ToString()) : Json()},
                 {"last-updated-ms", ToMillis(now)},
                 {"last-column-id", last_id},
                 {"schemas", Json::array({schema})},

@@ -6,8 +6,8 @@
 // The commits that make a table or change its definition.
 namespace lakesweep::iceberg {
 
-// Whole metadata for a new table. `location` may be empty.
-Json DraftTable(const TableDefinition& definition, const std::string& location, Instant now);
+// Whole metadata for a new table, whose location may be null.
+Json DraftTable(const TableDefinition& definition, Instant now);
 
 void CommitAlteration(State& state, const Alteration& alteration);
 

@@ -278,8 +278,7 @@ std::unique_ptr<Table> OpenTable(ObjectStore& store, const Clock& clock,
 std::unique_ptr<Table> CreateTable(ObjectStore& store, const Clock& clock,
                                    std::shared_ptr<Binding> binding, const Location& address,
                                    const TableDefinition& definition) {
-  MetadataPtr metadata = binding->Create(DraftTable(
-      definition, definition.location.transform(&Location::ToString).value_or(""), clock.Now()));
+  MetadataPtr metadata = binding->Create(DraftTable(definition, clock.Now()));
   if (!metadata) throw Failed("TABLE_OR_VIEW_ALREADY_EXISTS", "The table exists already.");
   return std::make_unique<IcebergTable>(
       State(store, clock, std::move(binding), std::move(metadata)), address);

@@ -85,6 +85,7 @@ std::optional<ManifestFile> SnapshotBuilder::Carry(const ManifestFile& file) {
 Updates SnapshotBuilder::Finish(const std::string& operation, Properties summary) {
   const Metadata& table = snapshot_.table;
   std::vector<ManifestFile> list;
+  list.reserve(added_.size() + manifests_.size());
   for (auto& [key, group] : added_)
     list.push_back(WriteManifest(snapshot_, group.first, std::move(group.second)));
   for (const ManifestFile& file : manifests_) {

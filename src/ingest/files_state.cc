@@ -12,7 +12,7 @@ namespace lakesweep::ingest {
 namespace {
 
 std::optional<Location> TableOf(const Checkpoint& checkpoint) {
-  return Member<std::string>(checkpoint.facts(), fact::kTable).transform([&](auto uri) {
+  return Member<std::string>(checkpoint.facts(), fact::kTable).transform([&](const auto& uri) {
     return checkpoint.folder().ResolveUri(uri);
   });
 }

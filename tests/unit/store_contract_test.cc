@@ -179,7 +179,7 @@ TEST_F(StoreContract, WritesSplicesAndReadsLargeObjects) {
   EXPECT_TRUE(Read("spliced") ==
               "head" + bytes.substr(7, 12 << 20) + "middle" + bytes.substr(20 << 20, 1000));
 
-  std::mt19937 random(1);
+  std::mt19937 random(bytes.size());
   for (int i = 0; i < 20; ++i) {
     const ByteRange range{static_cast<int64_t>(random() % (20 << 20)),
                           static_cast<int64_t>(random() % (1 << 20))};

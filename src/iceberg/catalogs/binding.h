@@ -26,7 +26,7 @@ class Binding {
   // Null if the table is no longer `base`; nothing has then changed. It throws COMMIT_STATE_UNKNOWN
   // if it cannot tell.
   virtual MetadataPtr Commit(const MetadataPtr& base, const Updates& updates, Instant now) = 0;
-  // `draft` is whole metadata, with an empty location if the catalog is to choose it.
+  // `draft` is whole metadata, with a null location if the catalog is to choose it.
   virtual MetadataPtr Create(Json draft) = 0;
 
   // Throws unless this is a safe way to change the table, or at least its definition.

@@ -35,7 +35,7 @@ class PathBinding final : public Binding {
   }
 
   MetadataPtr Create(Json draft) override {
-    if (draft["location"] != "")
+    if (!draft["location"].is_null())
       throw BadUsage("INVALID_LOCATION", "A table of a Hadoop catalog takes no LOCATION.");
     RequireUnusedFolder(store_, path_);
     draft["location"] = path_.ToString();

@@ -76,7 +76,7 @@ class RestBinding final : public Binding {
                     {"partition-spec", draft["partition-specs"][0]},
                     {"properties", draft["properties"]}};
     request["properties"]["format-version"] = DumpJson(draft["format-version"]);
-    if (draft["location"] != "") request["location"] = draft["location"];
+    if (!draft["location"].is_null()) request["location"] = draft["location"];
     const auto reply = client_.Post(TablesPath(), request);
     if (reply.status == 409) return nullptr;
     if (reply.status != 200) client_.Fail(reply, "create the table");

@@ -71,7 +71,7 @@ class SqlBinding final : public Binding {
         "table_namespace VARCHAR(255) NOT NULL, table_name VARCHAR(255) NOT NULL,"
         " metadata_location VARCHAR(1000), previous_metadata_location VARCHAR(1000), PRIMARY KEY "
         "(catalog_name, table_namespace, table_name))");
-    if (draft["location"] == "") {
+    if (draft["location"].is_null()) {
       const auto warehouse = FindProperty(entry_.settings, "warehouse");
       if (!warehouse)
         throw BadUsage("ICEBERG_NO_WAREHOUSE",

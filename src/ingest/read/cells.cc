@@ -22,13 +22,13 @@ arrow::Decimal128 ToDecimal(const Value& value) {
 
 template <typename Builder, typename Held = int64_t>
 void AppendAs(const Value& value, arrow::ArrayBuilder& out) {
-  Check(static_cast<Builder&>(out).Append(
-      static_cast<typename Builder::value_type>(std::get<Held>(value))));
+  Check(static_cast<Builder&>(out).Append(static_cast<Builder::value_type>(std::get<Held>(value))));
 }
 
 template <typename Number>
 std::optional<Number> ParseShortInteger(std::string_view text) {
-  if (text.empty() || text.size() > std::numeric_limits<Number>::digits10) return ParseNumber<Number>(text);
+  if (text.empty() || text.size() > std::numeric_limits<Number>::digits10)
+    return ParseNumber<Number>(text);
   uint64_t number = 0;
   bool is_plain = true;
   for (const char c : text) {
@@ -40,27 +40,39 @@ std::optional<Number> ParseShortInteger(std::string_view text) {
 }
 
 template <typename Stored, typename Parse>
-std::shared_ptr<arrow::Array> ParseAll(const Field& field, const arrow::StringArray& texts, const Parse& parse) {
-  std::shared_ptr<arrow::Buffer> buffer = Unwrap(arrow::AllocateBuffer(texts.length() * static_cast<int64_t>(sizeof(Stored))));
+std::shared_ptr<arrow::Array> ParseAll(const Field& field, const arrow::StringArray& texts,
+                                       const Parse& parse) {
+  std::shared_ptr<arrow::Buffer> buffer =
+      Unwrap(arrow::AllocateBuffer(texts.length() * static_cast<int64_t>(sizeof(Stored))));
   auto* values = buffer->mutable_data_as<Stored>();
   for (int64_t row = 0; row < texts.length(); ++row) {
     const std::optional<Stored> value = texts.IsNull(row) ? Stored{} : parse(texts.GetView(row));
     if (!value) return nullptr;
     values[row] = *value;
   }
-  return arrow::MakeArray(arrow::ArrayData::Make(ToArrowType(field), texts.length(), {texts.null_bitmap(), std::move(buffer)}, texts.null_count()));
+  return arrow::MakeArray(arrow::ArrayData::Make(ToArrowType(field), texts.length(),
+                                                 {texts.null_bitmap(), std::move(buffer)},
+                                                 texts.null_count()));
 }
 
 }  // namespace
 
-std::shared_ptr<arrow::Array> CellParser::ParsePlain(const Field& field, const arrow::StringArray& texts) const {
+std::shared_ptr<arrow::Array> CellParser::ParsePlain(const Field& field,
+                                                     const arrow::StringArray& texts) const {
   if (texts.offset() != 0 || spelling_.decimal_separator == ',') return nullptr;
-  if (field.type == Type::kInt) return ParseAll<int32_t>(field, texts, [](auto text) { return ParseShortInteger<int32_t>(text); });
-  if (field.type == Type::kLong) return ParseAll<int64_t>(field, texts, [](auto text) { return ParseShortInteger<int64_t>(text); });
+  if (field.type == Type::kInt)
+    return ParseAll<int32_t>(field, texts,
+                             [](auto text) { return ParseShortInteger<int32_t>(text); });
+  if (field.type == Type::kLong)
+    return ParseAll<int64_t>(field, texts,
+                             [](auto text) { return ParseShortInteger<int64_t>(text); });
   if (field.type == Type::kDouble) return ParseAll<double>(field, texts, ParseNumber<double>);
-  if (field.type != Type::kTimestamp || spelling_.timestamp_format || spelling_.date_format) return nullptr;
+  if (field.type != Type::kTimestamp || spelling_.timestamp_format || spelling_.date_format)
+    return nullptr;
   return ParseAll<int64_t>(field, texts, [&](std::string_view text) {
-    return ParseTime(text).transform([&](const WrittenTime& time) { return ToMicros(time.offset ? time.instant() : spelling_.zone.LatestInstantOf(time.reading)); });
+    return ParseTime(text).transform([&](const WrittenTime& time) {
+      return ToMicros(time.offset ? time.instant() : spelling_.zone.LatestInstantOf(time.reading));
+    });
   });
 }
 

@@ -54,8 +54,8 @@ std::string RangeHeader(ByteRange range) {
 }
 
 template <typename Listed>
-Entry ToEntry(const Listed& listed, std::string key) {
-  Entry entry{.key = std::move(key), .modified = FromMillis(listed.GetLastModified().Millis())};
+Entry ToEntry(const Listed& listed, const std::string& key) {
+  Entry entry{.key = key, .modified = FromMillis(listed.GetLastModified().Millis())};
   entry.is_folder = entry.key.ends_with('/');
   if constexpr (requires { listed.GetETag(); }) entry.tag = listed.GetETag();
   if constexpr (requires { listed.GetSize(); }) entry.size = listed.GetSize();
