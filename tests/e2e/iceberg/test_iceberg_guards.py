@@ -100,3 +100,45 @@ def test_unsupported_table_is_refused_by_name(sweeper, lake, change, word):
         assert word in sweeper.sql(statement, expect=Exit.REFUSED).stderr
 
     assert storage.fingerprint(folder) == before
+
+
+def test_stale_catalog_entry_spares_what_was_written_since(sweeper, lake):
+    table = lake.create(events([1]))
+    lake.catalog.register_table((lake.namespace, "moved"), table.load().metadata_location)
+    lake["moved"].append(events([1], 10))
+    table.backdate(timedelta(days=10))
+
+    assert "another catalog" in sweeper.sql(f"VACUUM {table} FULL").stderr
+    assert lake["moved"].ids() == [0, 10]
+
+
+def test_neighbour_is_spared_when_our_metadata_lies_elsewhere(sweeper, lake, tmp_path):
+    elsewhere = {"write.metadata.path": f"file://{tmp_path}/metadata"}
+    table = lake.create(events([1]), properties=elsewhere)
+    neighbour = lake.create(events([1], 10), name="other", location=table.load().location())
+    table.backdate(timedelta(days=10))
+
+    sweeper.sql(f"VACUUM {table} FULL")
+
+    assert (table.ids(), neighbour.ids()) == ([0], [10])
+
+
+@pytest.mark.parametrize("folder", ["table/_data", "outside"])
+def test_expired_files_leave_a_data_path_that_no_listing_sees(sweeper, lake, tmp_path, folder):
+    properties = NO_RETENTION | {"write.data.path": f"file://{tmp_path}/{folder}"}
+    table = lake.create(events([60, 1]), properties=properties, location=f"file://{tmp_path}/table")
+
+    expire(sweeper, table)
+
+    assert {f"file://{file}" for file in storage.objects(tmp_path / folder)} == table.live_files()
+    assert table.ids() == [1]
+
+
+def test_rewritten_file_has_no_bounds_that_pass_over_nan(sweeper, lake):
+    table = lake.create(events([60, 1, 1]).append_column("x", [[0.0, 1.0, float("nan")]]))
+
+    expire(sweeper, table)
+
+    [task] = table.load().scan().plan_files()
+    assert table.load().schema().find_field("x").field_id not in task.file.upper_bounds
+    assert table.load().schema().find_field("id").field_id in task.file.upper_bounds
