@@ -8,6 +8,9 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+# The engine is also linked into the Python module.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
 # GCC sees uninitialised reads in moves of variants and optionals that are not there.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
@@ -30,11 +33,15 @@ find_package(azure-identity-cpp REQUIRED)
 find_package(azure-storage-blobs-cpp REQUIRED)
 find_package(CURL REQUIRED)
 find_package(yaml-cpp REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(httplib REQUIRED)
+find_package(prometheus-cpp REQUIRED)
 find_library(ICONV_LIBRARY iconv REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(indicators REQUIRED)
 find_library(THRIFT_LIBRARY thrift REQUIRED)
+# Not linked: it is loaded only when a query runs.
 find_library(DUCKDB_LIBRARY duckdb REQUIRED)
 find_library(SQLITE_LIBRARY sqlite3 REQUIRED)
 
@@ -43,8 +50,6 @@ list(FILTER engine_sources EXCLUDE REGEX "/src/cli/")
 add_library(lakesweep_engine STATIC ${engine_sources})
 target_include_directories(lakesweep_engine PUBLIC src)
 target_compile_definitions(lakesweep_engine PUBLIC LAKESWEEP_VERSION="${PROJECT_VERSION}")
-# DuckDB is loaded only when a query runs.
-target_compile_definitions(lakesweep_engine PRIVATE LAKESWEEP_DUCKDB_LIBRARY="${DUCKDB_LIBRARY}")
 # Each folder compiles as one unit. Headers are most of the work, for the compiler and the linter.
 set_target_properties(lakesweep_engine PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 foreach(source ${engine_sources})
@@ -56,15 +61,14 @@ target_link_libraries(lakesweep_engine
   PUBLIC Arrow::arrow_shared Parquet::parquet_shared nlohmann_json::nlohmann_json roaring::roaring
          simdjson::simdjson ${SQLITE_LIBRARY} Threads::Threads
   PRIVATE ZLIB::ZLIB ${THRIFT_LIBRARY} AdbcDriverManager::adbc_driver_manager_shared
-          ${AWSSDK_LINK_LIBRARIES} Azure::azure-identity Azure::azure-storage-blobs CURL::libcurl yaml-cpp::yaml-cpp ${ICONV_LIBRARY})
+          ${AWSSDK_LINK_LIBRARIES} Azure::azure-identity Azure::azure-storage-blobs CURL::libcurl
+          yaml-cpp::yaml-cpp ${ICONV_LIBRARY} OpenSSL::Crypto httplib::httplib prometheus-cpp::core)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cc)
 add_executable(lakesweep ${cli_sources})
 set_target_properties(lakesweep PROPERTIES UNITY_BUILD ON)
 target_link_libraries(lakesweep
   PRIVATE lakesweep_engine CLI11::CLI11 spdlog::spdlog indicators::indicators)
-
-
 
 enable_testing()
 add_subdirectory(tests)

@@ -30,12 +30,22 @@ dependencies:
   - libadbc-driver-manager >=1.8,<2
   - libsqlite >=3.45,<4
   - yaml-cpp >=0.8,<1
+  # Service
+  - cpp-httplib >=0.43,<1
+  - prometheus-cpp >=1.3,<2
+  - openssl >=3,<5
   # Terminal
   - cli11 >=2.5,<3
   - spdlog >=1.15,<2
   - indicators >=2.3,<3
-  # Development
+  # Python package
   - python =3.12
+  - pip
+  - nanobind >=2.12,<3
+  - scikit-build-core >=0.11,<2
+  - pyarrow-core =25
+  # Development
+  - patchelf
   - gtest >=1.15,<2
   - clang >=20,<23
   - clangxx >=20,<23

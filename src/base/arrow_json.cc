@@ -136,6 +136,11 @@ std::shared_ptr<arrow::Table> RowBuilder::Finish() {
   return Unwrap(arrow::Table::FromRecordBatches({Unwrap(builder_->Flush())}));
 }
 
+std::shared_ptr<arrow::DataType> Timestamp() {
+  return arrow::timestamp(arrow::TimeUnit::MICRO, "UTC");
+}
+std::shared_ptr<arrow::DataType> TextMap() { return arrow::map(arrow::utf8(), arrow::utf8()); }
+
 std::shared_ptr<arrow::Table> CountsRow(
     const std::vector<std::pair<std::string, int64_t>>& counts) {
   arrow::FieldVector columns;
@@ -191,6 +196,15 @@ Json CellToJson(const arrow::Array& array, int64_t row) {
       return whole ? Json(*whole) : Json(text);
     }
   }
+}
+
+Json RowsToJson(const arrow::Table& table) {
+  Json rows = Json::array();
+  for (const auto& next : arrow::TableBatchReader(table)) {
+    const auto columns = Unwrap(Unwrap(next)->ToStructArray());
+    for (int64_t row = 0; row < columns->length(); ++row) rows.push_back(CellToJson(*columns, row));
+  }
+  return rows;
 }
 
 }  // namespace lakesweep

@@ -24,11 +24,16 @@ class RowBuilder {
   std::unique_ptr<arrow::RecordBatchBuilder> builder_;
 };
 
+std::shared_ptr<arrow::DataType> Timestamp();
+std::shared_ptr<arrow::DataType> TextMap();
+
 // One row of named numbers.
 std::shared_ptr<arrow::Table> CountsRow(const std::vector<std::pair<std::string, int64_t>>& counts);
 
 // One cell for people and scripts: dates and times in ISO 8601, binary in Base64, and decimals
 // as text unless they are small whole numbers.
 Json CellToJson(const arrow::Array& array, int64_t row);
+// An array with an object for each row.
+Json RowsToJson(const arrow::Table& table);
 
 }  // namespace lakesweep

@@ -16,6 +16,11 @@ inline constexpr int kMaxJsonDepth = 512;
 Json ParseJson(std::string_view text, std::string_view what);
 std::string DumpJson(const Json& json);
 
+template <typename T>
+Json OrNull(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
 // A member that may be missing or null.
 template <typename T>
 std::optional<T> Member(const Json& object, std::string_view key) {

@@ -4,11 +4,24 @@
 
 #include <algorithm>
 #include <atomic>
+#include <ctime>
 #include <exception>
 #include <thread>
 #include <vector>
 
 namespace lakesweep {
+
+namespace {
+
+thread_local Duration lent_cpu_time(0);
+
+}  // namespace
+
+Duration CpuTimeUsed() {
+  timespec own{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &own);
+  return std::chrono::seconds(own.tv_sec) + Duration(own.tv_nsec / 1000) + lent_cpu_time;
+}
 
 int AvailableCores() {
   cpu_set_t cores;
@@ -28,11 +41,18 @@ void ParallelFor(size_t count, int threads, const std::function<void(size_t)>& b
       }
     }
   };
+  std::atomic<int64_t> lent_micros = 0;
   {
     std::vector<std::jthread> others;
-    for (size_t i = 1; i < std::min<size_t>(count, threads); ++i) others.emplace_back(work);
+    for (size_t i = 1; i < std::min<size_t>(count, threads); ++i) {
+      others.emplace_back([&] {
+        work();
+        lent_micros += CpuTimeUsed().count();
+      });
+    }
     work();
   }
+  lent_cpu_time += Duration(lent_micros);
   if (failure) std::rethrow_exception(failure);
 }
 

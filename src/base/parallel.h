@@ -1,9 +1,19 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <functional>
 
+#include "base/time.h"
+
 namespace lakesweep {
+
+// Set from anywhere, a signal handler included, to ask long work to end.
+using StopFlag = std::atomic<bool>;
+inline const StopFlag kNeverStop = false;
+
+// The CPU time of this thread, and of the threads that ParallelFor has lent it.
+Duration CpuTimeUsed();
 
 // The cores this process may run on.
 int AvailableCores();

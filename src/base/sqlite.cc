@@ -8,7 +8,8 @@ namespace lakesweep {
 
 void Sqlite::Close::operator()(sqlite3* database) const { sqlite3_close(database); }
 
-Sqlite::Sqlite(const std::string& path, std::string error_class) : path_(path), error_class_(std::move(error_class)) {
+Sqlite::Sqlite(const std::string& path, std::string error_class)
+    : path_(path), error_class_(std::move(error_class)) {
   constexpr int kBusyMillis = 60'000;
   sqlite3* database = nullptr;
   const int code = sqlite3_open(path.c_str(), &database);
@@ -18,6 +19,24 @@ Sqlite::Sqlite(const std::string& path, std::string error_class) : path_(path), 
 }
 
 std::vector<Sqlite::Row> Sqlite::Run(const std::string& sql, const Row& parameters) {
+  std::vector<Row> rows;
+  Visit(sql, parameters, [&](Row& row) { rows.push_back(std::move(row)); });
+  return rows;
+}
+
+void Sqlite::Transact(const std::function<void()>& changes) {
+  Run("BEGIN IMMEDIATE");
+  try {
+    changes();
+    Run("COMMIT");
+  } catch (...) {
+    sqlite3_exec(database_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+    throw;
+  }
+}
+
+void Sqlite::Visit(const std::string& sql, const Row& parameters,
+                   const std::function<void(Row&)>& visit) {
   sqlite3_stmt* prepared = nullptr;
   if (sqlite3_prepare_v2(database_.get(), sql.c_str(), -1, &prepared, nullptr) != SQLITE_OK) Fail();
   const std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)> statement(prepared,
@@ -27,17 +46,16 @@ std::vector<Sqlite::Row> Sqlite::Run(const std::string& sql, const Row& paramete
       Fail();
     }
   }
-  std::vector<Row> rows;
   int code = SQLITE_OK;
   while ((code = sqlite3_step(prepared)) == SQLITE_ROW) {
-    Row& row = rows.emplace_back();
-    for (int i = 0; i < sqlite3_column_count(prepared); ++i) {
-      const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(prepared, i));
-      row.emplace_back(text == nullptr ? "" : text);
+    Row row(sqlite3_column_count(prepared));
+    for (int i = 0; i < std::ssize(row); ++i) {
+      if (const auto* text = sqlite3_column_text(prepared, i))
+        row[i] = reinterpret_cast<const char*>(text);
     }
+    visit(row);
   }
   if (code != SQLITE_DONE) Fail();
-  return rows;
 }
 
 void Sqlite::Fail() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -18,6 +19,10 @@ class Sqlite {
 
   // Runs one statement, with `?` bound to `parameters`.
   std::vector<Row> Run(const std::string& sql, const Row& parameters = {});
+  // As Run, a row at a time. NULL reads as the empty text.
+  void Visit(const std::string& sql, const Row& parameters, const std::function<void(Row&)>& visit);
+  // All of what `changes` runs takes effect, or none of it.
+  void Transact(const std::function<void()>& changes);
 
  private:
   [[noreturn]] void Fail() const;

@@ -40,6 +40,9 @@ class FixedClock final : public Clock {
 
 inline int64_t ToMicros(Instant instant) { return instant.time_since_epoch().count(); }
 inline Instant FromMicros(int64_t micros) { return Instant(Duration(micros)); }
+inline int64_t ToDays(Instant instant) {
+  return std::chrono::floor<std::chrono::days>(instant).time_since_epoch().count();
+}
 int64_t ToMillis(Instant instant);
 // Saturates, since stored values can be anything.
 Instant FromMillis(int64_t millis);

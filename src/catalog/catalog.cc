@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "catalog/table_folders.h"
 #include "delta/delta_table.h"
 #include "iceberg/catalogs/config.h"
 #include "iceberg/iceberg_table.h"
@@ -18,6 +19,12 @@ namespace {
 constexpr std::string_view kCatalogScheme = "iceberg://";
 
 bool IsInCatalog(const Location& location) { return location.store().starts_with(kCatalogScheme); }
+
+FullName NameInCatalog(const Location& address) {
+  const std::string text = address.ToString().substr(kCatalogScheme.size());
+  const auto parts = Split(text, '/');
+  return {parts.begin(), parts.end()};
+}
 
 void RequireName(const std::string& part) {
   constexpr size_t kMaxPartBytes = 200;
@@ -154,14 +161,55 @@ void Catalog::UpdateEnrolment(const Table& table) {
   const TableInfo& info = table.info();
   home_.SetEnrolled(info.address,
                     FindProperty(info.properties, property::kExpireInDays).has_value());
+  home_.SetStreaming(info.address,
+                     FindProperty(info.properties, property::kStreamingDefinition).has_value());
 }
 
 std::string Catalog::DisplayName(const Location& table) {
-  const auto name = home_.NameOf(table);
-  if (name || !IsInCatalog(table)) return name ? Join(*name, ".") : table.ToString();
-  std::string dotted = table.ToString().substr(kCatalogScheme.size());
-  std::ranges::replace(dotted, '/', '.');
-  return dotted;
+  const FullName name = NameOf(table);
+  return name.empty() ? table.ToString() : Join(name, ".");
+}
+
+PassSwitch Catalog::PassSwitchOf(const TableInfo& table) {
+  const PassSwitch own = OwnPassSwitch(table.properties);
+  return own == PassSwitch::kInherit ? home_.InheritedSwitch(table.address) : own;
+}
+
+FullName Catalog::NameOf(const Location& table) {
+  return home_.NameOf(table).value_or(IsInCatalog(table) ? NameInCatalog(table) : FullName());
+}
+
+FullName Catalog::Qualify(const std::vector<std::string>& name, size_t parts) {
+  if (parts == 0) return {};
+  std::vector<std::string> of_table = name;
+  of_table.resize(name.size() + 3 - parts, "_");
+  const auto address = FindOutside(of_table);
+  if (!address) return Complete(name, parts);
+  FullName full = NameInCatalog(*address);
+  full.resize(full.size() - (3 - parts));
+  return full;
+}
+
+std::optional<std::vector<Location>> Catalog::ListOutside(const std::vector<std::string>& name) {
+  const auto address = name.empty() ? std::nullopt : FindOutside({name[0], "_", "_"});
+  if (!address) return std::nullopt;
+  std::ranges::for_each(name, RequireName);
+  const Location root = address->Parent().Parent();
+  const std::string catalog = NameInCatalog(*address).front();
+  const Properties& settings = outside().catalogs.at(catalog);
+  const std::vector<std::string> name_space(name.begin() + 1, name.end());
+  const auto binding = iceberg::BindCatalog(store_, {catalog, settings, name_space, "_"});
+  std::vector<Location> tables;
+  for (const auto& table : binding->ListTables()) tables.push_back(root.Child(Join(table, "/")));
+  if (Lower(FindProperty(settings, "type").value_or("")) == "hadoop") {
+    const Location warehouse = Location::Parse(FindProperty(settings, "warehouse").value_or(""));
+    for (const Location& folder :
+         FindTableFolders(store_, warehouse.Child(Join(name_space, "/")))) {
+      if (const auto path = folder.RelativeTo(warehouse)) tables.push_back(root.Child(*path));
+    }
+  }
+  std::ranges::sort(tables);
+  return tables;
 }
 
 }  // namespace lakesweep

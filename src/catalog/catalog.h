@@ -54,10 +54,20 @@ class Catalog {
 
   std::unique_ptr<Table> Create(const Location& location, const TableDefinition& definition) const;
 
-  // Enrols the table if it has a policy, and withdraws it if not.
+  // Enrols the table if it has a policy, and withdraws it if not. The same goes for refreshes.
   void UpdateEnrolment(const Table& table);
+  // Its own, else the one that it inherits.
+  PassSwitch PassSwitchOf(const TableInfo& table);
+
   // Its name if it has one, else its path.
   std::string DisplayName(const Location& table);
+  // Empty if it has none. One in an Iceberg catalog keeps its case, and may have more parts.
+  FullName NameOf(const Location& table);
+  // As Complete, but also for names in Iceberg catalogs.
+  FullName Qualify(const std::vector<std::string>& name, size_t parts);
+  // The tables at any depth of an Iceberg catalog or one of its namespaces. Nothing if the name is
+  // neither.
+  std::optional<std::vector<Location>> ListOutside(const std::vector<std::string>& name);
 
  private:
   const iceberg::CatalogConfig& outside() const;

@@ -9,48 +9,6 @@
 namespace lakesweep {
 namespace {
 
-constexpr const char* kFileName = "home.db";
-
-// Step n takes the database from version n to n + 1. A released step never changes.
-const std::vector<std::vector<std::string>>& Migrations() {
-  static const std::vector<std::vector<std::string>> kSteps = {
-      {
-          // A catalog's own row has an empty schema.
-          R"(CREATE TABLE namespaces (catalog TEXT NOT NULL, schema TEXT NOT NULL,
-           passes TEXT NOT NULL DEFAULT 'INHERIT', PRIMARY KEY (catalog, schema)))",
-          R"(CREATE TABLE tables (catalog TEXT NOT NULL, schema TEXT NOT NULL, name TEXT NOT NULL,
-           location TEXT NOT NULL, PRIMARY KEY (catalog, schema, name)))",
-          "CREATE INDEX tables_by_location ON tables (location)",
-          "CREATE TABLE enrolments (location TEXT NOT NULL PRIMARY KEY)",
-          "INSERT INTO namespaces (catalog, schema) VALUES ('main', ''), ('main', 'default')",
-      },
-      {
-          "CREATE TABLE streams (checkpoint TEXT NOT NULL PRIMARY KEY, source TEXT NOT NULL, "
-          "filter TEXT NOT NULL)",
-          "CREATE TABLE reserved_folders (name TEXT NOT NULL PRIMARY KEY, location TEXT NOT NULL)",
-      }};
-  return kSteps;
-}
-
-Sqlite OpenMigrated(const std::string& path) {
-  Sqlite database(path, "HOME_DATABASE_ERROR");
-  const auto read_version = [&] {
-    const size_t version = std::stoul(database.Run("PRAGMA user_version").at(0).at(0));
-    if (version <= Migrations().size()) return version;
-    throw Refused("UNSUPPORTED_FORMAT_VERSION",
-                  "{} is from a later release of lakesweep. Upgrade, or use another --home.", path);
-  };
-  if (read_version() == Migrations().size()) return database;
-  // Another process may be doing the same, so look again under the lock.
-  database.Run("BEGIN IMMEDIATE");
-  for (size_t version = read_version(); version < Migrations().size(); ++version) {
-    for (const std::string& statement : Migrations()[version]) database.Run(statement);
-  }
-  database.Run(Format("PRAGMA user_version = {}", Migrations().size()));
-  database.Run("COMMIT");
-  return database;
-}
-
 Sqlite::Row NamespaceKey(FullName name) {
   name.resize(2);
   return name;
@@ -58,33 +16,13 @@ Sqlite::Row NamespaceKey(FullName name) {
 
 }  // namespace
 
-Sqlite& Home::ForReading() {
-  std::error_code unreadable;
-  if (stored_ || std::filesystem::exists(folder_ / kFileName, unreadable) || unreadable) {
-    return ForWriting();
-  }
-  if (!blank_) blank_ = OpenMigrated(":memory:");
-  return *blank_;
-}
-
-Sqlite& Home::ForWriting() {
-  if (stored_) return *stored_;
-  std::error_code code;
-  std::filesystem::create_directories(folder_, code);
-  if (code) {
-    throw Failed("HOME_DATABASE_ERROR",
-                 "Cannot create the home {}: {}. Choose another with --home.", folder_.string(),
-                 code.message());
-  }
-  return stored_.emplace(OpenMigrated(folder_ / kFileName));
-}
-
 std::string Home::Spelling(const Location& table) {
   if (table.store().empty()) return table.ToString();
-  for (const auto& row : ForReading().Run("SELECT location FROM (SELECT location FROM tables UNION "
-                                          "SELECT location FROM enrolments)"
-                                          "  WHERE instr(location, ?)",
-                                          {table.key()})) {
+  for (const auto& row :
+       ForReading().Run("SELECT location FROM (SELECT location FROM tables UNION "
+                        "SELECT location FROM enrolments UNION SELECT location FROM table_states)"
+                        "  WHERE instr(location, ?)",
+                        {table.key()})) {
     if (Location::Parse(row[0]) == table) return row[0];
   }
   return table.ToString();
@@ -157,17 +95,22 @@ void Home::ForgetTable(const NamedTable& table) {
   // In this order, an interruption never leaves a forgotten table enrolled.
   Sqlite::Row parameters = table.name;
   parameters.push_back(Spelling(table.location));
-  ForWriting().Run(
-      "DELETE FROM enrolments WHERE location = ?4 AND NOT EXISTS (SELECT 1 FROM tables"
-      "  WHERE location = ?4 AND (catalog, schema, name) <> (?1, ?2, ?3))",
-      parameters);
+  for (const char* list : {"enrolments", "streaming_tables"}) {
+    ForWriting().Run(
+        Format("DELETE FROM {} WHERE location = ?4 AND NOT EXISTS (SELECT 1 FROM tables"
+               "  WHERE location = ?4 AND (catalog, schema, name) <> (?1, ?2, ?3))",
+               list),
+        parameters);
+  }
+  // Or the next table of this name would inherit them.
+  ForWriting().Run("DELETE FROM grants WHERE securable = ?", {Join(table.name, ".")});
   ForWriting().Run("DELETE FROM reserved_folders WHERE name = ?", {Join(table.name, ".")});
   ForWriting().Run("DELETE FROM tables WHERE catalog = ? AND schema = ? AND name = ?", table.name);
 }
 
 Location Home::NewTableFolder(const FullName& name) const {
   // A dropped table keeps its files, so its name alone would not do.
-  return Location::Parse(folder_.string())
+  return Location::Parse(database_.folder().string())
       .Child(Format("tables/{}-{}", Join(name, "/"), Uuid::Random().ToString().substr(0, 8)));
 }
 
@@ -209,8 +152,30 @@ void Home::SetEnrolled(const Location& table, bool enrolled) {
   }
 }
 
+void Home::SetStreaming(const Location& table, bool streaming) {
+  if (streaming) {
+    ForWriting().Run("INSERT OR IGNORE INTO streaming_tables VALUES (?)", {Spelling(table)});
+  } else {
+    ForReading().Run("DELETE FROM streaming_tables WHERE location = ?", {Spelling(table)});
+  }
+}
+
+bool Home::IsStreaming(const Location& table) {
+  return !ForReading()
+              .Run("SELECT 1 FROM streaming_tables WHERE location = ?", {Spelling(table)})
+              .empty();
+}
+
 std::vector<Location> Home::ListEnrolled() {
-  const auto rows = ForReading().Run("SELECT location FROM enrolments ORDER BY location");
+  return ListLocations("SELECT location FROM enrolments");
+}
+
+std::vector<Location> Home::ListKnown() {
+  return ListLocations("SELECT location FROM tables UNION SELECT location FROM scheduled_tables");
+}
+
+std::vector<Location> Home::ListLocations(const std::string& query) {
+  const auto rows = ForReading().Run(query + " ORDER BY 1");
   std::vector<Location> tables(rows.size());
   std::ranges::transform(rows, tables.begin(), [](auto& row) { return Location::Parse(row[0]); });
   return tables;

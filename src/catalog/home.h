@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/sqlite.h"
+#include "catalog/home_database.h"
 #include "lifecycle/policy.h"
 #include "storage/location.h"
 
@@ -26,11 +26,13 @@ struct StreamEntry {
   std::string filter;
 };
 
-// Names, enrolment, switches and streams. Nothing that safety depends on lives here. The database
-// is created by the first change, so reading needs no home at all. Safe for several processes.
+// Names, enrolment, switches and streams. Nothing that safety depends on lives here.
 class Home {
  public:
-  explicit Home(std::filesystem::path folder) : folder_(std::move(folder)) {}
+  explicit Home(std::filesystem::path folder) : database_(std::move(folder)) {}
+
+  // For History, Schedule, Principals and Alerts.
+  HomeDatabase& database() { return database_; }
 
   bool HasNamespace(const FullName& name);
   // Returns false if it exists already. A catalog comes with the schema `default`.
@@ -59,16 +61,21 @@ class Home {
 
   void SetEnrolled(const Location& table, bool enrolled);
   std::vector<Location> ListEnrolled();
+  // Whether `serve` refreshes it.
+  void SetStreaming(const Location& table, bool streaming);
+  bool IsStreaming(const Location& table);
+  // Those that are named, enrolled or streaming.
+  std::vector<Location> ListKnown();
 
- private:
   // The text that stands for a location here, so that `s3a://` finds what `s3://` stored.
   std::string Spelling(const Location& table);
-  Sqlite& ForReading();
-  Sqlite& ForWriting();
 
-  std::filesystem::path folder_;
-  std::optional<Sqlite> stored_;
-  std::optional<Sqlite> blank_;
+ private:
+  Sqlite& ForReading() { return database_.ForReading(); }
+  Sqlite& ForWriting() { return database_.ForWriting(); }
+  std::vector<Location> ListLocations(const std::string& query);
+
+  HomeDatabase database_;
 };
 
 }  // namespace lakesweep

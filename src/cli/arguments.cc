@@ -7,39 +7,20 @@
 namespace lakesweep {
 namespace {
 
+using enum Arguments::Command;
+
 constexpr std::string_view kExitCodes = R"(
 Exit codes:
   0  done, or nothing due     3  partly done
   1  failed                   4  refused by a guard
-  2  bad usage or syntax      5  worth retrying)";
+  2  bad usage or syntax      5  worth retrying
+                              6  verify found overdue data)";
 
 void AddExamples(CLI::App& command, std::string_view examples) {
   command.footer("Examples:" + std::string(examples) + "\n" + std::string(kExitCodes));
 }
 
-}  // namespace
-
-std::variant<Arguments, ExitCode> ParseArguments(int argc, const char* const* argv) {
-  using enum Arguments::Command;
-  Arguments arguments;
-  CLI::App app("Makes rows in Delta Lake and Iceberg tables expire, and removes their bytes.",
-               "lakesweep");
-  app.get_formatter()->enable_footer_formatting(false);
-  app.fallthrough()->require_subcommand(0, 1);
-  app.set_version_flag("--version", "lakesweep " LAKESWEEP_VERSION);
-  app.add_option("--home", arguments.home,
-                 "Where names and enrolment are kept; by default lakesweep in the XDG data folder")
-      ->envname("LAKESWEEP_HOME")
-      ->type_name("DIR");
-  app.add_option("--conf", arguments.settings, "A setting, as SET gives; may be repeated")
-      ->type_name("KEY=VALUE")
-      ->allow_extra_args(false);
-  app.add_flag("--json", arguments.json, "One JSON object per row per line");
-  AddExamples(app, R"(
-  lakesweep sql "ALTER TABLE '/data/events' DELETE ROWS 30 DAYS AFTER created_at"
-  lakesweep run /data/events --dry-run
-  lakesweep run /data/events)");
-
+void AddSql(CLI::App& app, Arguments& arguments) {
   CLI::App& sql = *app.add_subcommand("sql", "Run statements, and stop at the first error");
   auto* text = sql.add_option("statements", arguments.statements,
                               "Separated by semicolons; by default read from standard input");
@@ -50,7 +31,9 @@ std::variant<Arguments, ExitCode> ParseArguments(int argc, const char* const* ar
   lakesweep sql "VACUUM '/data/events' RETAIN 240 HOURS DRY RUN"
   lakesweep sql "DELETE FROM events WHERE user_id = 7; REORG TABLE events APPLY (PURGE)"
   lakesweep sql -f policies.sql)help");
+}
 
+void AddRun(CLI::App& app, Arguments& arguments) {
   CLI::App& run = *app.add_subcommand("run", "One pass of DELETE, PURGE, VACUUM and log cleanup");
   run.add_option("tables", arguments.tables, "Names or paths; by default every enrolled table");
   auto* dry_run =
@@ -64,7 +47,43 @@ std::variant<Arguments, ExitCode> ParseArguments(int argc, const char* const* ar
   lakesweep run /data/events sales.orders
   lakesweep run --dry-run --as-of 2031-01-01
   lakesweep run --json)");
+}
 
+void AddVerify(CLI::App& app, Arguments& arguments) {
+  CLI::App& verify = *app.add_subcommand("verify", "Check storage for rows that should be gone");
+  verify.add_option("tables", arguments.tables, "Names or paths; by default every enrolled table");
+  verify.add_option("--where", arguments.where, "Check one erasure request instead of the policy")
+      ->type_name("PREDICATE");
+  verify.add_flag("--every-file", arguments.every_file,
+                  "Also open the live files that the table's statistics rule out");
+  verify.callback([&] { arguments.command = kVerify; });
+  AddExamples(verify, R"(
+  lakesweep verify /data/events --json > receipt.json
+  lakesweep verify events --where "user_id = 7")");
+}
+
+void AddOverviews(CLI::App& app, Arguments& arguments) {
+  CLI::App& status =
+      *app.add_subcommand("status", "Each table's policy, runs, overdue rows and blockers");
+  status.add_option("tables", arguments.tables,
+                    "Names or paths; by default all that the home knows");
+  status.callback([&] { arguments.command = kStatus; });
+  AddExamples(status, "\n  lakesweep status");
+
+  CLI::App& discover =
+      *app.add_subcommand("discover", "Find and register the tables under a folder or catalog");
+  discover.add_option("prefix", arguments.source, "A folder, or an Iceberg catalog or namespace")
+      ->required();
+  discover.add_option("--schema", arguments.schema, "Where a folder's tables get their names")
+      ->type_name("NAME")
+      ->capture_default_str();
+  discover.callback([&] { arguments.command = kDiscover; });
+  AddExamples(discover, R"(
+  lakesweep discover s3://bucket/warehouse
+  lakesweep discover prod.sales)");
+}
+
+void AddIngest(CLI::App& app, Arguments& arguments) {
   CLI::App& ingest = *app.add_subcommand(
       "ingest", "Load each new file of a folder exactly once, and clean up the folder");
   ingest.add_option("source", arguments.source, "A folder, a file, or a folder and a pattern")
@@ -93,12 +112,56 @@ std::variant<Arguments, ExitCode> ParseArguments(int argc, const char* const* ar
   lakesweep ingest landing /data/events --checkpoint /data/checkpoints/events
   lakesweep ingest s3://bucket/landing events --checkpoint s3://bucket/checkpoints/events \
     --option inferColumnTypes=true --option cleanSource=DELETE --watch)");
+}
 
+void AddServe(CLI::App& app, Arguments& arguments) {
+  CLI::App& serve =
+      *app.add_subcommand("serve", "Scheduler, alerts, status page, metrics and SQL over HTTP");
+  serve.add_option("--host", arguments.host, "The address to listen on")->capture_default_str();
+  serve.add_option("--port", arguments.port, "0 takes any free one")
+      ->check(CLI::Range(0, 65535))
+      ->capture_default_str();
+  serve.add_option("--workers", arguments.workers, "How many tables are seen to at once")
+      ->check(CLI::Range(1, 64))
+      ->capture_default_str();
+  serve.callback([&] { arguments.command = kServe; });
+  AddExamples(serve, R"(
+  lakesweep serve
+  lakesweep serve --conf "lakesweep.passInterval=6 hours")");
+}
+
+void AddDemo(CLI::App& app, Arguments& arguments) {
   CLI::App& demo =
       *app.add_subcommand("demo", "Make a table of 90 days of events to try things on");
   demo.add_option("dir", arguments.demo_folder, "A new or empty folder")->required();
   demo.callback([&] { arguments.command = kDemo; });
   AddExamples(demo, "\n  lakesweep demo events");
+}
+
+}  // namespace
+
+std::variant<Arguments, ExitCode> ParseArguments(int argc, const char* const* argv) {
+  Arguments arguments;
+  CLI::App app("Makes rows in Delta Lake and Iceberg tables expire, and removes their bytes.",
+               "lakesweep");
+  app.get_formatter()->enable_footer_formatting(false);
+  app.fallthrough()->require_subcommand(0, 1);
+  app.set_version_flag("--version", "lakesweep " LAKESWEEP_VERSION);
+  app.add_option("--home", arguments.home,
+                 "Where names and history are kept; by default LAKESWEEP_HOME, else lakesweep in "
+                 "the XDG data folder")
+      ->type_name("DIR");
+  app.add_option("--conf", arguments.settings, "A setting, as SET gives; may be repeated")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false);
+  app.add_flag("--json", arguments.json, "One JSON object per row per line");
+  AddExamples(app, R"(
+  lakesweep sql "ALTER TABLE '/data/events' DELETE ROWS 30 DAYS AFTER created_at"
+  lakesweep run /data/events --dry-run
+  lakesweep run /data/events)");
+
+  for (const auto add : {AddSql, AddRun, AddVerify, AddOverviews, AddIngest, AddServe, AddDemo})
+    add(app, arguments);
 
   // A script that opens with a comment would pass for an option.
   std::vector<std::string> words(argv + 1, argv + argc);

@@ -8,10 +8,10 @@
 
 namespace lakesweep {
 
-enum class ExitCode : uint8_t { kDone, kFailed, kUsage, kPartlyDone, kRefused, kRetry };
+enum class ExitCode : uint8_t { kDone, kFailed, kUsage, kPartlyDone, kRefused, kRetry, kOverdue };
 
 struct Arguments {
-  enum class Command : uint8_t { kSql, kRun, kIngest, kDemo };
+  enum class Command : uint8_t { kSql, kRun, kVerify, kStatus, kDiscover, kIngest, kServe, kDemo };
   Command command = Command::kSql;
 
   std::string home;
@@ -24,6 +24,15 @@ struct Arguments {
   std::vector<std::string> tables;
   bool dry_run = false;
   std::optional<std::string> as_of;
+
+  std::optional<std::string> where;
+  bool every_file = false;
+
+  std::string schema = "default";
+
+  std::string host = "127.0.0.1";
+  int port = 8484;
+  int workers = 4;
 
   std::string source;
   std::string target;

@@ -72,6 +72,35 @@ void PrintJsonLines(const arrow::Table& table, std::ostream& out) {
   ForEachRow(table, format, [&](const Cells& cells) { out << '{' << Join(cells, ",") << "}\n"; });
 }
 
+void PrintReceipts(std::span<const Receipt> receipts, std::ostream& out) {
+  for (const Receipt& receipt : receipts) {
+    const std::string sought =
+        receipt.request ? "rows where " + *receipt.request : receipt.policy.value_or("no policy");
+    out << Printable(Format("{}: {}", receipt.table, ToString(receipt.verdict())));
+    if (receipt.version)
+      out << Printable(Format(" ({}; listed {}, read {})", sought,
+                              Count(receipt.files_listed, "file"), receipt.files_read));
+    for (const Finding& finding : receipt.findings) {
+      std::vector<std::string> facts;
+      if (finding.rows > 0) facts.push_back(Count(finding.rows, "row"));
+      if (finding.overdue_rows > 0)
+        facts.push_back(Format("{} of them overdue", finding.overdue_rows));
+      if (finding.other_rows > 0) facts.push_back(Count(finding.other_rows, "unexpired row"));
+      if (finding.files > 0)
+        facts.push_back(
+            Count(finding.files, finding.place == Place::kPredicates ? "commit" : "file"));
+      if (finding.oldest) facts.push_back("the oldest from " + FormatDate(*finding.oldest));
+      facts.push_back(finding.clears ? "clears on " + FormatDate(*finding.clears)
+                                     : "does not clear by itself");
+      out << Format("\n  {}, {}: {}\n    Why: {}\n    Remedy: {}", ToString(finding.place),
+                    ToString(finding.verdict), Join(facts, ", "), Printable(finding.reason),
+                    Printable(finding.remedy));
+    }
+    out << "\n\n";
+  }
+  out << kNotCovered << '\n' << std::flush;
+}
+
 std::string Printable(std::string_view text) {
   std::string printable;
   for (const char c : text) {

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <ostream>
+#include <span>
 #include <string>
 #include <string_view>
 
 #include <arrow/type_fwd.h>
+
+#include "lifecycle/verify/receipt.h"
 
 namespace lakesweep {
 
@@ -12,6 +15,9 @@ namespace lakesweep {
 void PrintTable(const arrow::Table& table, std::ostream& out);
 // One object for each row, one a line.
 void PrintJsonLines(const arrow::Table& table, std::ostream& out);
+
+// Each table's verdict, with a paragraph for each finding.
+void PrintReceipts(std::span<const Receipt> receipts, std::ostream& out);
 
 // Spells out control characters, so that a table's content cannot steer the terminal.
 std::string Printable(std::string_view text);

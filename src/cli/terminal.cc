@@ -16,7 +16,7 @@
 namespace lakesweep {
 
 struct Terminal::State {
-  spdlog::logger log{"lakesweep", std::make_shared<spdlog::sinks::stderr_sink_st>()};
+  spdlog::logger log{"lakesweep", std::make_shared<spdlog::sinks::stderr_sink_mt>()};
   bool is_terminal = isatty(STDERR_FILENO) != 0;
   bool bar_is_shown = false;
   std::chrono::steady_clock::time_point last_drawn;
@@ -40,7 +40,13 @@ void Terminal::Progress(std::string_view activity, size_t done, size_t total) {
 }
 
 void Terminal::ClearProgress() {
-  if (std::exchange(state_->bar_is_shown, false)) std::cerr << "\r\033[K" << std::flush;
+  if (state_->is_terminal && std::exchange(state_->bar_is_shown, false))
+    std::cerr << "\r\033[K" << std::flush;
+}
+
+void Terminal::BecomeLog() {
+  state_->is_terminal = false;
+  state_->log.set_pattern("%Y-%m-%dT%H:%M:%SZ %l: %v", spdlog::pattern_time_type::utc);
 }
 
 void Terminal::Note(std::string_view message) {

@@ -18,6 +18,8 @@ class Terminal final : public Reporter {
   void Warn(std::string_view message) override;
   void Fail(const Error& error);
   void ClearProgress();
+  // For a service: lines carry their time, there is no progress bar, and any thread may call.
+  void BecomeLog();
 
  private:
   struct State;

@@ -30,7 +30,11 @@ PositionSet ReadVector(ObjectStore& store, const VectorSource& source, int64_t r
 }
 
 std::shared_ptr<ObjectReader> OpenAsParquet(ObjectStore& store, const FileRecipe& recipe) {
-  if (recipe.format == "PARQUET") return store.Open(recipe.location);
+  if (recipe.format == "PARQUET") {
+    return recipe.object_version.empty()
+               ? store.Open(recipe.location)
+               : store.OpenVersion(recipe.location, recipe.object_version);
+  }
   throw Refused("UNSUPPORTED_FILE_FORMAT",
                 "It is an {} file and would have to be read, but lakesweep reads only Parquet. "
                 "Rewrite it with Spark first.",
@@ -144,11 +148,20 @@ Bounds DataFile::GroupBounds(int group, const Field& column) const {
 }
 
 PositionSet DataFile::Select(const Predicate& predicate, SqlEvaluator* sql) const {
+  return SelectExcept(hidden_, predicate, sql);
+}
+
+PositionSet DataFile::SelectStored(const Predicate& predicate, SqlEvaluator* sql) const {
+  return SelectExcept({}, predicate, sql);
+}
+
+PositionSet DataFile::SelectExcept(const PositionSet& left_out, const Predicate& predicate,
+                                   SqlEvaluator* sql) const {
   PositionSet selected;
   std::vector<Bounds> bounds(predicate.columns.size());
   for (int group = 0; group < parquet_.group_count(); ++group) {
     const RowRange range = parquet_.group(group);
-    if (hidden_.CountIn(range) == range.size()) continue;
+    if (left_out.CountIn(range) == range.size()) continue;
     std::ranges::transform(predicate.columns, bounds.begin(),
                            [&](const Field& column) { return GroupBounds(group, column); });
     const Match match = predicate.Judge(bounds);
@@ -162,7 +175,7 @@ PositionSet DataFile::Select(const Predicate& predicate, SqlEvaluator* sql) cons
       first += batch->num_rows();
     });
   }
-  selected.Remove(hidden_);
+  selected.Remove(left_out);
   return selected;
 }
 

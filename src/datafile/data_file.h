@@ -33,8 +33,12 @@ class DataFile {
 
   // The live rows that `predicate` selects. Only row groups that the footer leaves open are read.
   PositionSet Select(const Predicate& predicate, SqlEvaluator* sql) const;
+  // The same among all stored rows.
+  PositionSet SelectStored(const Predicate& predicate, SqlEvaluator* sql) const;
 
  private:
+  PositionSet SelectExcept(const PositionSet& left_out, const Predicate& predicate,
+                           SqlEvaluator* sql) const;
   Bounds GroupBounds(int group, const Field& column) const;
 
   const FileLayout& layout_;

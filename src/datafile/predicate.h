@@ -50,6 +50,8 @@ struct Predicate {
   // `column < limit`, for a date or time column.
   static Predicate Before(const Field& column, int64_t limit);
 
+  static Predicate Always() { return {.condition = {.op = Condition::Op::kTrue}}; }
+
   // `bounds` are those of `columns`.
   Match Judge(std::span<const Bounds> bounds) const;
 };

@@ -75,6 +75,8 @@ struct FileRecipe {
   std::vector<DeleteFileSource> delete_files;
   // Any other is refused, if it has to be read.
   std::string format = "PARQUET";
+  // On a versioned bucket, an old version of the object.
+  std::string object_version;
 };
 
 struct ColumnSummary {

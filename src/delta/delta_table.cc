@@ -8,11 +8,13 @@
 #include "delta/data_commits.h"
 #include "delta/definition_commits.h"
 #include "delta/feature_gate.h"
+#include "delta/former_partitions.h"
 #include "delta/history.h"
 #include "delta/live_files.h"
 #include "delta/log_cleanup.h"
 #include "delta/partition_values.h"
 #include "delta/snapshot_copies.h"
+#include "delta/traces.h"
 #include "delta/vacuum_log.h"
 
 namespace lakesweep::delta {
@@ -54,6 +56,8 @@ class DeltaTable final : public Table {
         .created = Member<int64_t>(config.metadata, "createdTime").transform(FromMillis),
         .min_reader_version = config.protocol.reader_version(),
         .min_writer_version = config.protocol.writer_version()};
+    detail.last_field_id =
+        IntegerProperty(config.properties, key::kMaxColumnId, 0, INT64_MAX).value_or(INT64_MAX);
     detail.features.assign_range(config.protocol.features());
     for (const auto& path : ClusteringColumns(log_.snapshot)) {
       if (!path.empty())
@@ -118,6 +122,19 @@ class DeltaTable final : public Table {
     delta::CommitAudit(log_, event, place);
   }
   void MarkVacuumed(int64_t version) override { delta::MarkVacuumed(log_, version); }
+
+  bool IsBookkeeping(const Location& file) const override {
+    const std::string_view name = file.name();
+    return (name.starts_with("deletion_vector_") && name.ends_with(".bin")) ||
+           file.key().contains("/_delta_index/") ||
+           file.RelativeTo(log_.root().Child("_symlink_format_manifest"));
+  }
+  std::vector<Constants> ReadPartitionsOf(std::span<const Location> files) const override {
+    return ReadFormerPartitions(log_, files);
+  }
+  std::vector<Trace> ReadTraces(const TraceQuery& query) const override {
+    return delta::ReadTraces(log_, query);
+  }
 
   bool NeedsCheckpoint() const override { return delta::NeedsCheckpoint(log_); }
   int64_t WriteCheckpoint() override { return Checkpoint(log_); }

@@ -66,25 +66,28 @@ LiveFile ToLiveFile(const Snapshot& snapshot, const FileAction& add) {
           add.size.value_or(0)};
 }
 
+Match JudgeFile(const TableConfig& config, const PartitionCodec& partitions,
+                const Predicate& predicate, const FileAction& file, const FileStats& stats) {
+  std::vector<Bounds> bounds;
+  for (const Field& column : predicate.columns) {
+    const bool is_constant = file.partition_values && IsPartitionColumn(config, column);
+    bounds.push_back(is_constant ? Bounds::OfConstant(partitions.Read(column, file))
+                                 : stats.BoundsOf(column));
+  }
+  return predicate.Judge(bounds);
+}
+
 std::vector<LiveFile> SelectLiveFiles(const Snapshot& snapshot, const FileQuery& query) {
   const TableConfig& config = snapshot.config();
   RequireEachFileLiveOnce(snapshot);
   const PartitionCodec partitions(config, query.zoneless);
   std::vector<LiveFile> files;
-  std::vector<Bounds> bounds;
   for (const auto& [key, add] : snapshot.live()) {
     if (query.only_with_deletes && !add.vector) continue;
     const FileStats stats = FileStats::Parse(add.stats);
-    Match match = Match::kAll;
-    if (query.predicate != nullptr) {
-      bounds.clear();
-      for (const Field& column : query.predicate->columns) {
-        bounds.push_back(IsPartitionColumn(config, column)
-                             ? Bounds::OfConstant(partitions.Read(column, add))
-                             : stats.BoundsOf(column));
-      }
-      match = query.predicate->Judge(bounds);
-    }
+    const Match match = query.predicate == nullptr
+                            ? Match::kAll
+                            : JudgeFile(config, partitions, *query.predicate, add, stats);
     if (match == Match::kNone) continue;
     files.push_back(
         {key, RecipeOf(snapshot, partitions, add), add.size.value_or(0), stats.rows, match});

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "delta/file_stats.h"
+#include "delta/partition_values.h"
 #include "delta/snapshot.h"
 #include "table/files.h"
 
@@ -10,6 +11,10 @@ namespace lakesweep::delta {
 
 // Prunes by partition values and statistics. A file's handle is its key in the snapshot.
 std::vector<LiveFile> SelectLiveFiles(const Snapshot& snapshot, const FileQuery& query);
+
+// What a file action's partition values and statistics say of its rows.
+Match JudgeFile(const TableConfig& config, const PartitionCodec& partitions,
+                const Predicate& predicate, const FileAction& file, const FileStats& stats);
 
 // For an add of any version that has this one's partition columns.
 LiveFile ToLiveFile(const Snapshot& snapshot, const FileAction& add);

@@ -10,6 +10,7 @@
 #include "iceberg/expiry.h"
 #include "iceberg/scan.h"
 #include "iceberg/schema_json.h"
+#include "iceberg/traces.h"
 #include "table/own_properties.h"
 
 namespace lakesweep::iceberg {
@@ -79,7 +80,8 @@ class IcebergTable final : public Table {
 
   TableDetail Detail() const override {
     return {.min_reader_version = table().format_version,
-            .min_writer_version = table().format_version};
+            .min_writer_version = table().format_version,
+            .last_field_id = table().json.at("last-column-id")};
   }
   void Refresh() override { state_.Refresh(); }
 
@@ -212,6 +214,23 @@ class IcebergTable final : public Table {
                    AuditPlace /*place*/) override {}
   void MarkVacuumed(int64_t /*version*/) override {
     ForgetExpiry(state_, [&](const Location& file) { return planned_.contains(file); });
+  }
+
+  bool IsBookkeeping(const Location& file) const override {
+    const std::string_view name = file.name();
+    const bool is_metadata =
+        file.Parent() == root_.Child("metadata") ||
+        file.Parent() == state_.store.Canonical(ToLocation(table().MetadataFolder()));
+    return name.ends_with(".puffin") ||
+           (is_metadata && (name.starts_with("partition-stats") ||
+                            !(name.ends_with(".parquet") || name.ends_with(".orc"))));
+  }
+  // Iceberg's files store those columns themselves.
+  std::vector<Constants> ReadPartitionsOf(std::span<const Location> files) const override {
+    return std::vector<Constants>(files.size());
+  }
+  std::vector<Trace> ReadTraces(const TraceQuery& query) const override {
+    return iceberg::ReadTraces(state_, query);
   }
 
   bool NeedsCheckpoint() const override { return false; }

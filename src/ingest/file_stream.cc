@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "base/text.h"
+#include "lifecycle/holds.h"
 #include "lifecycle/old_versions.h"
 
 namespace lakesweep::ingest {
@@ -183,6 +184,19 @@ void FileStream::StampCommitTimes() {
     checkpoint_.Note({.commit_time = context_.clock.Now()});
 }
 
+// Which source files have a held row is not known, so none is deleted while the table has a hold.
+FileStates FileStream::PlanCleaning(const SourceListing& listing) {
+  FileStates due = cleaner_.Plan(checkpoint_, listing);
+  if (due.empty() || options_.clean.mode != CleanMode::kDelete || table() == nullptr) return due;
+  table()->Refresh();
+  const Holds holds = ReadHolds(table()->info().properties);
+  if (holds.empty()) return due;
+  const std::string note =
+      Format("No source file is deleted while the table has {}.", DescribeHolds(holds));
+  if (warnings_.insert(note).second) context_.reporter.Note(note);
+  return {};
+}
+
 void FileStream::FinishCleaning(SourceCleaner::Result result, size_t due, StreamReport& report) {
   const int64_t cleaned = std::ssize(result.archived);
   report.files_cleaned += cleaned;
@@ -210,8 +224,9 @@ void FileStream::FinishCleaning(SourceCleaner::Result result, size_t due, Stream
 void FileStream::Run(const StopFlag& stop, StreamReport& report) {
   run_started_ = context_.clock.Now();
   auto listed =
-      std::async(context_.settings.threads > 1 ? std::launch::async : std::launch::deferred,
-                 [&] { return ListSource(context_.store, source_, options_.filter, context_.settings.threads); });
+      std::async(context_.settings.threads > 1 ? std::launch::async : std::launch::deferred, [&] {
+        return ListSource(context_.store, source_, options_.filter, context_.settings.threads);
+      });
   // Beside the listing, since both grow with the number of files.
   checkpoint_.Refresh(table());
   const SourceListing listing = listed.get();
@@ -221,7 +236,7 @@ void FileStream::Run(const StopFlag& stop, StreamReport& report) {
 
   // As on Databricks: planned before this run's commit times, and done only beside a batch.
   const CleanOptions& clean = options_.clean;
-  FileStates due = clean.when_idle ? FileStates() : cleaner_.Plan(checkpoint_, listing);
+  FileStates due = clean.when_idle ? FileStates() : PlanCleaning(listing);
   StampCommitTimes();
   std::atomic<bool> loaded = false;
   std::future<SourceCleaner::Result> cleaning;
@@ -243,7 +258,7 @@ void FileStream::Run(const StopFlag& stop, StreamReport& report) {
 
   if (clean.when_idle && !stop) {
     StampCommitTimes();
-    due = cleaner_.Plan(checkpoint_, listing);
+    due = PlanCleaning(listing);
     cleaned = cleaner_.Clean(due, [&] { return stop.load(); });
   }
   checkpoint_.Settle();

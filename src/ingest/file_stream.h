@@ -49,6 +49,7 @@ class FileStream {
   void ExtendColumns(Schema added);
   Schema ReadColumns() const;
   void ReportBad(const ObjectInfo& file, const LoadResult& result, StreamReport& report);
+  FileStates PlanCleaning(const SourceListing& listing);
   void FinishCleaning(SourceCleaner::Result result, size_t due, StreamReport& report);
 
   Surroundings around_;

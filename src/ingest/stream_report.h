@@ -1,10 +1,10 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <vector>
 
 #include "base/error.h"
+#include "base/parallel.h"
 
 namespace lakesweep::ingest {
 
@@ -21,8 +21,5 @@ struct StreamReport {
 
   bool has_changes() const { return rows + files_loaded + files_cleaned > 0; }
 };
-
-// Set by a signal. The batch that is under way is finished.
-using StopFlag = std::atomic<bool>;
 
 }  // namespace lakesweep::ingest

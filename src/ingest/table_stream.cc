@@ -92,6 +92,7 @@ void RunTableStream(const TableStream& stream, const Surroundings& around, Strea
                    "commits, define the table with STREAM(source) OPTIONS (skipChangeCommits).",
                    *increment.changing_commit);
     }
+    context.RequireRunning();
     // Even without rows: the source's log will not keep these commits for ever.
     const std::vector<NewFile> written = Copy(*source, columns, increment.files, target, context);
     if (checkpoint.CommitBatch(*target.table(), written,

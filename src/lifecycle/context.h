@@ -1,5 +1,7 @@
 #pragma once
 
+#include "base/error.h"
+#include "base/parallel.h"
 #include "base/reporter.h"
 #include "base/time.h"
 #include "lifecycle/executor.h"
@@ -18,6 +20,18 @@ struct Context {
   Settings settings;
   // For a table's clones.
   TableOpener open_table;
+  // For its holds: a WHERE clause as a predicate that the executor can evaluate.
+  std::function<Predicate(const std::string& where, const Schema&)> compile;
+  const StopFlag* stop = &kNeverStop;
+
+  // Call these only where the work may end.
+  void RequireRunning() const {
+    if (*stop) throw Retryable("INTERRUPTED", "Stopped on request. The next run finishes the job.");
+  }
+  void Progress(std::string_view activity, size_t done, size_t total) const {
+    reporter.Progress(activity, done, total);
+    if (done < total) RequireRunning();
+  }
 };
 
 }  // namespace lakesweep

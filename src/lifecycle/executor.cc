@@ -14,6 +14,8 @@ int ThreadExecutor::ThreadsFor(const Task& task) const {
   };
   if (const auto* file = std::get_if<FileTask>(&task))
     return std::min(waiting(file->file.location), 4 * threads_);
+  if (const auto* scan = std::get_if<ScanTask>(&task))
+    return std::min(waiting(scan->file.location), 4 * threads_);
   if (const auto* list = std::get_if<ListTask>(&task)) return waiting(list->folder);
   const auto& requests = std::get<DeleteTask>(task).requests;
   return requests.empty() ? threads_ : waiting(requests.front().location);

@@ -29,12 +29,12 @@ void RequireWithinLimit(const Table& table, const Context& context, const RowPla
                 expired, Count(total, "row"), property::kMaxDeleteFraction, *limit);
 }
 
-RowPlan PlanUnchecked(const Table& table, Instant now) {
+RowPlan PlanUnchecked(const Table& table, const Context& context, Instant now) {
   const TableInfo& info = table.info();
   const auto policy = Policy::Read(info.properties, info.layout->schema);
   if (!policy) return {.rules_version = info.rules_version};
   return PlanDelete(
-      table, policy->ExpiredAt(now),
+      table, context, policy->ExpiredAt(now),
       Format("({} < current_timestamp() - INTERVAL {} DAYS)", policy->column.name, policy->days),
       ZonelessTime::kLatestAnywhere);
 }
@@ -42,14 +42,14 @@ RowPlan PlanUnchecked(const Table& table, Instant now) {
 }  // namespace
 
 RowPlan PlanExpiry(const Table& table, const Context& context, Instant now) {
-  RowPlan plan = PlanUnchecked(table, now);
+  RowPlan plan = PlanUnchecked(table, context, now);
   RequireWithinLimit(table, context, plan);
   return plan;
 }
 
-int64_t EstimateExpiredRows(const Table& table, const Context& context) {
+int64_t EstimateExpiredRows(const Table& table, const Context& context, Instant now) {
   constexpr size_t kSampleFiles = 32;
-  const RowPlan plan = PlanUnchecked(table, context.clock.Now());
+  const RowPlan plan = PlanUnchecked(table, context, now);
   std::vector<LiveFile> known;
   std::vector<const LiveFile*> open;
   for (const LiveFile& file : plan.files) {

@@ -10,6 +10,6 @@ namespace lakesweep {
 RowPlan PlanExpiry(const Table& table, const Context& context, Instant now);
 
 // From the table's statistics, and a sample of the files that they leave open.
-int64_t EstimateExpiredRows(const Table& table, const Context& context);
+int64_t EstimateExpiredRows(const Table& table, const Context& context, Instant now);
 
 }  // namespace lakesweep

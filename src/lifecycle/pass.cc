@@ -4,8 +4,10 @@
 #include <unordered_set>
 
 #include "base/text.h"
+#include "lifecycle/deadline.h"
 #include "lifecycle/deleter.h"
 #include "lifecycle/expire.h"
+#include "lifecycle/holds.h"
 #include "lifecycle/old_versions.h"
 #include "lifecycle/vacuum.h"
 
@@ -49,8 +51,8 @@ class RealSteps final : public Steps {
 
   void Purge(StepReport& report) override {
     EditRows(
-        table(), context(), [&] { return PlanPurge(StillEnabled(), PurgeScope::kHiddenRows); },
-        report);
+        table(), context(),
+        [&] { return PlanPurge(StillEnabled(), context(), PurgeScope::kHiddenRows); }, report);
   }
 
   void Vacuum(StepReport& report) override {
@@ -112,11 +114,11 @@ class PreviewSteps final : public Steps {
   }
 
   void Purge(StepReport& report) override {
-    const RowPlan plan = PlanPurge(table(), PurgeScope::kHiddenRows);
+    const RowPlan plan = PlanPurge(table(), context(), PurgeScope::kHiddenRows);
     std::vector<LiveFile> uncounted;
     for (const LiveFile& file : plan.files) {
       if (deleted_from_.contains(file.handle)) continue;
-      if (!file.recipe.delete_files.empty()) {
+      if (!file.recipe.delete_files.empty() || plan.held) {
         uncounted.push_back(file);
         continue;
       }
@@ -186,29 +188,35 @@ class PreviewSteps final : public Steps {
   bool commits_ = false;
 };
 
-std::vector<StepReport> RunSteps(Table& table, Steps& steps, const ObjectStore& store) {
+// What the counts of a DELETE do not tell.
+std::string DescribeDelete(const Table& table, const StepReport& report) {
+  const TableInfo& info = table.info();
+  if (!Policy::Read(info.properties, info.layout->schema)) return "no policy";
+  std::vector<std::string> remarks;
+  if (report.files_marked > 0)
+    remarks.push_back(Format("by deletion vector in {}", Count(report.files_marked, "file")));
+  if (const Holds holds = ReadHolds(info.properties); !holds.empty())
+    remarks.push_back("but for the rows under " + DescribeHolds(holds));
+  return Join(remarks, "; ");
+}
+
+std::vector<StepReport> RunSteps(Table& table, Steps& steps, const Context& context) {
   std::vector<StepReport> reports;
   for (const auto& [name, step] :
        {std::pair("DELETE", &Steps::Delete), std::pair("PURGE", &Steps::Purge),
         std::pair("VACUUM", &Steps::Vacuum), std::pair("LOG CLEANUP", &Steps::CleanLog)}) {
     StepReport& report = reports.emplace_back(name);
-    const Traffic before = store.traffic();
-    try {
+    Measure(context.store, context.clock, report, [&] {
+      context.RequireRunning();
       table.Require(Access::kVacuum);
       (steps.*step)(report);
-      if (reports.size() == 1 &&
-          !Policy::Read(table.info().properties, table.info().layout->schema)) {
-        report.detail = "no policy";
-      }
-    } catch (const std::exception& exception) {
-      report.error = AsError(exception);
-    }
-    report.traffic = store.traffic() - before;
-    if (report.error) break;
-    if (report.files_marked > 0) {
-      report.detail = Format("by deletion vector in {}", Count(report.files_marked, "file"));
-    }
+      if (step == &Steps::Delete) report.detail = DescribeDelete(table, report);
+    });
+    if (report.error) return reports;
   }
+  StepReport deadline{std::string(kDeadlineStep)};
+  Measure(context.store, context.clock, deadline, [&] { RequireDeadlineKept(table, context); });
+  if (deadline.error) reports.push_back(std::move(deadline));
   return reports;
 }
 
@@ -217,10 +225,10 @@ std::vector<StepReport> RunSteps(Table& table, Steps& steps, const ObjectStore& 
 std::vector<StepReport> RunPass(Table& table, PassMode mode, const Context& context) {
   if (mode == PassMode::kDryRun) {
     PreviewSteps steps(table, context);
-    return RunSteps(table, steps, context.store);
+    return RunSteps(table, steps, context);
   }
   RealSteps steps(table, context);
-  return RunSteps(table, steps, context.store);
+  return RunSteps(table, steps, context);
 }
 
 }  // namespace lakesweep

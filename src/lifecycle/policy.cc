@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "lifecycle/deadline.h"
 #include "table/own_properties.h"
 
 namespace lakesweep {
@@ -14,7 +15,8 @@ constexpr auto kSwitchNames = std::to_array<std::string_view>({"INHERIT", "ENABL
 constexpr std::array kOwnProperties = {
     property::kExpireInDays,           property::kTimestampColumn, property::kTimeZone,
     property::kMaxDeleteFraction,      property::kOrphanMinAge,    property::kAllowStaleMetadata,
-    property::kPredictiveOptimization, property::kDeleteVersions,  property::kOtherWritersAreSafe};
+    property::kPredictiveOptimization, property::kDeleteVersions,  property::kOtherWritersAreSafe,
+    property::kDeadlineDays,           property::kBufferDays,      property::kPassInterval};
 
 }  // namespace
 
@@ -97,6 +99,9 @@ Properties CheckOwnProperties(const Properties& changed, Properties others, cons
     BoolProperty(checked, key);
   }
   OwnPassSwitch(checked);
+  DeclaredDeadline(checked);
+  BufferDays(checked);
+  PassInterval(checked);
   return checked;
 }
 

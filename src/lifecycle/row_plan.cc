@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <ranges>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "lifecycle/deleter.h"
+#include "lifecycle/holds.h"
 
 namespace lakesweep {
 namespace {
@@ -18,7 +20,22 @@ constexpr int64_t kUnreadPerRead = 100;
 
 bool GoesUnread(const RowPlan& plan, const LiveFile& file) {
   return plan.kind == RowChange::Kind::kDelete && file.match == Match::kAll && file.stored_rows &&
-         file.stored_rows > file.hidden_rows() && file.recipe.delete_files.empty();
+         file.stored_rows > file.hidden_rows() && file.recipe.delete_files.empty() &&
+         !plan.may_have_held_rows.contains(file.handle);
+}
+
+void SpareHeldRows(const Table& table, RowPlan& plan) {
+  std::unordered_map<std::string, LiveFile> held;
+  for (LiveFile& file : table.SelectFiles({.predicate = plan.held.get()}))
+    held[std::string(file.handle)] = std::move(file);
+  std::erase_if(plan.files, [&](const LiveFile& file) {
+    const auto found = held.find(file.handle);
+    if (found == held.end()) return false;
+    plan.may_have_held_rows.insert(file.handle);
+    // Expiry may read a zoneless partition value as another time than the hold does.
+    return found->second.match == Match::kAll ||
+           found->second.recipe.constants != file.recipe.constants;
+  });
 }
 
 // Fills `results`, so that the caller knows of finished outputs even if this throws.
@@ -42,6 +59,8 @@ void RunFileTasks(const Table& table, const Context& context, const RowPlan& pla
                   file.match == Match::kAll ? nullptr : plan.predicate,
                   table.DataFolder(file.recipe)};
     if (table.delete_method().change_feed) task.change_folder = table.ChangeFolder(file.recipe);
+    if (plan.kind == RowChange::Kind::kPurge || plan.may_have_held_rows.contains(file.handle))
+      task.held = plan.held;
     tasks.emplace_back(std::move(task));
     file_of_task.push_back(i);
   }
@@ -95,9 +114,8 @@ class Round {
     Action action = table_.delete_method().by_vector ? Action::kMark : Action::kRewrite;
     if (plan_.kind == RowChange::Kind::kPurge) action = Action::kPurge;
     try {
-      RunFileTasks(table_, context_, plan_, action, batch, results, [&] {
-        context_.reporter.Progress(report_.step, ++files_done_, plan_.files.size());
-      });
+      RunFileTasks(table_, context_, plan_, action, batch, results,
+                   [&] { context_.Progress(report_.step, ++files_done_, plan_.files.size()); });
       return true;
     } catch (const Error& error) {
       for (const FileResult& result : results) {
@@ -165,16 +183,18 @@ class Round {
 
 }  // namespace
 
-RowPlan PlanDelete(const Table& table, Predicate predicate, std::string description,
-                   ZonelessTime zoneless) {
+RowPlan PlanDelete(const Table& table, const Context& context, Predicate predicate,
+                   std::string description, ZonelessTime zoneless) {
   table.Require(Access::kDelete);
   RowPlan plan{RowChange::Kind::kDelete, table.info().rules_version, std::move(description),
                std::make_shared<Predicate>(std::move(predicate))};
   plan.files = table.SelectFiles({.predicate = plan.predicate.get(), .zoneless = zoneless});
+  if (!plan.files.empty()) plan.held = CompileHolds(table, context);
+  if (plan.held) SpareHeldRows(table, plan);
   return plan;
 }
 
-RowPlan PlanPurge(const Table& table, PurgeScope scope) {
+RowPlan PlanPurge(const Table& table, const Context& context, PurgeScope scope) {
   const bool every_file =
       scope == PurgeScope::kDroppedColumnsToo && table.info().layout->can_drop_columns;
   RowPlan plan{.kind = RowChange::Kind::kPurge,
@@ -182,6 +202,7 @@ RowPlan PlanPurge(const Table& table, PurgeScope scope) {
                .files = table.SelectFiles({.only_with_deletes = !every_file})};
   // With nothing to commit, it is enough that the table is understood.
   table.Require(plan.files.empty() ? Access::kVacuum : Access::kPurge);
+  if (!plan.files.empty()) plan.held = CompileHolds(table, context);
   return plan;
 }
 
@@ -220,7 +241,7 @@ std::vector<FileResult> CountRows(const Table& table, const Context& context, co
   size_t done = 0;
   RunFileTasks(table, context, plan,
                plan.kind == RowChange::Kind::kPurge ? Action::kCountHidden : Action::kCount, files,
-               results, [&] { context.reporter.Progress("Counting", ++done, files.size()); });
+               results, [&] { context.Progress("Counting", ++done, files.size()); });
   return results;
 }
 

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "lifecycle/context.h"
@@ -20,16 +21,21 @@ struct RowPlan {
   std::shared_ptr<const Predicate> predicate;
   // The files that may change.
   std::vector<LiveFile> files;
+  // The rows under the table's holds, and for a delete, the handles of the files that may have
+  // some.
+  std::shared_ptr<const Predicate> held;
+  std::unordered_set<std::string> may_have_held_rows;
 };
 
-RowPlan PlanDelete(const Table& table, Predicate predicate, std::string description,
-                   ZonelessTime zoneless);
+// Held rows are left out.
+RowPlan PlanDelete(const Table& table, const Context& context, Predicate predicate,
+                   std::string description, ZonelessTime zoneless);
 
 enum class PurgeScope : uint8_t {
   kHiddenRows,
   kDroppedColumnsToo,  // Reads every file's footer.
 };
-RowPlan PlanPurge(const Table& table, PurgeScope scope);
+RowPlan PlanPurge(const Table& table, const Context& context, PurgeScope scope);
 
 // Carries out a plan in bounded commits. After a concurrent commit has invalidated part of it,
 // `plan` is called again on the newer table.

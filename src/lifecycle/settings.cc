@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "lifecycle/deadline.h"
 #include "storage/options.h"
 #include "table/own_properties.h"
 
@@ -22,6 +23,16 @@ Settings Settings::Parse(const Properties& values) try {
   static_cast<void>(StorageOptions(values));
   settings.clean_when_idle = BoolProperty(values, take(kWhenIdleSetting)).value_or(false);
   settings.orphan_min_age = IntervalProperty(values, take(property::kOrphanMinAge));
+  take(property::kPassInterval);
+  settings.pass_interval = PassInterval(values);
+  settings.history_retention = IntervalProperty(values, take("lakesweep.history.retention"))
+                                   .value_or(settings.history_retention);
+  if (const auto text = FindProperty(values, take("lakesweep.usage.dbuPerCpuHour"))) {
+    settings.dbu_per_cpu_hour = ParseNumber<double>(Trim(*text)).value_or(-1);
+    if (!(settings.dbu_per_cpu_hour >= 0 && settings.dbu_per_cpu_hour <= 1e6))
+      throw BadUsage("INVALID_PROPERTY_VALUE",
+                     "lakesweep.usage.dbuPerCpuHour must be a number from 0 to 1000000.");
+  }
   settings.threads = static_cast<int>(
       IntegerProperty(values, take("lakesweep.threads"), 1, 1024).value_or(AvailableCores()));
   settings.batch_files = IntegerProperty(values, take("lakesweep.batchFiles"), 1, 1'000'000)

@@ -22,6 +22,11 @@ struct Settings {
   std::optional<Duration> orphan_min_age;
   // The default of the stream option of the same name.
   bool clean_when_idle = false;
+  // The schedule of tables that set none. Unknown unless `serve` or the user says.
+  std::optional<Duration> pass_interval;
+  // For the history of steps.
+  double dbu_per_cpu_hour = 1;
+  Duration history_retention = std::chrono::days(365);
   int threads = 1;
   // The most files that one commit reads or rewrites.
   int64_t batch_files = 1000;

@@ -1,8 +1,37 @@
 #include "lifecycle/step_report.h"
 
+#include "base/parallel.h"
 #include "base/text.h"
 
 namespace lakesweep {
+
+void Measure(const ObjectStore& store, const Clock& clock, StepReport& report,
+             const std::function<void()>& work) {
+  const Traffic traffic = store.traffic();
+  const Duration cpu_time = CpuTimeUsed();
+  const Instant started = clock.Now();
+  try {
+    work();
+  } catch (const std::exception& exception) {
+    report.error = AsError(exception);
+  }
+  report.started = started;
+  report.ended = clock.Now();
+  report.cpu_time = CpuTimeUsed() - cpu_time;
+  report.traffic = store.traffic() - traffic;
+}
+
+std::string WithoutPartitionValues(std::string_view message) {
+  std::string clean;
+  for (size_t slash = 0; (slash = message.find('/')) != std::string_view::npos;
+       message.remove_prefix(slash + 1)) {
+    const std::string_view segment = message.substr(0, slash);
+    const size_t equals = segment.find('=');
+    clean += equals == std::string_view::npos ? Format("{}/", segment)
+                                              : Format("{}=…/", segment.substr(0, equals));
+  }
+  return clean += message;
+}
 
 Error InContext(const Error& error, std::string_view table, const StepReport& progress) {
   ErrorKind kind = error.kind();

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "base/error.h"
 #include "base/time.h"
@@ -29,11 +30,21 @@ struct StepReport {
   bool tidied_metadata = false;
   std::optional<Error> error;
   Traffic traffic;
+  Instant started;
+  Instant ended;
+  Duration cpu_time{0};
 
   bool has_changes() const {
     return rows + files_removed + files_added + files_marked > 0 || tidied_metadata;
   }
 };
+
+// Runs `work`, and notes in `report` its times, its cost and any error.
+void Measure(const ObjectStore& store, const Clock& clock, StepReport& report,
+             const std::function<void()>& work);
+
+// `message` without the values in the `column=value/` parts of its paths.
+std::string WithoutPartitionValues(std::string_view message);
 
 // `error` with the table's name and what has already changed. A plain failure or refusal that
 // comes after changes is a partial success.

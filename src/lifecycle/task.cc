@@ -9,10 +9,13 @@ namespace {
 
 using Action = FileTask::Action;
 
-FileResult Purge(const FileTask& task, const DataFile& file, ObjectStore& store) {
+FileResult Purge(const FileTask& task, const DataFile& file, ObjectStore& store,
+                 SqlEvaluator* sql) {
   if (!task.file.deletes && file.hidden().size() == 0 && !HasDroppedFields(file)) {
     return task.file.delete_files.empty() ? FileResult() : FileOutcome{.is_unchanged = true};
   }
+  // The old file would have to stay anyway.
+  if (task.held && file.SelectStored(*task.held, sql).size() > 0) return std::nullopt;
   FileOutcome outcome{.rows = file.hidden().size(), .stored_rows = file.parquet().rows()};
   if (task.action == Action::kPurge && outcome.rows < outcome.stored_rows) {
     outcome.replacement = Splice(file, file.hidden(), store, NewParquetName(task.data_folder));
@@ -22,8 +25,9 @@ FileResult Purge(const FileTask& task, const DataFile& file, ObjectStore& store)
 
 FileResult DeleteRows(const FileTask& task, const DataFile& file, ObjectStore& store,
                       SqlEvaluator* sql) {
-  static const Predicate kEveryRow{.condition = {.op = Condition::Op::kTrue}};
-  const PositionSet matches = file.Select(task.predicate ? *task.predicate : kEveryRow, sql);
+  static const Predicate kEveryRow = Predicate::Always();
+  PositionSet matches = file.Select(task.predicate ? *task.predicate : kEveryRow, sql);
+  if (task.held && matches.size() > 0) matches.Remove(file.Select(*task.held, sql));
   if (matches.size() == 0) return std::nullopt;
   FileOutcome outcome{.rows = matches.size(),
                       .stored_rows = file.parquet().rows(),
@@ -45,10 +49,14 @@ FileResult DeleteRows(const FileTask& task, const DataFile& file, ObjectStore& s
 TaskResult Run(const FileTask& task, ObjectStore& store, SqlEvaluator* sql) try {
   const DataFile file(store, *task.layout, task.file);
   return task.action == Action::kPurge || task.action == Action::kCountHidden
-             ? Purge(task, file, store)
+             ? Purge(task, file, store, sql)
              : DeleteRows(task, file, store, sql);
 } catch (const std::exception&) {
   throw FileError(task.file.location);
+}
+
+TaskResult Run(const ScanTask& task, ObjectStore& store, SqlEvaluator* sql) {
+  return Scan(task, store, sql);
 }
 
 TaskResult Run(const ListTask& task, ObjectStore& store, SqlEvaluator* /*sql*/) {

@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "lifecycle/scan.h"
 #include "storage/object_store.h"
 #include "table/files.h"
 #include "table/ledger.h"
@@ -31,6 +32,8 @@ struct FileTask {
   Location data_folder;
   // Set if a rewrite must also write the rows that it deletes.
   std::optional<Location> change_folder;
+  // The rows that must stay. A purge leaves a file alone that stores one.
+  std::shared_ptr<const Predicate> held;
 };
 
 // Nothing if the file stays as it is.
@@ -51,8 +54,8 @@ struct DeleteTask {
 };
 using DeleteResult = std::vector<DeleteOutcome>;
 
-using Task = std::variant<FileTask, ListTask, DeleteTask>;
-using TaskResult = std::variant<FileResult, ListResult, DeleteResult>;
+using Task = std::variant<FileTask, ListTask, DeleteTask, ScanTask>;
+using TaskResult = std::variant<FileResult, ListResult, DeleteResult, ScanResult>;
 
 // `sql` may be null unless the task has a SQL predicate.
 TaskResult RunTask(const Task& task, ObjectStore& store, SqlEvaluator* sql);

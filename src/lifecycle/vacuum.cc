@@ -45,7 +45,7 @@ void DeleteGarbage(Table& table, const VacuumPlan& plan, const Context& context,
     deleter.Delete(due);
     deleter.PruneFolders(due);
     done += stretch.size();
-    context.reporter.Progress(report.step, done, plan.garbage.size());
+    context.Progress(report.step, done, plan.garbage.size());
   }
   if (plan.garbage.empty() && !plan.garbage_elsewhere.empty()) look_again();
   for (const auto& [folder, files] : plan.garbage_elsewhere) {
@@ -93,7 +93,8 @@ void Vacuum(Table& table, const VacuumPlan& plan, Audit audit, const Context& co
   audit_end(true);
 
   // Only now, or a later LITE run would pass over files that are still there.
-  if (plan.mode != VacuumMode::kInventory) table.MarkVacuumed(plan.settled_version);
+  if (plan.mode != VacuumMode::kInventory && plan.files_held == 0)
+    table.MarkVacuumed(plan.settled_version);
   if (plan.mode == VacuumMode::kFull) {
     WriteOwnFileIfAllowed(context.store, OwnFile(table.info().root, kStateFile),
                           {{kLastFullKey, ToMillis(context.clock.Now())}});
@@ -124,6 +125,8 @@ void DescribeVacuum(const VacuumPlan& plan, StepReport& report) {
   if (plan.files_kept_for_clones > 0) {
     report.detail += Format("; {} kept for clones", Count(plan.files_kept_for_clones, "file"));
   }
+  if (plan.files_held > 0)
+    report.detail += Format("; {} kept for holds", Count(plan.files_held, "file"));
   if (plan.kept_by_store) report.detail += "; " + *plan.kept_by_store;
   report.gone_by = plan.retained_until;
 }

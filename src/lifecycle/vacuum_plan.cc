@@ -8,6 +8,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "lifecycle/clones.h"
+#include "lifecycle/holds.h"
 #include "lifecycle/old_versions.h"
 #include "lifecycle/territory.h"
 #include "lifecycle/vacuum.h"
@@ -57,7 +58,7 @@ class Planner {
         territory_(context.store, root_, table.hidden_names()),
         retention_(retention),
         cutoff_(now - retention),
-        orphan_cutoff_(now - std::max(retention, OrphanMinAge())),
+        orphan_cutoff_(now - std::max(retention, OrphanMinAge(table, context))),
         plan_(plan) {
     if (DeletesVersions(table, context)) keeping_ = context.store.ReadKeeping(root_);
   }
@@ -146,6 +147,7 @@ class Planner {
     }
     std::ranges::sort(plan_.garbage, {}, &ObjectInfo::key);
     AddDueElsewhere();
+    SpareHeldFiles(table_, context_, plan_);
     plan_.cutoff = cutoff_;
     plan_.expiring_versions = ledger_.expiring_versions;
     plan_.remarks = ledger_.remarks;
@@ -163,7 +165,7 @@ class Planner {
 
   void List(const std::function<void(ObjectInfo)>& report) {
     listed_ = true;
-    ListTable(table_, context_, with_versions(), [&](ObjectInfo object) {
+    ListTable(root_, table_.hidden_names(), context_, with_versions(), [&](ObjectInfo object) {
       territory_.Observe(object);
       report(std::move(object));
     });
@@ -210,13 +212,6 @@ class Planner {
       ++plan_.files;
       plan_.bytes += stored->size;
     }
-  }
-
-  Duration OrphanMinAge() const {
-    if (!context_.settings.check_retention) return Duration(0);
-    return context_.settings.orphan_min_age.value_or(
-        IntervalProperty(table_.info().properties, property::kOrphanMinAge)
-            .value_or(kDefaultOrphanMinAge));
   }
 
   void Consider(ObjectInfo object) {
@@ -280,6 +275,13 @@ class Planner {
 };
 
 }  // namespace
+
+Duration OrphanMinAge(const Table& table, const Context& context) {
+  if (!context.settings.check_retention) return Duration(0);
+  return context.settings.orphan_min_age.value_or(
+      IntervalProperty(table.info().properties, property::kOrphanMinAge)
+          .value_or(kDefaultOrphanMinAge));
+}
 
 VacuumPlan PlanVacuum(const Table& table, const VacuumRequest& request, const Context& context) {
   table.Require(Access::kVacuum);

@@ -46,6 +46,7 @@ struct VacuumPlan {
   int64_t files_retained = 0;
   std::optional<Instant> retained_until;
   int64_t files_kept_for_clones = 0;
+  int64_t files_held = 0;
   std::vector<std::string> remarks;
   // Why the store will keep what is deleted, if it will.
   std::optional<std::string> kept_by_store;
@@ -58,6 +59,9 @@ struct VacuumPlan {
   // Once the garbage is gone, no file removed up to this version is left.
   int64_t settled_version = -1;
 };
+
+// The least age at which a file that no commit names may go, whatever the retention.
+Duration OrphanMinAge(const Table& table, const Context& context);
 
 // Reads, and changes nothing.
 VacuumPlan PlanVacuum(const Table& table, const VacuumRequest& request, const Context& context);

@@ -48,10 +48,8 @@ std::set<std::string> CoveringPrefixes(const std::map<std::string, ObjectInfo>& 
 
 }  // namespace
 
-void ListTable(const Table& table, const Context& context, bool with_versions,
-               const std::function<void(ObjectInfo)>& report) {
-  const Location root = table.info().root;
-  const HiddenNames hidden = table.hidden_names();
+void ListTable(const Location& root, const HiddenNames& hidden, const Context& context,
+               bool with_versions, const std::function<void(ObjectInfo)>& report) {
   std::map<std::string, ObjectInfo> folders;
   context.store.List(root, {.with_versions = with_versions}, [&](ObjectInfo entry) {
     if (entry.kind != ObjectKind::kFolder || hidden.Hides(entry.key))
@@ -89,7 +87,7 @@ void ListTable(const Table& table, const Context& context, bool with_versions,
       }
       report(folder);
     }
-    context.reporter.Progress("Listing", ++done, tasks.size());
+    context.Progress("Listing", ++done, tasks.size());
   });
 }
 

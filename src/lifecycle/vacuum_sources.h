@@ -10,8 +10,8 @@
 namespace lakesweep {
 
 // Lists the top-level folders in parallel. Hidden folders are reported but not entered.
-void ListTable(const Table& table, const Context& context, bool with_versions,
-               const std::function<void(ObjectInfo)>& report);
+void ListTable(const Location& root, const HiddenNames& hidden, const Context& context,
+               bool with_versions, const std::function<void(ObjectInfo)>& report);
 
 // The rows that lie below `root`, each path once with its newest time.
 std::vector<ObjectInfo> ReadInventory(const std::vector<InventoryRow>& rows, const Location& root,

@@ -1,11 +1,18 @@
 #include "query/duckdb.h"
 
+#include <dlfcn.h>
+
 #include <algorithm>
+#include <condition_variable>
+#include <filesystem>
+#include <mutex>
+#include <thread>
 
 #include <arrow/c/abi.h>
 #include <arrow/c/bridge.h>
 #include <arrow/record_batch.h>
 #include <arrow/table.h>
+#include <arrow/util/byte_size.h>
 
 #include "base/arrow_status.h"
 #include "base/text.h"
@@ -60,18 +67,39 @@ class Statement {
   AdbcStatement statement_{};
 };
 
+// Beside the driver manager, wherever the installation has moved.
+std::string LibraryPath() {
+  Dl_info manager{};
+  dladdr(reinterpret_cast<void*>(&AdbcDatabaseNew), &manager);
+  return std::filesystem::path(manager.dli_fname).replace_filename("libduckdb.so");
+}
+
+// Calls `look` every so often, for as long as the returned thread lives.
+std::jthread Watch(std::function<void()> look) {
+  return std::jthread([look = std::move(look)](const std::stop_token& done) {
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any woken;
+    while (!woken.wait_for(lock, done, std::chrono::milliseconds(50),
+                           [&] { return done.stop_requested(); }))
+      look();
+  });
+}
+
 }  // namespace
 
-DuckDb::DuckDb(int threads) {
+DuckDb::DuckDb(int threads, const StopFlag& stop, const std::optional<QueryLimits>& limits)
+    : stop_(stop), limits_(limits) {
   Call(AdbcDatabaseNew, &database_);
   const auto set = [&](const char* key, const std::string& value) {
     Call(AdbcDatabaseSetOption, &database_, key, value.c_str());
   };
-  set("driver", LAKESWEEP_DUCKDB_LIBRARY);
+  set("driver", LibraryPath());
   set("entrypoint", "duckdb_adbc_init");
   set("autoinstall_known_extensions", "false");
   set("autoload_known_extensions", "false");
   set("threads", std::to_string(threads));
+  if (limits) set("memory_limit", Format("{}B", limits->memory_bytes));
   Call(AdbcDatabaseInit, &database_);
   Connection(*this).Run(
       "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian';"
@@ -84,7 +112,14 @@ DuckDb::DuckDb(int threads) {
 
 DuckDb::~DuckDb() { AdbcDatabaseRelease(&database_, nullptr); }
 
-DuckDb::Connection::Connection(DuckDb& database) {
+std::optional<Error> DuckDb::FindReasonToEnd() const {
+  if (stop_) return Retryable("INTERRUPTED", "Stopped on request.");
+  if (!limits_ || std::chrono::steady_clock::now() - started_ < limits_->time) return std::nullopt;
+  return Refused("LIMIT_EXCEEDED", "The query ran for more than {}.",
+                 FormatInterval(limits_->time));
+}
+
+DuckDb::Connection::Connection(DuckDb& database) : database_(database) {
   Call(AdbcConnectionNew, &connection_);
   Call(AdbcConnectionInit, &connection_, &database.database_);
 }
@@ -95,10 +130,28 @@ std::shared_ptr<arrow::Table> DuckDb::Connection::Run(const std::string& sql) {
   Statement statement(connection_);
   ArrowArrayStream stream{};
   Call(AdbcStatementSetSqlQuery, statement.get(), sql.c_str());
-  Call(AdbcStatementExecuteQuery, statement.get(), &stream, nullptr);
-  auto table = Unwrap(arrow::ImportRecordBatchReader(&stream))->ToTable();
-  if (!table.ok()) throw Translate("Execution Error:");
-  return *std::move(table);
+  const bool can_end = database_.limits_ || &database_.stop_ != &kNeverStop;
+  const std::jthread watcher = !can_end ? std::jthread() : Watch([&] {
+    if (database_.FindReasonToEnd()) AdbcConnectionCancel(&connection_, nullptr);
+  });
+  try {
+    Call(AdbcStatementExecuteQuery, statement.get(), &stream, nullptr);
+    const auto reader = Unwrap(arrow::ImportRecordBatchReader(&stream));
+    arrow::RecordBatchVector batches;
+    int64_t bytes = 0;
+    for (const auto& batch : *reader) {
+      if (!batch.ok()) throw Translate("Execution Error:");
+      bytes += arrow::util::TotalBufferSize(*batches.emplace_back(*batch));
+      if (database_.limits_ && bytes > database_.limits_->memory_bytes / 4)
+        throw Refused("LIMIT_EXCEEDED", "The result is too large. Add a LIMIT.");
+    }
+    // A cancelled stream can look like one that has ended.
+    if (auto reason = can_end ? database_.FindReasonToEnd() : std::nullopt)
+      throw *std::move(reason);
+    return Unwrap(arrow::Table::FromRecordBatches(reader->schema(), batches));
+  } catch (const Error& error) {
+    throw database_.FindReasonToEnd().value_or(error);
+  }
 }
 
 void DuckDb::Connection::Write(const std::string& table, const arrow::RecordBatch& rows, Load how) {

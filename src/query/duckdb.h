@@ -1,17 +1,28 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include <arrow-adbc/adbc.h>
 #include <arrow/type_fwd.h>
 
+#include "base/error.h"
+#include "base/parallel.h"
+
 namespace lakesweep {
+
+// For callers who share the process with others.
+struct QueryLimits {
+  Duration time;
+  int64_t memory_bytes = 0;
+};
 
 // An in-memory DuckDB that can reach no file, network or extension. It loads when first made.
 class DuckDb {
  public:
-  explicit DuckDb(int threads);
+  // Setting `stop` ends the queries that are running. The time limit starts now.
+  DuckDb(int threads, const StopFlag& stop, const std::optional<QueryLimits>& limits);
   DuckDb(const DuckDb&) = delete;
   DuckDb& operator=(const DuckDb&) = delete;
   ~DuckDb();
@@ -34,10 +45,17 @@ class DuckDb {
     void Write(const std::string& table, const arrow::RecordBatch& rows, Load how);
 
    private:
+    DuckDb& database_;
     AdbcConnection connection_{};
   };
 
  private:
+  // Why no query may go on, if so.
+  std::optional<Error> FindReasonToEnd() const;
+
+  const StopFlag& stop_;
+  std::optional<QueryLimits> limits_;
+  std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
   AdbcDatabase database_{};
 };
 

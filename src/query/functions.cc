@@ -127,6 +127,12 @@ std::optional<std::string> TranslateCall(std::string_view name,
   return std::nullopt;
 }
 
+bool IsKnownFunction(std::string_view name) {
+  return std::ranges::any_of(std::array{1UZ, 2UZ, 3UZ}, [&](size_t arity) {
+    return TranslateCall(name, std::vector<std::string>(arity)).has_value();
+  });
+}
+
 std::string TranslateCast(std::string_view verb, const std::string& value, const Field& type) {
   std::string_view helper;
   if (IsInteger(type.type)) helper = "whole_part";

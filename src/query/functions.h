@@ -14,6 +14,9 @@ namespace lakesweep {
 std::optional<std::string> TranslateCall(std::string_view name,
                                          std::span<const std::string> arguments);
 
+// Whether TranslateCall knows a function of this name.
+bool IsKnownFunction(std::string_view name);
+
 // `verb` is CAST or TRY_CAST.
 std::string TranslateCast(std::string_view verb, const std::string& value, const Field& type);
 

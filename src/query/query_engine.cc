@@ -17,6 +17,7 @@
 #include "query/clause.h"
 #include "query/duckdb.h"
 #include "query/functions.h"
+#include "query/guest.h"
 #include "query/pruning.h"
 #include "query/table_refs.h"
 
@@ -93,16 +94,18 @@ std::shared_ptr<arrow::Table> RunOnBatch(DuckDb& database, const std::string& sq
 
 }  // namespace
 
-QueryEngine::QueryEngine(Catalog& catalog, ObjectStore& store, Instant now, int threads)
-    : catalog_(catalog), store_(store), now_(now), threads_(threads) {}
+QueryEngine::QueryEngine(Catalog& catalog, ObjectStore& store, Instant now, int threads,
+                         const StopFlag& stop)
+    : catalog_(catalog), store_(store), now_(now), threads_(threads), stop_(stop) {}
 
 QueryEngine::~QueryEngine() = default;
 
 DuckDb& QueryEngine::database() {
-  if (!database_) {
-    database_ = std::make_unique<DuckDb>(threads_);
+  std::call_once(started_, [&] {
+    database_ = std::make_unique<DuckDb>(
+        threads_, stop_, require_readable_ ? std::optional(kGuestLimits) : std::nullopt);
     Connection(*database_).Run(std::string(FunctionDefinitions()));
-  }
+  });
   return *database_;
 }
 
@@ -126,6 +129,7 @@ std::string QueryEngine::Load(const Table& table, const Schema& columns) {
   const std::vector<LiveFile> files = table.SelectFiles({});
   const auto layout = table.info().layout;
   ParallelFor(files.size(), threads_, [&](size_t i) {
+    if (stop_) throw Retryable("INTERRUPTED", "Stopped on request.");
     try {
       Connection connection(*database_);
       DataFile(store_, *layout, files[i].recipe).ReadLive(columns, [&](const auto& batch) {
@@ -139,8 +143,18 @@ std::string QueryEngine::Load(const Table& table, const Schema& columns) {
 }
 
 std::string QueryEngine::Prepare(TokenSpan query, Dialect& dialect) {
+  if (require_readable_) RequireHarmless(query);
+  const auto load_rows = [&](const arrow::Table& rows) {
+    for (const auto& field : rows.fields()) dialect.Declare({FromArrowField(*field)});
+    return Load(rows);
+  };
   const auto bind = [&](const TableRef& ref, const std::optional<AsOfClause>& as_of) {
     if (ref.name.size() == 1 && ref.name[0] == kStreamTable) return ref.name[0];
+    if (const auto view = views_.find(Lower(Join(ref.name, "."))); view != views_.end()) {
+      if (as_of) throw BadUsage("UNSUPPORTED_SQL", "A system table has no earlier versions.");
+      return load_rows(*view->second());
+    }
+    if (require_readable_) require_readable_(ref);
     auto table = catalog_.Open(ref);
     const int64_t newest = table->info().version;
     if (as_of) table = table->Travel(Evaluate(*as_of));
@@ -161,9 +175,7 @@ std::string QueryEngine::Prepare(TokenSpan query, Dialect& dialect) {
                                  TokenSpan arguments) -> std::optional<std::string> {
     const auto function = functions_.find(Lower(name.text));
     if (function == functions_.end()) return std::nullopt;
-    const auto rows = function->second(arguments);
-    for (const auto& field : rows->fields()) dialect.Declare({FromArrowField(*field)});
-    return Load(*rows);
+    return load_rows(*function->second(arguments));
   };
   return dialect.Translate(BindTables(query, bind, bind_function));
 }
@@ -175,6 +187,7 @@ std::shared_ptr<arrow::Table> QueryEngine::Run(TokenSpan query) {
 
 AsOf QueryEngine::Evaluate(const AsOfClause& clause) {
   if (clause.version) return *clause.version;
+  if (require_readable_) RequireHarmless(clause.timestamp);
   const Field type{.type = Type::kTimestamp};
   const std::string expression = Dialect(now_, Purpose::kDeciding).Translate(clause.timestamp);
   const auto result =
@@ -259,7 +272,7 @@ Predicate QueryEngine::Compile(TokenSpan where, const Schema& schema, const std:
 std::vector<int64_t> QueryEngine::Select(const std::string& sql,
                                          const std::shared_ptr<arrow::RecordBatch>& rows) {
   std::vector<int64_t> selected;
-  const auto result = RunOnBatch(*database_, sql, *rows);
+  const auto result = RunOnBatch(database(), sql, *rows);
   for (const auto& chunk : result->column(0)->chunks()) {
     selected.append_range(std::span(chunk->data()->GetValues<int64_t>(1), chunk->length()));
   }

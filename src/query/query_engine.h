@@ -1,11 +1,13 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
 #include <arrow/type_fwd.h>
 
+#include "base/parallel.h"
 #include "catalog/catalog.h"
 #include "datafile/predicate.h"
 #include "query/dialect.h"
@@ -20,7 +22,8 @@ inline constexpr std::string_view kStreamTable = "_lakesweep_stream";
 // The queries and predicates of one statement. The columns that a query names are read into memory.
 class QueryEngine final : public SqlEvaluator {
  public:
-  QueryEngine(Catalog& catalog, ObjectStore& store, Instant now, int threads);
+  QueryEngine(Catalog& catalog, ObjectStore& store, Instant now, int threads,
+              const StopFlag& stop = kNeverStop);
   ~QueryEngine() override;
 
   std::shared_ptr<arrow::Table> Run(TokenSpan query);
@@ -29,6 +32,16 @@ class QueryEngine final : public SqlEvaluator {
   using TableFunction = std::function<std::shared_ptr<arrow::Table>(TokenSpan arguments)>;
   void Define(const std::string& name, TableFunction function) {
     functions_[name] = std::move(function);
+  }
+
+  // The same for a table of this dotted name.
+  void DefineView(const std::string& name, std::function<std::shared_ptr<arrow::Table>()> rows) {
+    views_[name] = std::move(rows);
+  }
+
+  // From now on, queries are a guest's. `require` throws for a table that they may not read.
+  void Restrict(std::function<void(const TableRef&)> require) {
+    require_readable_ = std::move(require);
   }
 
   // Thread-safe, for as long as this engine lives.
@@ -68,9 +81,13 @@ class QueryEngine final : public SqlEvaluator {
   ObjectStore& store_;
   Instant now_;
   int threads_;
+  const StopFlag& stop_;
+  std::once_flag started_;
   std::unique_ptr<DuckDb> database_;
   int tables_ = 0;
   std::map<std::string, TableFunction> functions_;
+  std::map<std::string, std::function<std::shared_ptr<arrow::Table>()>> views_;
+  std::function<void(const TableRef&)> require_readable_;
 };
 
 }  // namespace lakesweep

@@ -7,7 +7,10 @@
 
 #include "base/arrow_json.h"
 #include "base/text.h"
+#include "catalog/schedule.h"
+#include "lifecycle/deadline.h"
 #include "lifecycle/expire.h"
+#include "lifecycle/holds.h"
 #include "sql/parse_definition.h"
 #include "sql/scope.h"
 #include "table/own_properties.h"
@@ -15,7 +18,8 @@
 namespace lakesweep::sql {
 namespace {
 
-void RequireNotPolicyColumn(const Table& table, const ColumnPath& path) {
+void RequireUnusedColumn(const Table& table, const ColumnPath& path) {
+  RequireNotHoldColumn(table, path);
   const auto column = FindProperty(table.info().properties, property::kTimestampColumn);
   if (!column || !EqualsIgnoreCase(*column, path.at(0))) return;
   throw Refused("AUTO_TTL_COLUMN_IN_USE",
@@ -38,7 +42,7 @@ void Apply(const ChangeProperties& change, bool if_exists, Table& table, Scope& 
 }
 
 void Apply(const RenameColumn& rename, bool /*if_exists*/, Table& table, Scope& /*scope*/) {
-  RequireNotPolicyColumn(table, rename.path);
+  RequireUnusedColumn(table, rename.path);
   table.Alter(rename);
 }
 
@@ -51,7 +55,7 @@ void Apply(DropColumns drop, bool if_exists, Table& table, Scope& scope) {
   std::erase_if(drop.paths,
                 [&](const ColumnPath& path) { return if_exists && !HasColumn(schema, path); });
   if (drop.paths.empty()) return;
-  for (const ColumnPath& path : drop.paths) RequireNotPolicyColumn(table, path);
+  for (const ColumnPath& path : drop.paths) RequireUnusedColumn(table, path);
   table.Alter(drop);
   scope.context.reporter.Note(
       "The values stay in the files until REORG TABLE … APPLY (PURGE) and VACUUM.");
@@ -59,11 +63,16 @@ void Apply(DropColumns drop, bool if_exists, Table& table, Scope& scope) {
 
 }  // namespace
 
-Properties PolicyProperties(const PolicyClause& policy, const Schema& schema) {
+Properties PolicyProperties(const PolicyClause& policy, const Properties& others,
+                            Duration file_retention, const Schema& schema) {
   const Field* column = FindField(schema, policy.column);
-  return {
-      {std::string(property::kExpireInDays), std::to_string(policy.days)},
+  const int64_t days =
+      policy.is_deadline ? ExpiryForDeadline(policy.days, others, file_retention) : policy.days;
+  Properties properties = {
+      {std::string(property::kExpireInDays), std::to_string(days)},
       {std::string(property::kTimestampColumn), column == nullptr ? policy.column : column->name}};
+  if (policy.is_deadline) properties.emplace(property::kDeadlineDays, std::to_string(policy.days));
+  return properties;
 }
 
 void ChangeTableProperties(Table& table, ChangeProperties change, Scope& scope) {
@@ -77,6 +86,20 @@ void ChangeTableProperties(Table& table, ChangeProperties change, Scope& scope) 
        std::ranges::any_of(change.set | std::views::keys, is_defined))) {
     throw OnlyByDefinition();
   }
+  if (std::ranges::any_of(change.unset, [](const std::string& key) {
+        return Lower(key).starts_with(property::kHoldPrefix);
+      }))
+    throw Refused("ROWS_ON_HOLD",
+                  "That property is a legal hold. End it with ALTER TABLE … DROP HOLD.");
+  // A deadline belongs to the expiry that was worked out from it.
+  const bool changes_expiry = FindProperty(change.set, property::kExpireInDays) ||
+                              std::ranges::any_of(change.unset, [](const std::string& key) {
+                                return EqualsIgnoreCase(key, property::kExpireInDays);
+                              });
+  if (changes_expiry && FindProperty(info.properties, property::kDeadlineDays) &&
+      !FindProperty(change.set, property::kDeadlineDays))
+    change.unset.emplace_back(property::kDeadlineDays);
+
   Properties others = info.properties;
   for (const std::string& key : change.unset) EraseProperty(others, key);
   change.set = CheckOwnProperties(change.set, others, info.layout->schema);
@@ -87,6 +110,7 @@ void ChangeTableProperties(Table& table, ChangeProperties change, Scope& scope) 
     scope.catalog.home().SetEnrolled(info.address, true);
   table.Alter(change);
   if (std::ranges::any_of(change.unset, of_policy)) scope.catalog.UpdateEnrolment(table);
+  Schedule(scope.catalog.home()).MakeDue(table.info().address);
 }
 
 Result Execute(const AlterTable& statement, Scope& scope) {
@@ -98,14 +122,20 @@ Result Execute(const AlterTable& statement, Scope& scope) {
 
 Result Execute(const SetPolicy& statement, Scope& scope) {
   const auto table = scope.Open(statement.table);
-  ChangeTableProperties(*table, {PolicyProperties(statement.policy, table->info().layout->schema)},
+  ChangeTableProperties(*table,
+                        {PolicyProperties(statement.policy, table->info().properties,
+                                          table->file_retention(), table->info().layout->schema)},
                         scope);
   const TableInfo& info = table->info();
   Json row = {{"table", scope.catalog.DisplayName(info.address)},
               {"column", info.properties.find(property::kTimestampColumn)->second},
-              {"expire_in_days", statement.policy.days}};
+              {"expire_in_days",
+               OrNull(IntegerProperty(info.properties, property::kExpireInDays, 0, kMaxDays))}};
   try {
-    row["estimated_expired_rows"] = EstimateExpiredRows(*table, scope.context);
+    row["estimated_expired_rows"] =
+        EstimateExpiredRows(*table, scope.context, scope.context.clock.Now());
+    for (const std::string& risk : FindDeadlineRisks(*table, scope.context))
+      scope.context.reporter.Warn(Format("The deadline cannot be kept as things stand: {}.", risk));
   } catch (const Error& error) {
     scope.context.reporter.Warn(Format("The policy is set, but a pass would fail: [{}] {}",
                                        error.error_class(), error.what()));
@@ -119,7 +149,9 @@ Result Execute(const SetPolicy& statement, Scope& scope) {
 
 Result Execute(const Restore& statement, Scope& scope) {
   const auto table = scope.Open(statement.table);
-  const int64_t version = table->Travel(scope.queries.Evaluate(statement.point))->info().version;
+  const auto earlier = table->Travel(scope.queries.Evaluate(statement.point));
+  RequireHeldRowsIn(*earlier, *table, scope.context);
+  const int64_t version = earlier->info().version;
   const RestoreMetrics metrics =
       table->Restore(version, {{std::string(property::kPredictiveOptimization),
                                 std::string(ToString(PassSwitch::kDisable))}});

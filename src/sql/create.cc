@@ -14,7 +14,13 @@ Properties PropertiesOf(const CreateTable& statement, const Properties& others,
                         const Schema& schema) {
   Properties properties = statement.definition.properties;
   if (statement.policy) {
-    for (auto& [key, value] : PolicyProperties(*statement.policy, schema))
+    Properties all = others;
+    for (const auto& [key, value] : properties) SetProperty(all, key, value);
+    // There may be no table to ask yet. Each pass checks the deadline against the real retention.
+    const auto retention = std::max(IntervalProperty(all, "delta.deletedFileRetentionDuration"),
+                                    IntervalProperty(all, "iceberg.deletedFileRetentionDuration"));
+    for (auto& [key, value] :
+         PolicyProperties(*statement.policy, all, retention.value_or(std::chrono::days(7)), schema))
       SetProperty(properties, key, value);
   }
   return CheckOwnProperties(properties, others, schema);

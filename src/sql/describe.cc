@@ -13,14 +13,6 @@ using arrow::field;
 using arrow::int64;
 using arrow::utf8;
 
-std::shared_ptr<arrow::DataType> Timestamp() { return ToArrowType({.type = Type::kTimestamp}); }
-std::shared_ptr<arrow::DataType> TextMap() { return arrow::map(utf8(), utf8()); }
-
-template <typename T>
-Json OrNull(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
 Properties ShownProperties(const Table& table) {
   Properties properties = table.info().properties;
   const TableDetail detail = table.Detail();

@@ -65,6 +65,7 @@ Result Execute(const ShowTables& statement, Scope& scope) {
       {arrow::field("database", arrow::utf8()), arrow::field("tableName", arrow::utf8()),
        arrow::field("isTemporary", arrow::boolean()), arrow::field("location", arrow::utf8())});
   for (const NamedTable& table : scope.catalog.home().ListTables(schema)) {
+    if (scope.caller != nullptr && !scope.caller->Sees(table.name)) continue;
     rows.Append({{"database", table.name[1]},
                  {"tableName", table.name[2]},
                  {"isTemporary", false},
@@ -86,6 +87,7 @@ Result Execute(const DropTable& statement, Scope& scope) {
     while (const auto name = catalog.home().NameOf(location))
       catalog.home().ForgetTable({*name, location});
     catalog.home().SetEnrolled(location, false);
+    catalog.home().SetStreaming(location, false);
   } else {
     catalog.home().ForgetTable({catalog.Complete(statement.table.name, 3), location});
   }

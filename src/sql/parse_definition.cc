@@ -1,5 +1,8 @@
 #include "sql/parse_definition.h"
 
+#include <algorithm>
+#include <cctype>
+
 #include "base/text.h"
 #include "table/own_properties.h"
 
@@ -36,7 +39,8 @@ Properties TakeProperties(Cursor& in) {
 // After DELETE ROWS.
 PolicyClause TakePolicy(Cursor& in) {
   const int line = in.Peek().line;
-  PolicyClause policy{.days = in.TakeWholeNumber()};
+  const bool is_deadline = in.Accept("WITHIN");
+  PolicyClause policy{.days = in.TakeWholeNumber(), .is_deadline = is_deadline};
   if (policy.days > kMaxDays) throw SyntaxError(line, Format("the limit is {} days", kMaxDays));
   if (!in.Accept("DAY")) in.Expect("DAYS");
   in.Expect("AFTER");
@@ -50,12 +54,6 @@ std::optional<PassSwitch> AcceptSwitch(Cursor& in) {
   in.Take();
   in.Expect("PREDICTIVE OPTIMIZATION");
   return value;
-}
-
-// How many parts the kind of name that follows has in full, or 0 if it is no namespace.
-size_t AcceptNamespaceKind(Cursor& in) {
-  if (in.Accept("CATALOG")) return 1;
-  return in.Accept("SCHEMA") || in.Accept("DATABASE") ? 2 : 0;
 }
 
 void TakePartitioning(Cursor& in, TableDefinition& table) {
@@ -126,6 +124,17 @@ AlterTable TakeDropColumns(Cursor& in, TableRef table) {
 Statement TakeAlterTable(Cursor& in) {
   TableRef table = in.TakeTable();
   if (in.Accept("DELETE ROWS")) return SetPolicy{std::move(table), TakePolicy(in)};
+  if (in.Accept("SET HOLD")) {
+    SetHold hold{std::move(table), TakeLabel(in)};
+    if (!in.Accept("WHERE")) return hold;
+    if (in.done()) throw in.Unexpected("a condition");
+    hold.where.assign_range(in.TakeRest());
+    return hold;
+  }
+  if (in.Accept("DROP HOLD")) {
+    const bool if_exists = in.Accept("IF EXISTS");
+    return DropHold{std::move(table), TakeLabel(in), if_exists};
+  }
   if (in.Accept("DROP COLUMN") || in.Accept("DROP COLUMNS"))
     return TakeDropColumns(in, std::move(table));
   if (in.Accept("RENAME COLUMN")) {
@@ -148,7 +157,8 @@ Statement TakeAlterTable(Cursor& in) {
     if (value != PassSwitch::kInherit) change.set[key] = ToString(*value);
   } else {
     throw in.Unexpected(
-        "DELETE ROWS, DROP ROW DELETION, SET or UNSET TBLPROPERTIES, RENAME or DROP COLUMN, or "
+        "DELETE ROWS, DROP ROW DELETION, SET or DROP HOLD, SET or UNSET TBLPROPERTIES, RENAME or "
+        "DROP COLUMN, or "
         "ENABLE, DISABLE or INHERIT PREDICTIVE OPTIMIZATION");
   }
   return AlterTable{std::move(table), std::move(change), if_exists};
@@ -184,7 +194,7 @@ Statement ParseCreate(Cursor& in) {
     return CreateStreamingTable{std::move(create), or_refresh};
   }
   in.Accept("EXTERNAL");
-  if (!in.Accept("TABLE")) throw in.Unexpected("TABLE, SCHEMA or CATALOG");
+  if (!in.Accept("TABLE")) throw in.Unexpected("TABLE, SCHEMA, CATALOG, ALERT or PRINCIPAL");
   return TakeCreateTable(in);
 }
 
@@ -198,6 +208,22 @@ Statement ParseAlter(Cursor& in) {
   const auto value = AcceptSwitch(in);
   if (!value) throw in.Unexpected("ENABLE, DISABLE or INHERIT PREDICTIVE OPTIMIZATION");
   return SwitchNamespace{std::move(name_space), *value};
+}
+
+std::string TakeLabel(Cursor& in) {
+  constexpr size_t kMaxBytes = 100;
+  const int line = in.Peek().line;
+  const std::string name = Lower(in.Peek().kind == Kind::kString ? in.TakeString() : in.TakeName());
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view("_-.@").contains(static_cast<char>(c));
+  };
+  if (!name.empty() && name.size() <= kMaxBytes && std::ranges::all_of(name, is_plain)) return name;
+  throw SyntaxError(line, Format("this name takes 1 to {} letters, digits and _-.@", kMaxBytes));
+}
+
+size_t AcceptNamespaceKind(Cursor& in) {
+  if (in.Accept("CATALOG")) return 1;
+  return in.Accept("SCHEMA") || in.Accept("DATABASE") ? 2 : 0;
 }
 
 std::string TakeKey(Cursor& in) {

@@ -10,6 +10,7 @@
 #include "base/arrow_json.h"
 #include "base/arrow_status.h"
 #include "base/text.h"
+#include "lifecycle/holds.h"
 #include "lifecycle/row_plan.h"
 #include "lifecycle/vacuum.h"
 #include "sql/scope.h"
@@ -108,7 +109,8 @@ Result Execute(const Delete& statement, Scope& scope) {
       scope.queries.Compile(statement.where, table->info().layout->schema, statement.alias);
   const auto plan = [&] {
     RequireSameColumns(predicate, table->info().layout->schema);
-    return PlanDelete(*table, predicate, Redact(statement.where), ZonelessTime::kUtc);
+    return PlanDelete(*table, scope.context, predicate, Redact(statement.where),
+                      ZonelessTime::kUtc);
   };
   EditRows(*table, scope.context, plan, scope.progress);
   if (scope.progress.has_changes()) {
@@ -116,13 +118,15 @@ Result Execute(const Delete& statement, Scope& scope) {
         Format("The rows' bytes stay in storage until {}a VACUUM after the retention.",
                scope.progress.files_marked > 0 ? "a PURGE, and then " : ""));
   }
+  if (const Holds holds = ReadHolds(table->info().properties); !holds.empty())
+    scope.context.reporter.Warn(Format("Any rows under {} were kept.", DescribeHolds(holds)));
   return CountsRow({{"num_affected_rows", scope.progress.rows}});
 }
 
 Result Execute(const Reorg& statement, Scope& scope) {
   const auto table = scope.Open(statement.table);
   const auto plan = [&] {
-    RowPlan purge = PlanPurge(*table, PurgeScope::kDroppedColumnsToo);
+    RowPlan purge = PlanPurge(*table, scope.context, PurgeScope::kDroppedColumnsToo);
     if (!statement.where.empty()) KeepMatchingPartitions(*table, statement.where, purge, scope);
     return purge;
   };

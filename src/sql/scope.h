@@ -23,6 +23,8 @@ struct Scope {
   const Context& context;
   // What it has changed so far, for its error message.
   StepReport progress;
+  // Null unless the statement came over HTTP.
+  const Rights* caller = nullptr;
 
   std::unique_ptr<Table> Open(const TableRef& table) const { return catalog.Open(table); }
 };
@@ -40,6 +42,19 @@ Result Execute(const CreateTable& statement, Scope& scope);
 Result Execute(const AlterTable& statement, Scope& scope);
 Result Execute(const SetPolicy& statement, Scope& scope);
 Result Execute(const Restore& statement, Scope& scope);
+// legal_holds.cc
+Result Execute(const SetHold& statement, Scope& scope);
+Result Execute(const DropHold& statement, Scope& scope);
+// grants.cc
+Result Execute(const CreatePrincipal& statement, Scope& scope);
+Result Execute(const DropPrincipal& statement, Scope& scope);
+Result Execute(const ShowPrincipals& statement, Scope& scope);
+Result Execute(const ChangeGrants& statement, Scope& scope);
+Result Execute(const ShowGrants& statement, Scope& scope);
+// alert_statements.cc
+Result Execute(const CreateAlert& statement, Scope& scope);
+Result Execute(const DropAlert& statement, Scope& scope);
+Result Execute(const ShowAlerts& statement, Scope& scope);
 // describe.cc
 Result Execute(const ShowProperties& statement, Scope& scope);
 Result Execute(const Describe& statement, Scope& scope);
@@ -63,8 +78,12 @@ int64_t AppendRows(Table& table, const arrow::Table& rows, const std::vector<std
 // Those that the statement sets, checked. `others` are the table's remaining ones.
 Properties PropertiesOf(const CreateTable& statement, const Properties& others,
                         const Schema& schema);
-// The two properties of a policy, with the column spelled as the table has it.
-Properties PolicyProperties(const PolicyClause& policy, const Schema& schema);
+// The properties of a policy, with the column spelled as the table has it.
+Properties PolicyProperties(const PolicyClause& policy, const Properties& others,
+                            Duration file_retention, const Schema& schema);
+
+// Refuses to rename or drop a column that a hold names.
+void RequireNotHoldColumn(const Table& table, const ColumnPath& path);
 // Checks and commits a change of properties, and keeps the table's enrolment in step.
 void ChangeTableProperties(Table& table, ChangeProperties change, Scope& scope);
 

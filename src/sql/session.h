@@ -1,25 +1,22 @@
 #pragma once
 
-#include <atomic>
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include <arrow/type_fwd.h>
 
+#include "catalog/alerts.h"
 #include "catalog/catalog.h"
+#include "catalog/principals.h"
 #include "lifecycle/context.h"
-#include "lifecycle/pass.h"
+#include "lifecycle/verify/receipt.h"
+#include "sql/table_pass.h"
 
 namespace lakesweep {
-
-struct TablePass {
-  std::string table;
-  // An error in the last one already names the table and what had changed.
-  std::vector<StepReport> steps;
-};
 
 struct IngestRequest {
   std::string source;
@@ -31,7 +28,17 @@ struct IngestRequest {
   std::optional<Duration> watch_every;
 };
 
-// Everything that a front end can ask for. Not thread-safe.
+struct VerifyOptions {
+  // An erasure request, as a WHERE clause.
+  std::optional<std::string> where;
+  bool every_file = false;
+};
+
+// `LAKESWEEP_HOME`, else `lakesweep` in the XDG data folder.
+std::filesystem::path DefaultHome();
+
+// Everything that a front end can ask for. Not thread-safe. Where a command takes tables, each is
+// a name or a path, and one table's failure is in its result and does not stop the others.
 class Session {
  public:
   using ResultVisitor = std::function<void(const std::shared_ptr<arrow::Table>&)>;
@@ -39,33 +46,64 @@ class Session {
   Session(ObjectStore& store, const Clock& clock, Reporter& reporter, std::filesystem::path home,
           Properties settings);
 
-  // Runs a script's statements in turn, and stops at the first error.
-  void RunSql(std::string_view script, const ResultVisitor& show);
+  // Setting `stop` ends any work after the batch that is under way.
+  void StopOn(const StopFlag& stop) { stop_ = &stop; }
+  // Instead of on this process's threads.
+  void RunTasksOn(Executor& executor) { executor_ = &executor; }
+  // Holds RunSql to these rights.
+  void ActAs(Rights caller) { caller_ = std::move(caller); }
 
-  // One pass over each table, given by name or path; with none, over every enrolled one. A table's
-  // failure is in its report, and does not stop the others.
-  std::vector<TablePass> RunPasses(const std::vector<std::string>& tables, PassMode mode);
-
-  // Shows a row for each run. Setting `stop` ends it after the batch that is under way.
-  void Ingest(const IngestRequest& request, const std::atomic<bool>& stop,
-              const ResultVisitor& show);
-
- private:
+  Catalog& catalog() { return catalog_; }
   // A command's argument, for a table that need not exist.
   TableRef ToTableRef(const std::string& argument);
-  Context MakeContext(Executor& executor, const Settings& settings);
 
-  TablePass RunPassOn(const std::string& label, const std::function<Location()>& locate,
-                      PassMode mode);
+  // Runs a script's statements in turn, and stops at the first error.
+  void RunSql(std::string_view script, const ResultVisitor& show);
+  // Its system.lakesweep.new_operations end at the number `until`.
+  std::shared_ptr<arrow::Table> RunQueryOf(const Alert& alert, int64_t until);
+
+  // With no tables, these two take every enrolled one.
+  std::vector<TablePass> RunPasses(const std::vector<std::string>& tables, PassMode mode);
+  std::vector<Receipt> Verify(const std::vector<std::string>& tables, const VerifyOptions& options);
+
+  // For `serve`: a refresh if it is a streaming table, and a pass.
+  TablePass Tend(const Location& table);
+  // For `serve`: a check, of which the home keeps a record.
+  Receipt Assess(const Location& table);
+
+  // With no tables, of all that the home knows.
+  std::shared_ptr<arrow::Table> Status(const std::vector<std::string>& tables);
+  // Names the tables under a folder in `schema`, and enrols those with a policy, as it does for an
+  // Iceberg catalog's.
+  std::shared_ptr<arrow::Table> Discover(const std::string& prefix, const std::string& schema);
+
+  // Shows a row for each run.
+  void Ingest(const IngestRequest& request, const ResultVisitor& show);
+
+ private:
+  struct Workspace;
+
+  // Locating it may fail.
+  struct Target {
+    std::string label;
+    std::function<Location()> locate;
+  };
+  std::vector<Target> ToTargets(const std::vector<std::string>& tables);
+
+  TablePass RunPassOn(const Target& target, PassMode mode);
+  std::optional<StepReport> RefreshIfStreaming(const Location& table);
+  Receipt VerifyOne(const Target& target, const VerifyOptions& options);
+  // A home that cannot be written only draws a warning.
+  void Record(const TablePass& pass);
 
   ObjectStore& store_;
   const Clock& clock_;
   Reporter& reporter_;
   Catalog catalog_;
   Properties settings_;
+  const StopFlag* stop_ = &kNeverStop;
+  Executor* executor_ = nullptr;
+  std::optional<Rights> caller_;
 };
-
-// A row for each step.
-std::shared_ptr<arrow::Table> ToResult(const std::vector<TablePass>& passes, PassMode mode);
 
 }  // namespace lakesweep

@@ -6,19 +6,17 @@
 #include "ingest/streaming_query.h"
 #include "sql/session.h"
 #include "sql/streams.h"
+#include "sql/workspace.h"
 
 namespace lakesweep {
 
-void Session::Ingest(const IngestRequest& request, const std::atomic<bool>& stop,
-                     const ResultVisitor& show) {
-  const Settings settings = Settings::Parse(settings_);
-  QueryEngine queries(catalog_, store_, clock_.Now(), settings.threads);
-  ThreadExecutor executor(store_, nullptr, settings.threads);
-  const Context context = MakeContext(executor, settings);
-  sql::Scope scope{catalog_, settings_, queries, context};
+void Session::Ingest(const IngestRequest& request, const ResultVisitor& show) {
+  Workspace work(*this);
+  const Context& context = work.context;
+  const StopFlag& stop = *context.stop;
   const std::string label = WithoutSecrets(request.table);
   Properties options = request.options;
-  if (settings.clean_when_idle && !FindProperty(options, kWhenIdleSetting))
+  if (context.settings.clean_when_idle && !FindProperty(options, kWhenIdleSetting))
     options[std::string(kWhenIdleSetting)] = "true";
 
   std::optional<ingest::FileStream> stream;
@@ -27,10 +25,10 @@ void Session::Ingest(const IngestRequest& request, const std::atomic<bool>& stop
     try {
       if (!stream) {
         auto parsed = ingest::StreamOptions::Parse(options);
-        stream.emplace(ingest::Surroundings{catalog_, queries, context},
+        stream.emplace(ingest::Surroundings{catalog_, work.queries, context},
                        ingest::FileStream::Definition{
                            request.source, Location::Parse(request.checkpoint), std::move(parsed),
-                           sql::TargetOf(ToTableRef(request.table), {}, scope)});
+                           sql::TargetOf(ToTableRef(request.table), {}, work.scope)});
       }
       if (stream->table() != nullptr &&
           ingest::StoredDefinition::Read(stream->table()->info().properties)) {

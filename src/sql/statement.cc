@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "sql/parse_definition.h"
+#include "sql/parse_service.h"
 
 namespace lakesweep::sql {
 namespace {
@@ -33,7 +34,8 @@ Statement TakeShow(Cursor& in) {
   if (in.Accept("TABLES")) {
     return in.Accept("IN") || in.Accept("FROM") ? ShowTables{in.TakeDottedName()} : ShowTables{};
   }
-  if (!in.Accept("TBLPROPERTIES")) throw in.Unexpected("TABLES or TBLPROPERTIES");
+  if (!in.Accept("TBLPROPERTIES"))
+    throw in.Unexpected("TABLES, TBLPROPERTIES, GRANTS, PRINCIPALS or ALERTS");
   ShowProperties show{in.TakeTable()};
   if (in.Accept("(")) {
     show.key = TakeKey(in);
@@ -178,6 +180,7 @@ RefreshStreamingTable TakeRefresh(Cursor& in) {
 
 Statement TakeStatement(Cursor& in) {
   if (in.Peek().IsAny({"select", "with", "values", "("})) return Select{Copy(in.TakeRest())};
+  if (auto statement = ParseServiceStatement(in)) return *std::move(statement);
   if (in.Accept("ALTER")) return ParseAlter(in);
   if (in.Accept("CREATE")) return ParseCreate(in);
   if (in.Accept("DELETE")) return TakeDelete(in);
@@ -192,9 +195,8 @@ Statement TakeStatement(Cursor& in) {
   if (in.Accept("VACUUM")) return TakeVacuum(in);
   if (!in.Accept("DROP")) {
     throw in.Unexpected(
-        "ALTER, CREATE, DELETE, DESCRIBE, DROP, INSERT, REFRESH, REORG, RESTORE, SELECT, SET, "
-        "SHOW, USE or "
-        "VACUUM");
+        "ALTER, CREATE, DELETE, DESCRIBE, DROP, GRANT, INSERT, REFRESH, REORG, RESTORE, REVOKE, "
+        "SELECT, SET, SHOW, USE or VACUUM");
   }
   in.Expect("TABLE");
   const bool if_exists = in.Accept("IF EXISTS");

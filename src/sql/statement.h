@@ -6,7 +6,9 @@
 #include <variant>
 #include <vector>
 
+#include "catalog/alerts.h"
 #include "catalog/catalog.h"
+#include "catalog/principals.h"
 #include "lifecycle/policy.h"
 #include "lifecycle/vacuum_plan.h"
 #include "query/cursor.h"
@@ -16,9 +18,12 @@ namespace lakesweep::sql {
 struct PolicyClause {
   int64_t days = 0;
   std::string column;
+  // WITHIN: `days` says when the bytes must be gone.
+  bool is_deadline = false;
 };
 
-// A catalog's name has one part in full, and a schema's two.
+// A catalog's name has one part in full, and a schema's two. For grants, the metastore's has none
+// and a table's three.
 struct NamespaceRef {
   std::vector<std::string> name;
   size_t full_parts = 1;
@@ -76,6 +81,19 @@ struct SetPolicy {
   PolicyClause policy;
 };
 
+struct SetHold {
+  TableRef table;
+  std::string name;
+  // Empty for the whole table.
+  Tokens where;
+};
+
+struct DropHold {
+  TableRef table;
+  std::string name;
+  bool if_exists = false;
+};
+
 struct ShowProperties {
   TableRef table;
   std::optional<std::string> key;
@@ -117,10 +135,48 @@ struct Vacuum {
   bool dry_run = false;
 };
 
+struct CreatePrincipal {
+  std::string name;
+  bool or_replace = false;
+};
+
+struct DropPrincipal {
+  std::string name;
+  bool if_exists = false;
+};
+
+struct ShowPrincipals {};
+
+struct ChangeGrants {
+  bool revokes = false;
+  std::vector<std::string> privileges;
+  NamespaceRef securable;
+  std::string principal;
+};
+
+struct ShowGrants {
+  std::optional<std::string> principal;
+  std::optional<NamespaceRef> securable;
+};
+
+struct CreateAlert {
+  Alert alert;
+  bool or_replace = false;
+};
+
+struct DropAlert {
+  std::string name;
+  bool if_exists = false;
+};
+
+struct ShowAlerts {};
+
 using Statement =
     std::variant<Set, Use, CreateNamespace, SwitchNamespace, ShowTables, CreateTable, DropTable,
                  AlterTable, SetPolicy, ShowProperties, Describe, Select, Insert, Delete, Restore,
-                 Reorg, Vacuum, CreateStreamingTable, RefreshStreamingTable>;
+                 Reorg, Vacuum, CreateStreamingTable, RefreshStreamingTable, SetHold, DropHold,
+                 CreatePrincipal, DropPrincipal, ShowPrincipals, ChangeGrants, ShowGrants,
+                 CreateAlert, DropAlert, ShowAlerts>;
 
 // One statement, without its semicolon.
 Statement Parse(TokenSpan tokens);

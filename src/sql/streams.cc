@@ -60,7 +60,7 @@ Result RunStream(const StoredDefinition& stored, const std::string& label,
       ingest::StreamOptions options = FileOptions(query, scope);
       options.clean.destination = stored.move_destination.transform(Location::Parse);
       ingest::FileStream stream(around, {stored.source, checkpoint, std::move(options), target});
-      stream.Run(ingest::StopFlag(), report);
+      stream.Run(*scope.context.stop, report);
       RequireNoBadFiles(report, scope.context.reporter);
       if (stream.table() == nullptr) {
         throw Failed("CANNOT_INFER_SCHEMA",
@@ -103,7 +103,8 @@ void Redefine(const CreateTable& statement, const StoredDefinition& stored, Tabl
               Scope& scope) {
   const TableInfo& info = table.info();
   ChangeProperties change{PropertiesOf(statement, info.properties, info.layout->schema)};
-  for (const std::string_view key : {property::kExpireInDays, property::kTimestampColumn}) {
+  for (const std::string_view key :
+       {property::kExpireInDays, property::kTimestampColumn, property::kDeadlineDays}) {
     if (!change.set.contains(key)) change.unset.emplace_back(key);
   }
   change.set[std::string(property::kStreamingDefinition)] = stored.Encode();

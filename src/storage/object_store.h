@@ -26,6 +26,7 @@ enum class ObjectKind : uint8_t {
 struct ObjectVersion {
   std::string id;
   bool is_delete_marker = false;
+  bool is_current = false;
 };
 
 struct ObjectInfo {
@@ -152,6 +153,11 @@ class ObjectStore {
   // The one name of something that links give several names. It need not exist.
   virtual Location Canonical(const Location& location) = 0;
   virtual std::unique_ptr<ObjectReader> Open(const Location& location) = 0;
+  // For a version that a listing gave. A store that lists none has only the current one.
+  virtual std::unique_ptr<ObjectReader> OpenVersion(const Location& location,
+                                                    const std::string& /*version*/) {
+    return Open(location);
+  }
 
   // For a name that nobody else will pick: others may see the object half written.
   virtual std::unique_ptr<ObjectWriter> Create(const Location& location) = 0;

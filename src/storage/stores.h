@@ -30,6 +30,10 @@ class Stores final : public ObjectStore {
   std::unique_ptr<ObjectReader> Open(const Location& location) override {
     return At(location)->Open(location);
   }
+  std::unique_ptr<ObjectReader> OpenVersion(const Location& location,
+                                            const std::string& version) override {
+    return At(location)->OpenVersion(location, version);
+  }
   std::unique_ptr<ObjectWriter> Create(const Location& location) override {
     return At(location)->Create(location);
   }

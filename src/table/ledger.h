@@ -65,9 +65,8 @@ struct HiddenNames {
   bool owns_iceberg_metadata = false;
 
   bool Hides(std::string_view name) const {
-    if (!name.starts_with('_') && !name.starts_with('.')) {
-      return std::ranges::contains(also_hidden, name);
-    }
+    if (std::ranges::contains(also_hidden, name)) return true;
+    if (!name.starts_with('_') && !name.starts_with('.')) return false;
     return std::ranges::none_of(visible_prefixes, [&](auto& p) { return name.starts_with(p); });
   }
 };

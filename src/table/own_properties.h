@@ -18,6 +18,11 @@ inline constexpr std::string_view kOtherWritersAreSafe = "lakesweep.otherWriters
 inline constexpr std::string_view kAllowStaleMetadata = "lakesweep.allowStaleMetadata";
 inline constexpr std::string_view kPredictiveOptimization = "lakesweep.predictiveOptimization";
 
+inline constexpr std::string_view kDeadlineDays = "lakesweep.deadlineDays";
+inline constexpr std::string_view kBufferDays = "lakesweep.bufferDays";
+inline constexpr std::string_view kPassInterval = "lakesweep.passInterval";
+// Followed by a hold's name. The value is its predicate in Spark's dialect.
+inline constexpr std::string_view kHoldPrefix = "lakesweep.hold.";
 // Set only by a streaming table's definition.
 inline constexpr std::string_view kStreamingDefinition = "lakesweep.streaming.definition";
 

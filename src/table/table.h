@@ -13,6 +13,7 @@
 #include "table/alteration.h"
 #include "table/files.h"
 #include "table/ledger.h"
+#include "table/traces.h"
 
 namespace lakesweep {
 
@@ -42,6 +43,8 @@ struct TableDetail {
   int64_t min_writer_version = 0;
   std::vector<std::string> features;
   std::vector<std::string> clustering_columns;
+  // The highest field id that the table ever gave out. More than it has fields means a dropped one.
+  int64_t last_field_id = 0;
 };
 
 struct DeleteMethod {
@@ -155,6 +158,12 @@ class Table {
   virtual void CommitAudit(const std::variant<VacuumStart, VacuumEnd>& event, AuditPlace place) = 0;
   // Notes that the files removed up to `version` are gone, for LedgerScope::kSinceLastVacuum.
   virtual void MarkVacuumed(int64_t version) = 0;
+
+  // Whether the format stores no rows in a file of this name.
+  virtual bool IsBookkeeping(const Location& file) const = 0;
+  // For files that are not live: the partition values that the metadata or their folders tell.
+  virtual std::vector<Constants> ReadPartitionsOf(std::span<const Location> files) const = 0;
+  virtual std::vector<Trace> ReadTraces(const TraceQuery& query) const = 0;
 
   virtual bool NeedsCheckpoint() const = 0;
   // Returns its size in bytes.

@@ -29,6 +29,9 @@ class Binding {
   // `draft` is whole metadata, with a null location if the catalog is to choose it.
   virtual MetadataPtr Create(Json draft) = 0;
 
+  // For a binding to a namespace instead: the tables at any depth below it, each with its whole
+  // namespace.
+  virtual std::vector<std::vector<std::string>> ListTables() { return {}; }
   // Throws unless this is a safe way to change the table, or at least its definition.
   virtual void RequireWritable(const Metadata& /*table*/, bool /*definition_only*/) const {}
   // Files that the pointer itself needs, beside the current metadata.

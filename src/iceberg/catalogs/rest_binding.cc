@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -77,7 +78,7 @@ class RestBinding final : public Binding {
                     {"properties", draft["properties"]}};
     request["properties"]["format-version"] = DumpJson(draft["format-version"]);
     if (!draft["location"].is_null()) request["location"] = draft["location"];
-    const auto reply = client_.Post(TablesPath(), request);
+    const auto reply = client_.Post(TablesPath(entry_.name_space), request);
     if (reply.status == 409) return nullptr;
     if (reply.status != 200) client_.Fail(reply, "create the table");
     return Accept(reply.body);
@@ -85,15 +86,53 @@ class RestBinding final : public Binding {
 
   std::optional<Duration> metadata_min_age() const override { return std::nullopt; }
 
- private:
-  std::string TablesPath() {
-    std::vector<std::string> parts(entry_.name_space.size());
-    std::ranges::transform(entry_.name_space, parts.begin(), EncodeComponent);
-    return Format(
-        "namespaces/{}/tables",
-        Join(parts, FindProperty(client_.settings(), "namespace-separator").value_or("%1F")));
+  std::vector<std::vector<std::string>> ListTables() override {
+    std::vector<std::vector<std::string>> tables;
+    std::vector<std::vector<std::string>> namespaces = {entry_.name_space};
+    for (size_t i = 0; i < namespaces.size(); ++i) {
+      const std::vector<std::string> parent = namespaces[i];
+      for (const Json& child :
+           ListAll(parent.empty() ? "namespaces?" : "namespaces?parent=" + Encode(parent) + "&",
+                   "namespaces")) {
+        // A server without nested namespaces may ignore `parent`.
+        if (child.size() > parent.size()) namespaces.push_back(child);
+      }
+      if (parent.empty()) continue;
+      for (const Json& table : ListAll(TablesPath(parent) + "?", "identifiers"))
+        tables.emplace_back(parent).push_back(table.at("name"));
+    }
+    return tables;
   }
-  std::string TablePath() { return TablesPath() + "/" + EncodeComponent(entry_.table); }
+
+ private:
+  // `path` ends in `?` or `&`.
+  std::vector<Json> ListAll(const std::string& path, const char* member) {
+    std::vector<Json> items;
+    std::set<std::string> seen;
+    for (std::string token; seen.insert(token).second;) {
+      const auto reply = client_.Get(token.empty() ? path.substr(0, path.size() - 1)
+                                                   : path + "pageToken=" + EncodeComponent(token));
+      // Glue answers so when asked what is below a database.
+      if (reply.status == 400 && path.contains("parent=")) break;
+      if (reply.status != 200) client_.Fail(reply, "list its tables");
+      items.append_range(
+          Member<std::vector<Json>>(reply.body, member).value_or(std::vector<Json>()));
+      token = Member<std::string>(reply.body, "next-page-token").value_or("");
+    }
+    return items;
+  }
+
+  std::string Encode(std::vector<std::string> name_space) {
+    std::ranges::transform(name_space, name_space.begin(), EncodeComponent);
+    return Join(name_space,
+                FindProperty(client_.settings(), "namespace-separator").value_or("%1F"));
+  }
+  std::string TablesPath(const std::vector<std::string>& name_space) {
+    return Format("namespaces/{}/tables", Encode(name_space));
+  }
+  std::string TablePath() {
+    return TablesPath(entry_.name_space) + "/" + EncodeComponent(entry_.table);
+  }
 
   static MetadataPtr Parse(const Json& reply) {
     if (!reply.contains("metadata"))

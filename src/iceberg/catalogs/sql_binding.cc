@@ -92,6 +92,21 @@ class SqlBinding final : public Binding {
     return added.empty() ? nullptr : table;
   }
 
+  std::vector<std::vector<std::string>> ListTables() override {
+    if (!std::filesystem::exists(path_))
+      throw NotFound("CATALOG_NOT_FOUND", "{} does not exist.", path_);
+    std::vector<std::vector<std::string>> tables;
+    for (const auto& row : database().Run(
+             Format("SELECT table_namespace, table_name FROM iceberg_tables WHERE catalog_name = "
+                    "?1 AND (?2 = '' OR instr(table_namespace || '.', ?2 || '.') = 1){}",
+                    HasTypeColumn() ? " AND coalesce(iceberg_type, 'TABLE') = 'TABLE'" : ""),
+             {key_[0], key_[1]})) {
+      const auto parts = Split(row[0], '.');
+      tables.emplace_back(parts.begin(), parts.end()).push_back(row[1]);
+    }
+    return tables;
+  }
+
  private:
   Sqlite& database() {
     if (!database_) database_.emplace(path_, "CATALOG_DATABASE_ERROR");

@@ -89,23 +89,23 @@ class AzureContainer final : public Bucket {
     return std::nullopt;
   }
 
-  Download Peek(const std::string& key, int64_t length) override {
-    return Try("open", key, [&] {
+  Download Peek(const Entry& object, int64_t length) override {
+    return Try("open", object.key, [&] {
       try {
-        return Fetch(key, {.Range = Azure::Core::Http::HttpRange{0, length}});
+        return Fetch(object, {.Range = Azure::Core::Http::HttpRange{0, length}});
       } catch (const StorageException& error) {
         // No range fits an empty blob.
         if (StatusOf(error) != 416) throw;
-        return Fetch(key, {});
+        return Fetch(object, {});
       }
     });
   }
 
-  Download Get(const std::string& key, ByteRange range, const std::string& if_tag) override {
+  Download Get(const Entry& object, ByteRange range) override {
     blobs::DownloadBlobOptions options{
         .Range = Azure::Core::Http::HttpRange{range.offset, range.length}};
-    options.AccessConditions.IfMatch = Azure::ETag(if_tag);
-    return Try("read", key, [&] { return Fetch(key, options); });
+    options.AccessConditions.IfMatch = Azure::ETag(object.tag);
+    return Try("read", object.key, [&] { return Fetch(object, options); });
   }
 
   PutOutcome Put(const Destination& to, std::string_view bytes) override {
@@ -245,8 +245,11 @@ class AzureContainer final : public Bucket {
     }
   }
 
-  Download Fetch(const std::string& key, const blobs::DownloadBlobOptions& options) const {
-    const auto reply = Blob(key).Download(options).Value;
+  Download Fetch(const Entry& object, const blobs::DownloadBlobOptions& options) const {
+    const auto reply = Blob(object.key)
+                           .WithVersionId(object.version.value_or(ObjectVersion()).id)
+                           .Download(options)
+                           .Value;
     Download download{std::string(reply.BodyStream->Length(), '\0'), reply.ContentRange.Offset,
                       reply.BlobSize, TagOf(reply.Details.ETag)};
     download.bytes.resize(reply.BodyStream->ReadToCount(

@@ -91,9 +91,10 @@ class Bucket {
 
   virtual Page List(const PageRequest& request) = 0;
   virtual std::optional<Entry> Head(const std::string& key) = 0;
-  // Up to `length` bytes from either end of the object.
-  virtual Download Peek(const std::string& key, int64_t length) = 0;
-  virtual Download Get(const std::string& key, ByteRange range, const std::string& if_tag) = 0;
+  // Up to `length` bytes from either end of the object. These two go by its key, and by its version
+  // and tag if it has them.
+  virtual Download Peek(const Entry& object, int64_t length) = 0;
+  virtual Download Get(const Entry& object, ByteRange range) = 0;
   virtual PutOutcome Put(const Destination& to, std::string_view bytes) = 0;
   virtual std::vector<RemovalOutcome> Remove(std::span<const Removal> removals) = 0;
   // May leave `versions` for the caller to learn from a listing.

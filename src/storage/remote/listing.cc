@@ -23,7 +23,7 @@ void AddVersion(const Entry& entry, ObjectInfo& object) {
   }
   object.size += entry.size;
   object.deleted = object.deleted && !entry.is_current;
-  if (entry.version) object.versions.push_back(*entry.version);
+  if (entry.version) object.versions.push_back({entry.version->id, !holds_data, entry.is_current});
 }
 
 // Makes files and folders of keys.

@@ -16,10 +16,13 @@ constexpr int64_t kMaxGap = 1 << 20;
 
 }  // namespace
 
-Reader::Reader(std::shared_ptr<Link> link, std::string key) : link_(std::move(link)) {
-  Download first = link_->Send([&](Bucket& bucket) { return bucket.Peek(key, kLeastFetch); });
+Reader::Reader(std::shared_ptr<Link> link, std::string key, const std::string& version)
+    : link_(std::move(link)), object_{std::move(key)} {
+  if (!version.empty()) object_.version = {version};
+  Download first = link_->Send([&](Bucket& bucket) { return bucket.Peek(object_, kLeastFetch); });
   link_->CountRead(first.bytes.size());
-  object_ = {.key = std::move(key), .size = first.object_size, .tag = first.tag};
+  object_.size = first.object_size;
+  object_.tag = first.tag;
   encryption_ = std::move(first.encryption);
   cache_.push_back({first.offset, std::move(first.bytes)});
 }
@@ -92,7 +95,7 @@ void Reader::Fetch(ByteRange range, std::span<char> out) {
     const int64_t skipped = static_cast<int64_t>(index) * kRequestBytes;
     const ByteRange piece{range.offset + skipped, std::min(kRequestBytes, range.length - skipped)};
     link_->Send([&](Bucket& bucket) {
-      const Download got = bucket.Get(object_.key, piece, object_.tag);
+      const Download got = bucket.Get(object_, piece);
       link_->CountRead(got.bytes.size());
       if (got.offset != piece.offset || std::ssize(got.bytes) != piece.length) {
         throw Retryable("STORAGE_ERROR", "The store sent other bytes of {} than were asked for.",

@@ -10,7 +10,7 @@ namespace lakesweep::remote {
 // Turns many small reads into few requests, by fetching ahead within the expected ranges.
 class Reader final : public ObjectReader {
  public:
-  Reader(std::shared_ptr<Link> link, std::string key);
+  Reader(std::shared_ptr<Link> link, std::string key, const std::string& version = "");
 
   int64_t size() const override { return object_.size; }
   std::string tag() const override { return object_.tag; }

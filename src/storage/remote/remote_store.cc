@@ -61,6 +61,11 @@ std::unique_ptr<ObjectReader> RemoteStore::Open(const Location& location) try {
   throw NotFound("FILE_NOT_FOUND", "{} does not exist.", location);
 }
 
+std::unique_ptr<ObjectReader> RemoteStore::OpenVersion(const Location& location,
+                                                       const std::string& version) {
+  return std::make_unique<Reader>(link_, KeyOf(location), version);
+}
+
 std::unique_ptr<ObjectWriter> RemoteStore::Create(const Location& location) {
   return std::make_unique<Writer>(link_, Destination{KeyOf(location)});
 }

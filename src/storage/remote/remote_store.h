@@ -16,6 +16,8 @@ class RemoteStore final : public ObjectStore {
   std::optional<ObjectInfo> Stat(const Location& location) override;
   Location Canonical(const Location& location) override { return location; }
   std::unique_ptr<ObjectReader> Open(const Location& location) override;
+  std::unique_ptr<ObjectReader> OpenVersion(const Location& location,
+                                            const std::string& version) override;
   std::unique_ptr<ObjectWriter> Create(const Location& location) override;
   void Put(const Location& location, std::string_view bytes) override;
   PutOutcome PutIfAbsent(const Location& location, std::string_view bytes) override;

@@ -106,18 +106,16 @@ class S3Bucket final : public Bucket {
     return entry;
   }
 
-  Download Peek(const std::string& key, int64_t length) override {
-    auto outcome =
-        client()->GetObject(Make<s3::GetObjectRequest>(key).WithRange(Format("bytes=-{}", length)));
+  Download Peek(const Entry& object, int64_t length) override {
+    auto outcome = client()->GetObject(MakeGet(object).WithRange(Format("bytes=-{}", length)));
     // No range fits an empty object.
-    if (StatusOf(outcome) == 416) outcome = client()->GetObject(Make<s3::GetObjectRequest>(key));
-    return ToDownload(Take(std::move(outcome), "open", key));
+    if (StatusOf(outcome) == 416) outcome = client()->GetObject(MakeGet(object));
+    return ToDownload(Take(std::move(outcome), "open", object.key));
   }
 
-  Download Get(const std::string& key, ByteRange range, const std::string& if_tag) override {
-    auto request =
-        Make<s3::GetObjectRequest>(key).WithRange(RangeHeader(range)).WithIfMatch(if_tag);
-    return ToDownload(Take(client()->GetObject(request), "read", key));
+  Download Get(const Entry& object, ByteRange range) override {
+    auto request = MakeGet(object).WithRange(RangeHeader(range)).WithIfMatch(object.tag);
+    return ToDownload(Take(client()->GetObject(request), "read", object.key));
   }
 
   PutOutcome Put(const Destination& to, std::string_view bytes) override {
@@ -338,6 +336,12 @@ class S3Bucket final : public Bucket {
       page.entries.push_back(ToEntry(object, Decode(result, object.GetKey())));
     if (result.GetIsTruncated()) page.token = {result.GetNextContinuationToken()};
     return page;
+  }
+
+  s3::GetObjectRequest MakeGet(const Entry& object) {
+    auto request = Make<s3::GetObjectRequest>(object.key);
+    if (object.version) request.SetVersionId(object.version->id);
+    return request;
   }
 
   Page ListVersions(const PageRequest& wanted) {

@@ -128,8 +128,7 @@ void World::Ingest(TestStore& store, const Properties& options, const std::strin
   Reporter silent;
   const IngestRequest request{Beside("landing").ToString(), root_.ToString(),
                               Beside(checkpoint).ToString(), options};
-  Session(store, clock_, silent, scratch_.path() / "home", settings_)
-      .Ingest(request, std::atomic<bool>(), [](auto&) {});
+  Session(store, clock_, silent, scratch_.path() / "home", settings_).Ingest(request, [](auto&) {});
 }
 
 std::unique_ptr<Table> World::Open() {

@@ -1,0 +1,198 @@
+#include "cli/commands.h"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <fstream>
+#include <iostream>
+#include <set>
+
+#include <arrow/table.h>
+
+#include "base/arrow_json.h"
+#include "base/arrow_status.h"
+#include "cli/demo.h"
+#include "cli/render.h"
+#include "query/tokens.h"
+#include "service/serve.h"
+#include "sql/session.h"
+#include "storage/stores.h"
+
+namespace lakesweep {
+namespace {
+
+Properties ParsePairs(const std::vector<std::string>& pairs, std::string_view flag) {
+  Properties settings;
+  for (const std::string& pair : pairs) {
+    const size_t equals = pair.find('=');
+    if (equals == std::string::npos) throw BadUsage("INVALID_USAGE", "{} needs KEY=VALUE.", flag);
+    SetProperty(settings, pair.substr(0, equals), pair.substr(equals + 1));
+  }
+  return settings;
+}
+
+std::unique_ptr<Clock> ClockOf(const Arguments& arguments) {
+  if (!arguments.as_of) return std::make_unique<SystemClock>();
+  if (const auto time = ParseTime(*arguments.as_of))
+    return std::make_unique<FixedClock>(time->instant());
+  throw BadUsage("INVALID_USAGE", "--as-of needs a time such as 2031-01-31 or 2031-01-31T12:00Z.");
+}
+
+std::string ReadScript(const Arguments& arguments) {
+  if (arguments.statements) return *arguments.statements;
+  const std::string name = arguments.script_file.value_or("-");
+  if (name == "-" && isatty(STDIN_FILENO) != 0) {
+    throw BadUsage("INVALID_USAGE",
+                   "Give statements as an argument, with -f FILE, or through a pipe.");
+  }
+  std::ifstream file;
+  if (name != "-") file.open(name, std::ios::binary);
+  std::istream& in = name == "-" ? std::cin : file;
+  // One byte more than the limit, so that a longer script is refused rather than cut.
+  std::string script(kMaxScriptBytes + 1, '\0');
+  in.read(script.data(), std::ssize(script));
+  if (in.fail() && !in.eof()) throw BadUsage("INVALID_USAGE", "Cannot read the file {}.", name);
+  script.resize(in.gcount());
+  return script;
+}
+
+// A second signal ends the process at once.
+const StopFlag& StopOnSignal() {
+  static StopFlag stop = false;
+  struct sigaction action{};
+  action.sa_handler = [](int /*signal*/) { stop = true; };
+  action.sa_flags = SA_RESTART | SA_RESETHAND;
+  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+  return stop;
+}
+
+class Commands {
+ public:
+  Commands(const Arguments& arguments, Terminal& terminal)
+      : arguments_(arguments),
+        terminal_(terminal),
+        clock_(ClockOf(arguments)),
+        home_(arguments.home.empty() ? DefaultHome() : std::filesystem::path(arguments.home)),
+        session_(store_, *clock_, terminal, home_, ParsePairs(arguments.settings, "--conf")) {}
+
+  ExitCode Run() {
+    using enum Arguments::Command;
+    const auto show = [this](const std::shared_ptr<arrow::Table>& result) { Show(*result); };
+    switch (arguments_.command) {
+      case kRun:
+        return RunPasses();
+      case kVerify:
+        return Verify();
+      case kSql:
+        session_.RunSql(ReadScript(arguments_), show);
+        break;
+      case kStatus:
+        show(session_.Status(arguments_.tables));
+        break;
+      case kDiscover:
+        show(session_.Discover(arguments_.source, arguments_.schema));
+        break;
+      case kIngest:
+        session_.StopOn(StopOnSignal());
+        session_.Ingest(
+            {arguments_.source, arguments_.target, arguments_.checkpoint,
+             ParsePairs(arguments_.options, "--option"),
+             arguments_.watch
+                 ? std::optional(Duration(static_cast<int64_t>(arguments_.interval_seconds * 1e6)))
+                 : std::nullopt},
+            show);
+        break;
+      case kServe:
+        terminal_.BecomeLog();
+        service::Serve({home_, ParsePairs(arguments_.settings, "--conf"), arguments_.host,
+                        arguments_.port, arguments_.workers},
+                       *clock_, terminal_, StopOnSignal());
+        break;
+      case kDemo:
+        session_.RunSql(DemoScript(arguments_.demo_folder), show);
+        terminal_.Note(Format("Made a table of events in {}. Its time column is created_at.",
+                              arguments_.demo_folder));
+        break;
+    }
+    return ExitCode::kDone;
+  }
+
+ private:
+  void Show(const arrow::Table& result) {
+    terminal_.ClearProgress();
+    if (std::exchange(has_shown_, true) && !arguments_.json) std::cout << '\n';
+    (arguments_.json ? PrintJsonLines : PrintTable)(result, std::cout);
+    std::cout.flush();
+  }
+
+  ExitCode RunPasses() {
+    const PassMode mode = arguments_.dry_run ? PassMode::kDryRun : PassMode::kExecute;
+    const std::vector<TablePass> passes = session_.RunPasses(arguments_.tables, mode);
+    if (passes.empty()) return ExitCode::kDone;
+    auto result = ToResult(passes, mode);
+    if (!arguments_.json && store_.traffic().requests == 0) {
+      for (const char* name : {"requests", "bytes_read", "bytes_written"}) {
+        result = Unwrap(result->RemoveColumn(result->schema()->GetFieldIndex(name)));
+      }
+    }
+    Show(*result);
+    std::set<ExitCode> codes;
+    for (const TablePass& pass : passes) {
+      const auto& error = pass.steps.back().error;
+      if (error) terminal_.Fail(*error);
+      codes.insert(error ? ExitCodeOf(*error) : ExitCode::kDone);
+    }
+    if (codes.size() == 1) return *codes.begin();
+    const bool any_progress =
+        codes.contains(ExitCode::kDone) || codes.contains(ExitCode::kPartlyDone);
+    return any_progress ? ExitCode::kPartlyDone : ExitCode::kFailed;
+  }
+
+  ExitCode Verify() {
+    const std::vector<Receipt> receipts =
+        session_.Verify(arguments_.tables, {arguments_.where, arguments_.every_file});
+    // An exit code of 0 would read as proof.
+    if (receipts.empty()) throw BadUsage("INVALID_USAGE", "Nothing was checked. Name a table.");
+    RowBuilder rows(ReceiptColumns());
+    Verdict heaviest = Verdict::kClean;
+    for (const Receipt& receipt : receipts) {
+      heaviest = std::max(heaviest, receipt.verdict());
+      rows.Append(ToRow(receipt));
+    }
+    terminal_.ClearProgress();
+    arguments_.json ? Show(*rows.Finish()) : PrintReceipts(receipts, std::cout);
+    if (heaviest == Verdict::kOverdue) return ExitCode::kOverdue;
+    return heaviest == Verdict::kUnknown ? ExitCode::kFailed : ExitCode::kDone;
+  }
+
+  const Arguments& arguments_;
+  Terminal& terminal_;
+  Stores store_;
+  std::unique_ptr<Clock> clock_;
+  std::filesystem::path home_;
+  Session session_;
+  bool has_shown_ = false;
+};
+
+}  // namespace
+
+ExitCode RunCommand(const Arguments& arguments, Terminal& terminal) {
+  return Commands(arguments, terminal).Run();
+}
+
+ExitCode ExitCodeOf(const Error& error) {
+  switch (error.kind()) {
+    case ErrorKind::kUsage:
+      return ExitCode::kUsage;
+    case ErrorKind::kPartial:
+      return ExitCode::kPartlyDone;
+    case ErrorKind::kRefused:
+      return ExitCode::kRefused;
+    case ErrorKind::kRetryable:
+      return ExitCode::kRetry;
+    default:
+      return ExitCode::kFailed;
+  }
+}
+
+}  // namespace lakesweep

@@ -1,0 +1,49 @@
+#include "lifecycle/blockers.h"
+
+#include "base/text.h"
+#include "lifecycle/clones.h"
+#include "lifecycle/deadline.h"
+#include "lifecycle/holds.h"
+#include "lifecycle/old_versions.h"
+#include "table/own_properties.h"
+
+namespace lakesweep {
+
+std::optional<std::string> DescribePolicy(const Properties& properties) {
+  const auto days = FindProperty(properties, property::kExpireInDays);
+  if (!days) return std::nullopt;
+  const auto deadline = FindProperty(properties, property::kDeadlineDays);
+  return Format("{} day{} after {}{}", *days, days == "1" ? "" : "s",
+                FindProperty(properties, property::kTimestampColumn).value_or("?"),
+                deadline ? Format(", gone within {}", *deadline) : "");
+}
+
+std::vector<std::string> FindBlockers(const Table& table, const Context& context) {
+  const TableInfo& info = table.info();
+  std::vector<std::string> blockers;
+  try {
+    Policy::Read(info.properties, info.layout->schema);
+    table.Require(Access::kVacuum);
+    table.Require(Access::kDelete);
+    const auto ledger = table.ReadLedger(context.clock.Now() - table.file_retention(),
+                                         LedgerScope::kSinceLastVacuum);
+    if (ledger && ledger->refusal) throw Error(*ledger->refusal);
+    if (ledger) blockers = ledger->remarks;
+    if (DeclaredDeadline(info.properties)) {
+      for (const std::string& risk : FindDeadlineRisks(table, context))
+        blockers.push_back("the deadline is at risk: " + risk);
+    } else if (auto kept = DescribeKeeping(context.store.ReadKeeping(info.root),
+                                           DeletesVersions(table, context))) {
+      blockers.push_back(*std::move(kept));
+    }
+    if (const int64_t clones = std::ssize(ListRegistrations(context.store, info.root)); clones > 0)
+      blockers.push_back(Count(clones, "shallow clone") + " may keep removed files");
+  } catch (const Error& error) {
+    blockers.push_back(Format("[{}] {}", error.error_class(), error.what()));
+  }
+  if (const Holds holds = ReadHolds(info.properties); !holds.empty())
+    blockers.push_back(DescribeHolds(holds));
+  return blockers;
+}
+
+}  // namespace lakesweep

@@ -1,0 +1,108 @@
+#include "lifecycle/holds.h"
+
+#include <ranges>
+#include <set>
+
+#include "base/text.h"
+#include "lifecycle/row_plan.h"
+#include "lifecycle/strays.h"
+#include "table/own_properties.h"
+
+namespace lakesweep {
+namespace {
+
+std::shared_ptr<const Predicate> CompileAny(const Holds& holds, const Schema& schema,
+                                            const Context& context) try {
+  std::vector<std::string> terms;
+  for (const std::string& where : holds | std::views::values) {
+    if (where == kWholeTable) return std::make_shared<Predicate>(Predicate::Always());
+    terms.push_back("(" + where + ")");
+  }
+  return terms.empty() ? nullptr
+                       : std::make_shared<Predicate>(context.compile(Join(terms, " OR "), schema));
+} catch (const Error& error) {
+  throw Refused("HOLD_NOT_APPLICABLE",
+                "Cannot tell which rows are under {}, so none may go. {} Set a hold that fits the "
+                "columns, then drop this one.",
+                DescribeHolds(holds), error.what());
+}
+
+int64_t CountLiveRows(const Table& table, const Holds& holds, const Context& context) {
+  RowPlan plan{.predicate = CompileAny(holds, table.info().layout->schema, context)};
+  plan.files = table.SelectFiles({.predicate = plan.predicate.get()});
+  int64_t rows = 0;
+  for (const FileResult& result : CountRows(table, context, plan, plan.files))
+    rows += result ? result->rows : 0;
+  return rows;
+}
+
+}  // namespace
+
+Holds ReadHolds(const Properties& properties) {
+  Holds holds;
+  for (const auto& [key, where] : properties) {
+    if (Lower(key).starts_with(property::kHoldPrefix))
+      holds[key.substr(property::kHoldPrefix.size())] = where;
+  }
+  return holds;
+}
+
+std::string DescribeHolds(const Holds& holds) {
+  return Format("the hold{} {}", holds.size() == 1 ? "" : "s",
+                Join(holds | std::views::keys | std::ranges::to<std::vector>(), ", "));
+}
+
+std::shared_ptr<const Predicate> CompileHolds(const Table& table, const Context& context) {
+  return CompileAny(ReadHolds(table.info().properties), table.info().layout->schema, context);
+}
+
+void SpareHeldFiles(const Table& table, const Context& context, VacuumPlan& plan) {
+  const auto held = plan.files == 0 ? nullptr : CompileHolds(table, context);
+  if (!held) return;
+  std::vector<std::pair<Location, std::vector<ObjectInfo>*>> folders = {
+      {table.info().root, &plan.garbage}};
+  for (auto& [folder, files] : plan.garbage_elsewhere) folders.emplace_back(folder, &files);
+
+  std::vector<Stray> strays;
+  for (const auto& [folder, files] : folders) {
+    for (const ObjectInfo& file : *files) {
+      const Location location = folder.Child(file.key);
+      // An inventory's sizes are not to be trusted.
+      if (file.kind != ObjectKind::kFile ||
+          !MayHoldRows(table, location, plan.mode == VacuumMode::kInventory ? 1 : file.size))
+        continue;
+      if (file.versions.empty()) strays.push_back({location});
+      for (const ObjectVersion& version : file.versions) {
+        if (!version.is_delete_marker) strays.push_back({location, version.id});
+      }
+    }
+  }
+  const auto results = held->sql.empty()
+                           ? std::vector(strays.size(), ScanResult{.has_held_rows = true})
+                           : ScanStrays(table, context, ScanTaskFor(table, nullptr, held), strays);
+  std::set<Location> kept;
+  for (const auto& [stray, result] : std::views::zip(strays, results)) {
+    if (result.has_held_rows || !result.problem.empty()) kept.insert(stray.location);
+  }
+
+  for (const auto& [folder, files] : folders) {
+    std::erase_if(*files, [&](const ObjectInfo& file) {
+      if (!kept.contains(folder.Child(file.key))) return false;
+      --plan.files;
+      plan.bytes -= file.size;
+      ++plan.files_held;
+      return true;
+    });
+  }
+}
+
+void RequireHeldRowsIn(const Table& earlier, const Table& current, const Context& context) {
+  for (const auto& hold : ReadHolds(current.info().properties)) {
+    if (CountLiveRows(earlier, {hold}, context) >= CountLiveRows(current, {hold}, context))
+      continue;
+    throw Refused("ROWS_ON_HOLD", "That version lacks rows that are under {}. Choose a later one.",
+                  DescribeHolds({hold}));
+  }
+}
+
+}  // namespace lakesweep

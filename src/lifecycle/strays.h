@@ -1,0 +1,30 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "lifecycle/context.h"
+
+namespace lakesweep {
+
+// Stored files that are not the current version's data files: removed ones, change files, orphans
+// and old versions of objects.
+struct Stray {
+  Location location;
+  // Empty for the current one.
+  std::string object_version;
+};
+
+bool MayHoldRows(const Table& table, const Location& file, int64_t size);
+
+// A task with all but its file filled in.
+ScanTask ScanTaskFor(const Table& table, std::shared_ptr<const Predicate> sought,
+                     std::shared_ptr<const Predicate> held);
+
+// One result for each file, in order.
+std::vector<ScanResult> ScanFiles(const Context& context, const ScanTask& pattern,
+                                  std::span<const FileRecipe> files);
+std::vector<ScanResult> ScanStrays(const Table& table, const Context& context, ScanTask pattern,
+                                   std::span<const Stray> strays);
+
+}  // namespace lakesweep

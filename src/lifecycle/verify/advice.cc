@@ -1,0 +1,80 @@
+#include "lifecycle/verify/advice.h"
+
+#include "base/text.h"
+#include "lifecycle/holds.h"
+#include "table/own_properties.h"
+
+namespace lakesweep {
+namespace {
+
+struct Advice {
+  std::string reason;
+  std::string remedy;
+};
+
+Advice AdviceFor(const Table& table, const std::vector<std::string>& remarks, bool is_request,
+                 const Finding& finding) {
+  const std::string retention =
+      Format("the file retention of {}", FormatInterval(table.file_retention()));
+  const std::string pass = Format("Run a pass now, and one after {}.", retention);
+  const bool is_delta = table.info().format == "delta";
+  switch (finding.place) {
+    case Place::kLiveFiles:
+      return is_request ? Advice{"not deleted", "DELETE them. " + pass}
+                        : Advice{"expired, but no pass has deleted them", pass};
+    case Place::kDeletionVectors:
+      return {"soft-deleted, but not purged", pass};
+    case Place::kDeleteFiles:
+      return {"an equality delete file holds their values", pass};
+    case Place::kDroppedColumns:
+      return {"files still store dropped columns",
+              Format("Run REORG TABLE … APPLY (PURGE), and a pass after {}.", retention)};
+    case Place::kRemovedFiles:
+      return {"removed from the table, but not vacuumed",
+              Format("Run a pass after {}.", retention)};
+    case Place::kChangeFeed:
+      return {"change files that are not vacuumed", Format("Run VACUUM FULL after {}.", retention)};
+    case Place::kOrphans:
+      return {"files that no commit names",
+              finding.clears ? "Run VACUUM FULL once they are old enough."
+                             : "VACUUM cannot tell whose they are. Delete them by hand."};
+    case Place::kHiddenFolders:
+      return {"files under a name that starts with _ or ., which VACUUM leaves alone",
+              "Delete them by hand."};
+    case Place::kClones:
+      return {"a shallow clone still needs the files",
+              "Run a pass on the clone, and after its retention one on this table."};
+    case Place::kTagsAndBranches:
+      return {remarks.empty() ? "a pinned snapshot has the files" : Join(remarks, "; "),
+              "Drop the tag or branch, then run a pass."};
+    case Place::kOldVersions:
+      return {"the bucket's versioning keeps them",
+              Format("Set {} to true, then run VACUUM FULL.", property::kDeleteVersions)};
+    case Place::kMetadata:
+      return {Format("statistics or partition values of removed files, in {}",
+                     is_delta ? "the log" : "manifests"),
+              is_delta ? "Run a pass now, and one after the log retention." : pass};
+    case Place::kPredicates:
+      return {"the log has the literals of other engines' statements, or of dropped holds",
+              "Run a pass now, and one after the log retention."};
+    case Place::kUnchecked:
+      break;
+  }
+  return {finding.reason, finding.remedy};
+}
+
+}  // namespace
+
+void Advise(const Table& table, const std::vector<std::string>& remarks, bool is_request,
+            Finding& finding) {
+  Advice advice = AdviceFor(table, remarks, is_request, finding);
+  if (finding.verdict == Verdict::kHeld) {
+    advice = {Format("under {}, or in a file with such rows",
+                     DescribeHolds(ReadHolds(table.info().properties))),
+              "DROP HOLD once it has ended. " + advice.remedy};
+  }
+  finding.reason = std::move(advice.reason);
+  finding.remedy = std::move(advice.remedy);
+}
+
+}  // namespace lakesweep

@@ -1,0 +1,94 @@
+#include "lifecycle/verify/receipt.h"
+
+#include <array>
+#include <utility>
+
+#include <arrow/type.h>
+
+#include "base/arrow_json.h"
+
+namespace lakesweep {
+
+std::string_view ToString(Verdict verdict) {
+  static constexpr std::array kNames = {"clean", "pending", "held", "unknown", "overdue"};
+  return kNames.at(std::to_underlying(verdict));
+}
+
+std::string_view ToString(Place place) {
+  static constexpr std::array kNames = {
+      "live files",     "deletion vectors",  "delete files",        "dropped columns",
+      "removed files",  "change feed",       "orphaned files",      "hidden folders",
+      "shallow clones", "tags and branches", "old object versions", "metadata",
+      "predicates",     "unchecked"};
+  return kNames.at(std::to_underlying(place));
+}
+
+Verdict Receipt::verdict() const {
+  Verdict heaviest = Verdict::kClean;
+  for (const Finding& finding : findings) heaviest = std::max(heaviest, finding.verdict);
+  return heaviest;
+}
+
+arrow::FieldVector ReceiptColumns() {
+  using arrow::field;
+  const auto& text = arrow::utf8();
+  const auto& count = arrow::int64();
+  const auto finding = arrow::struct_(
+      {field("place", text), field("verdict", text), field("rows", count),
+       field("overdue_rows", count), field("other_rows", count), field("files", count),
+       field("oldest", Timestamp()), field("clears", arrow::date32()), field("reason", text),
+       field("remedy", text)});
+  return {field("table", text),
+          field("verdict", text),
+          field("checked_at", Timestamp()),
+          field("table_id", text),
+          field("format", text),
+          field("version", count),
+          field("policy", text),
+          field("request", text),
+          field("findings", arrow::list(finding)),
+          field("live_rows", count),
+          field("files_listed", count),
+          field("files_read", count),
+          field("not_covered", text),
+          field("lakesweep_version", text)};
+}
+
+Json ToRow(const Receipt& receipt) {
+  Json findings = Json::array();
+  for (const Finding& finding : receipt.findings) {
+    findings.push_back({{"place", ToString(finding.place)},
+                        {"verdict", ToString(finding.verdict)},
+                        {"rows", finding.rows},
+                        {"overdue_rows", finding.overdue_rows},
+                        {"other_rows", finding.other_rows},
+                        {"files", finding.files},
+                        {"oldest", OrNull(finding.oldest.transform(ToMicros))},
+                        {"clears", OrNull(finding.clears.transform(ToDays))},
+                        {"reason", finding.reason},
+                        {"remedy", finding.remedy}});
+  }
+  return {{"table", receipt.table},
+          {"verdict", ToString(receipt.verdict())},
+          {"checked_at", ToMicros(receipt.checked)},
+          {"table_id", receipt.table_id},
+          {"format", receipt.format},
+          {"version", OrNull(receipt.version)},
+          {"policy", OrNull(receipt.policy)},
+          {"request", OrNull(receipt.request)},
+          {"findings", findings},
+          {"live_rows", OrNull(receipt.live_rows)},
+          {"files_listed", receipt.files_listed},
+          {"files_read", receipt.files_read},
+          {"not_covered", kNotCovered},
+          {"lakesweep_version", LAKESWEEP_VERSION}};
+}
+
+Finding Unchecked(std::string reason, std::string remedy) {
+  return {.place = Place::kUnchecked,
+          .verdict = Verdict::kUnknown,
+          .reason = std::move(reason),
+          .remedy = std::move(remedy)};
+}
+
+}  // namespace lakesweep

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <arrow/type_fwd.h>
+
+#include "base/json.h"
+#include "base/time.h"
+
+namespace lakesweep {
+
+// What `verify` found. It holds no row value but the policy column's oldest, and no path below the
+// table's root, since those can hold partition values.
+
+// In rising order of weight. A receipt has the heaviest of its findings'.
+enum class Verdict : uint8_t { kClean, kPending, kHeld, kUnknown, kOverdue };
+
+enum class Place : uint8_t {
+  kLiveFiles,
+  kDeletionVectors,
+  kDeleteFiles,
+  kDroppedColumns,
+  kRemovedFiles,
+  kChangeFeed,
+  kOrphans,
+  kHiddenFolders,
+  kClones,
+  kTagsAndBranches,
+  kOldVersions,
+  kMetadata,
+  kPredicates,
+  kUnchecked,
+};
+
+std::string_view ToString(Verdict verdict);
+std::string_view ToString(Place place);
+
+struct Finding {
+  Place place = Place::kLiveFiles;
+  Verdict verdict = Verdict::kPending;
+  // The rows that were sought. If 0, it is about soft-deleted rows or files as such.
+  int64_t rows = 0;
+  int64_t overdue_rows = 0;
+  int64_t other_rows = 0;
+  int64_t files = 0;
+  // A date or a time without a zone is given as if in UTC.
+  std::optional<Instant> oldest;
+  std::string reason;
+  // If passes run. Nothing if it stays until someone acts.
+  std::optional<Instant> clears;
+  std::string remedy;
+};
+
+struct Receipt {
+  std::string table;
+  std::string table_id;
+  std::string format;
+  std::optional<int64_t> version;
+  Instant checked;
+  std::optional<std::string> policy;
+  // The erasure request, without its literals.
+  std::optional<std::string> request;
+  std::vector<Finding> findings;
+  // Nothing if the table's metadata does not count them.
+  std::optional<int64_t> live_rows;
+  int64_t files_listed = 0;
+  int64_t files_read = 0;
+  // When the first row that is not held becomes overdue, or became so.
+  std::optional<Instant> deadline;
+
+  Verdict verdict() const;
+};
+
+// A receipt as a row for RowBuilder.
+arrow::FieldVector ReceiptColumns();
+Json ToRow(const Receipt& receipt);
+
+// For what could not be checked.
+Finding Unchecked(std::string reason, std::string remedy);
+
+inline constexpr std::string_view kNotCovered =
+    "Backups, replicas, engines' disk caches, derived tables and a clone's source are outside this "
+    "check.";
+
+}  // namespace lakesweep

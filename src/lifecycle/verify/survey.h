@@ -1,0 +1,37 @@
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "lifecycle/strays.h"
+#include "lifecycle/verify/receipt.h"
+
+namespace lakesweep {
+
+// Where a stray file is, and what becomes of it.
+struct Standing {
+  Place place = Place::kRemovedFiles;
+  // When it left the table, or was written.
+  Instant since;
+  // From when a pass can delete it. Nothing if none will.
+  std::optional<Instant> clears;
+};
+
+// All that is stored of a table, by a listing, set against what its metadata claims.
+struct Survey {
+  // `data_files` are those of the current version.
+  static Survey Take(const Table& table, std::span<const LiveFile> data_files,
+                     const Context& context);
+
+  // The sizes of those data files. One below the root that is not here was not listed.
+  std::unordered_map<std::string, int64_t> stored_sizes;
+  std::vector<Stray> strays;
+  std::vector<Standing> standings;
+  int64_t files_listed = 0;
+  // As in FileLedger.
+  std::vector<std::string> remarks;
+  // What no listing shows, and the old versions of metadata.
+  std::vector<Finding> findings;
+};
+
+}  // namespace lakesweep

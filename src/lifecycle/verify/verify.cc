@@ -1,0 +1,214 @@
+#include "lifecycle/verify/verify.h"
+
+#include <ranges>
+#include <unordered_set>
+
+#include "base/text.h"
+#include "lifecycle/blockers.h"
+#include "lifecycle/deadline.h"
+#include "lifecycle/holds.h"
+#include "lifecycle/verify/advice.h"
+#include "lifecycle/verify/survey.h"
+
+namespace lakesweep {
+namespace {
+
+int64_t CountFieldIds(const Schema& fields) {
+  int64_t count = 0;
+  for (const Field& field : fields) count += (field.id ? 1 : 0) + CountFieldIds(field.children);
+  return count;
+}
+
+class Verifier {
+ public:
+  Verifier(const Table& table, const VerifyRequest& request, const Context& context,
+           Receipt& receipt)
+      : table_(table),
+        request_(request),
+        context_(context),
+        receipt_(receipt),
+        now_(context.clock.Now()),
+        pattern_(ScanTaskFor(table, request.where, CompileHolds(table, context))) {
+    if (!request.where)
+      policy_ = Policy::Read(table.info().properties, table.info().layout->schema);
+    if (!policy_) return;
+    pattern_.sought = std::make_shared<Predicate>(policy_->ExpiredAt(now_));
+    pattern_.overdue_below =
+        std::get<int64_t>(policy_->ExpiredAt(now_ - GracePeriod(table, *policy_)).condition.value);
+  }
+
+  // Returns false if a file went while it was being looked at.
+  bool Run() {
+    const std::vector<LiveFile> files = table_.SelectFiles({});
+    Survey survey = Survey::Take(table_, files, context_);
+    receipt_.files_listed = survey.files_listed;
+    CheckLiveFiles(files, survey);
+    CheckStrays(survey);
+    for (const Trace& trace : table_.ReadTraces({pattern_.sought.get(), !request_.where}))
+      Note(trace.kind == Trace::Kind::kValues ? Place::kMetadata : Place::kPredicates, false, {},
+           trace.clears);
+
+    for (auto& [key, finding] : findings_) {
+      Advise(table_, survey.remarks, request_.where != nullptr, finding);
+      receipt_.findings.push_back(std::move(finding));
+    }
+    receipt_.findings.append_range(std::move(survey.findings));
+    for (const auto& [problem, names] : unread_) {
+      receipt_.findings.push_back(Unchecked(
+          Format("{} could not be read ({}), such as {}", Count(std::ssize(names), "file"), problem,
+                 names.front()),
+          "Repair or delete them, or grant access. VACUUM FULL takes those that no commit names."));
+      receipt_.findings.back().files = std::ssize(names);
+    }
+    if (policy_) {
+      const Instant expired =
+          oldest_free_ ? *oldest_free_ + std::chrono::days(policy_->days) : now_;
+      receipt_.deadline = expired + GracePeriod(table_, *policy_);
+    }
+    return !unread_.contains("FILE_NOT_FOUND");
+  }
+
+ private:
+  void CheckLiveFiles(const std::vector<LiveFile>& files, const Survey& survey) {
+    const TableInfo& info = table_.info();
+    std::unordered_set<std::string> may_match;
+    if (pattern_.sought) {
+      for (LiveFile& file : table_.SelectFiles({.predicate = pattern_.sought.get()}))
+        may_match.insert(std::move(file.handle));
+    }
+    const bool seeks_columns = !request_.where && info.layout->can_drop_columns &&
+                               table_.Detail().last_field_id > CountFieldIds(info.layout->schema);
+    std::vector<FileRecipe> open;
+    receipt_.live_rows = 0;
+    for (const LiveFile& file : files) {
+      const auto key = file.recipe.location.RelativeTo(info.root);
+      const auto stored = survey.stored_sizes.find(std::string(key.value_or("")));
+      const bool is_as_recorded =
+          !key || (stored != survey.stored_sizes.end() && stored->second == file.size);
+      // The bounds of a file with deletes may leave the deleted rows out.
+      const bool has_deletes = file.recipe.deletes || !file.recipe.delete_files.empty();
+      if (request_.every_file || seeks_columns || has_deletes || !is_as_recorded ||
+          may_match.contains(file.handle)) {
+        open.push_back(file.recipe);
+      } else {
+        receipt_.live_rows = file.stored_rows ? receipt_.live_rows.transform([&](int64_t rows) {
+          return rows + *file.stored_rows;
+        })
+                                              : std::nullopt;
+      }
+    }
+
+    const Instant clears = now_ + table_.file_retention();
+    for (const auto& [file, result] : std::views::zip(open, ScanFiles(context_, pattern_, open))) {
+      if (!WasRead(file.location, result)) continue;
+      if (receipt_.live_rows) *receipt_.live_rows += result.stored_rows - result.hidden_rows;
+      Tally live = result.live;
+      // Nothing will delete the rows of a request unless someone does.
+      if (request_.where) live.overdue = live.rows;
+      if (live.rows > 0)
+        Note(Place::kLiveFiles, false, live, request_.where ? std::nullopt : std::optional(clears));
+      if (result.live_held.rows > 0) Note(Place::kLiveFiles, true, result.live_held, std::nullopt);
+      const int64_t others = request_.where ? 0 : result.hidden_rows - result.hidden.rows;
+      if (result.hidden.rows + others > 0)
+        Note(Place::kDeletionVectors, result.has_held_rows, result.hidden, clears).other_rows +=
+            others;
+      if (result.has_dropped_fields && !request_.where)
+        Note(Place::kDroppedColumns, result.has_held_rows, {}, std::nullopt);
+    }
+  }
+
+  void CheckStrays(const Survey& survey) {
+    // With nothing to look for, it is enough to know that they are there.
+    const bool reads = pattern_.sought || pattern_.held;
+    const auto results = reads ? ScanStrays(table_, context_, pattern_, survey.strays)
+                               : std::vector<ScanResult>(survey.strays.size());
+    const Duration grace =
+        table_.file_retention() + std::chrono::days(BufferDays(table_.info().properties));
+    for (const auto& [stray, standing, result] :
+         std::views::zip(survey.strays, survey.standings, results)) {
+      if (reads && !WasRead(stray.location, result)) continue;
+      Tally tally = result.live;
+      tally.Add(result.live_held);
+      if (request_.where &&
+          (standing.place == Place::kTagsAndBranches || standing.since + grace < now_))
+        tally.overdue = tally.rows;
+      // The others have a right to be there, as long as they hold none of the sought rows.
+      const bool was_removed =
+          standing.place == Place::kRemovedFiles || standing.place == Place::kClones ||
+          standing.place == Place::kOldVersions || standing.place == Place::kChangeFeed ||
+          standing.place == Place::kOrphans;
+      if (tally.rows > 0 || (was_removed && !request_.where))
+        Note(standing.place, result.has_held_rows, tally, standing.clears);
+    }
+  }
+
+  bool WasRead(const Location& file, const ScanResult& result) {
+    ++receipt_.files_read;
+    if (!result.problem.empty()) unread_[result.problem].emplace_back(file.name());
+    return result.problem.empty();
+  }
+
+  // For one file.
+  Finding& Note(Place place, bool is_held, const Tally& tally, std::optional<Instant> clears) {
+    if (is_held) clears.reset();
+    Finding& finding =
+        findings_
+            .try_emplace({place, is_held},
+                         Finding{.place = place,
+                                 .verdict = is_held ? Verdict::kHeld : Verdict::kPending,
+                                 .clears = clears})
+            .first->second;
+    ++finding.files;
+    finding.rows += tally.rows;
+    finding.clears = finding.clears && clears ? std::max(finding.clears, clears) : std::nullopt;
+    if (!is_held) finding.overdue_rows += tally.overdue;
+    if (finding.overdue_rows > 0) finding.verdict = Verdict::kOverdue;
+    if (tally.oldest && policy_) {
+      const int64_t limit =
+          policy_->column.type == Type::kDate ? kMaxDays : kMaxDays * kMicrosPerDay;
+      const Instant oldest = FromMicros(std::max(*tally.oldest, -limit) *
+                                        (policy_->column.type == Type::kDate ? kMicrosPerDay : 1));
+      finding.oldest = std::min(finding.oldest.value_or(oldest), oldest);
+      if (!is_held) oldest_free_ = std::min(oldest_free_.value_or(oldest), oldest);
+    }
+    return finding;
+  }
+
+  const Table& table_;
+  const VerifyRequest& request_;
+  const Context& context_;
+  Receipt& receipt_;
+  Instant now_;
+  ScanTask pattern_;
+  std::optional<Policy> policy_;
+  // By place, and whether it is held.
+  std::map<std::pair<Place, bool>, Finding> findings_;
+  // File names, by problem.
+  std::map<std::string, std::vector<std::string>> unread_;
+  std::optional<Instant> oldest_free_;
+};
+
+}  // namespace
+
+void Verify(Table& table, const VerifyRequest& request, const Context& context, Receipt& receipt) {
+  constexpr int kAttempts = 3;
+  const Receipt blank = receipt;
+  for (int attempt = 1;; ++attempt) {
+    receipt = blank;
+    const TableInfo& info = table.info();
+    receipt.table_id = info.id;
+    receipt.format = info.format;
+    receipt.version = info.version;
+    receipt.policy = DescribePolicy(info.properties);
+    // A pass may be under way, and move rows from a file that was not yet read to one that was not
+    // listed.
+    try {
+      if (Verifier(table, request, context, receipt).Run() || attempt == kAttempts) return;
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kNotFound || attempt == kAttempts) throw;
+    }
+    table.Refresh();
+  }
+}
+
+}  // namespace lakesweep

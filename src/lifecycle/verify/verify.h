@@ -1,0 +1,19 @@
+#pragma once
+
+#include "lifecycle/context.h"
+#include "lifecycle/verify/receipt.h"
+
+namespace lakesweep {
+
+struct VerifyRequest {
+  // An erasure request, which takes the policy's place.
+  std::shared_ptr<const Predicate> where;
+  // Also opens the live files that the table's statistics rule out.
+  bool every_file = false;
+};
+
+// Looks in storage for what should be gone, and changes nothing. It fills in `receipt` as it goes,
+// and throws if it cannot go on.
+void Verify(Table& table, const VerifyRequest& request, const Context& context, Receipt& receipt);
+
+}  // namespace lakesweep

@@ -1,0 +1,55 @@
+#include "service/metrics.h"
+
+#include <prometheus/metric_family.h>
+#include <prometheus/text_serializer.h>
+
+#include <algorithm>
+
+namespace lakesweep::service {
+namespace {
+
+double Seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
+
+int64_t OverdueRows(const TableState& state) {
+  int64_t rows = 0;
+  for (const Json& finding : state.receipt.value("findings", Json::array()))
+    rows += finding.at("overdue_rows").get<int64_t>();
+  return rows;
+}
+
+}  // namespace
+
+std::string RenderMetrics(std::span<const TableOverview> tables, Instant now) {
+  using enum prometheus::MetricType;
+  std::vector<prometheus::MetricFamily> families;
+  const auto add = [&](const char* name, const char* help, prometheus::MetricType type,
+                       const auto& value_of) {
+    auto& family = families.emplace_back(std::string("lakesweep_") + name, help, type);
+    for (const TableOverview& table : tables) {
+      if (table.is_idle) continue;
+      prometheus::ClientMetric& metric = family.metric.emplace_back();
+      metric.label = {{"table", table.name}};
+      metric.gauge.value = metric.counter.value = static_cast<double>(value_of(table.state));
+    }
+  };
+  add("last_success_timestamp_seconds", "When the last whole pass started; 0 if there was none.",
+      Gauge, [](const TableState& state) {
+        return Seconds(state.last_success.value_or(Instant()).time_since_epoch());
+      });
+  add("oldest_overdue_seconds", "For how long the oldest stored row has been overdue.", Gauge,
+      [&](const TableState& state) {
+        return std::max(0.0, Seconds(now - state.deadline.value_or(now)));
+      });
+  add("overdue_rows", "Stored rows that were overdue at the last check.", Gauge, OverdueRows);
+  add("unchecked", "1 if the last check could not see all of the table.", Gauge,
+      [](const TableState& state) { return state.receipt.value("verdict", "") == "unknown"; });
+  add("deleted_rows_total", "Rows that passes have deleted.", Counter,
+      [](const TableState& state) { return state.rows_deleted; });
+  add("reclaimed_bytes_total", "Bytes that passes have removed from storage.", Counter,
+      [](const TableState& state) { return state.bytes_reclaimed; });
+  add("failures_total", "Passes that failed.", Counter,
+      [](const TableState& state) { return state.failures; });
+  return prometheus::TextSerializer().Serialize(families);
+}
+
+}  // namespace lakesweep::service

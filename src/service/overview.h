@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "catalog/catalog.h"
+#include "catalog/principals.h"
+#include "catalog/schedule.h"
+
+namespace lakesweep::service {
+
+struct TableOverview {
+  std::string name;
+  TableState state;
+  // Named in the home, but with nothing for `serve` to do.
+  bool is_idle = false;
+};
+
+// The tables of the home that `viewer` may see, by name. A null viewer sees all. It reads no
+// storage.
+std::vector<TableOverview> ReadOverview(Catalog& catalog, const Rights* viewer);
+
+}  // namespace lakesweep::service

@@ -1,0 +1,49 @@
+#include "service/scheduler.h"
+
+#include "base/text.h"
+
+namespace lakesweep::service {
+
+bool Scheduler::RunNext(Session& session) {
+  std::unique_lock lock(claiming_);
+  const auto state = Schedule(session.catalog().home()).Claim(clock_.Now(), running_);
+  if (!state) return false;
+  running_.insert(state->table);
+  lock.unlock();
+  try {
+    SeeTo(*state, session);
+  } catch (const std::exception& exception) {
+    const Error error = AsError(exception);
+    log_.Warn(Format("[{}] {}: {}", error.error_class(), state->table, error.what()));
+  }
+  lock.lock();
+  running_.erase(state->table);
+  return true;
+}
+
+void Scheduler::SeeTo(const TableState& state, Session& session) {
+  // A new table is first only checked, so that it can queue by its deadline. If that went wrong,
+  // the pass does not wait for it again.
+  if (state.receipt.empty() && state.attempts == 0) {
+    session.Assess(state.table);
+    return Schedule(session.catalog().home()).MakeDue(state.table);
+  }
+  const TablePass pass = session.Tend(state.table);
+  std::vector<std::string> changes;
+  for (const StepReport& step : pass.steps) {
+    if (step.error)
+      log_.Warn(
+          Format("[{}] {}", step.error->error_class(), WithoutPartitionValues(step.error->what())));
+    if (step.has_changes())
+      changes.push_back(Format("{} {}", step.step,
+                               step.rows > 0
+                                   ? Count(step.rows, "row")
+                                   : Count(step.files_removed + step.files_added, "file")));
+  }
+  const Receipt receipt = session.Assess(state.table);
+  log_.Note(Format("{}: {}; the verdict is {}.", pass.table,
+                   changes.empty() ? "no change" : Join(changes, ", "),
+                   ToString(receipt.verdict())));
+}
+
+}  // namespace lakesweep::service

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <mutex>
+#include <set>
+
+#include "catalog/schedule.h"
+#include "sql/session.h"
+
+namespace lakesweep::service {
+
+// Hands the tables that are due to workers, each of which has a session of its own. Thread-safe.
+class Scheduler {
+ public:
+  Scheduler(const Clock& clock, Reporter& log) : clock_(clock), log_(log) {}
+
+  // Sees to the most urgent table that no other worker has. Returns false if none is due.
+  bool RunNext(Session& session);
+
+ private:
+  void SeeTo(const TableState& state, Session& session);
+
+  const Clock& clock_;
+  Reporter& log_;
+  std::mutex claiming_;
+  std::set<Location> running_;
+};
+
+}  // namespace lakesweep::service

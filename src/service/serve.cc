@@ -1,0 +1,57 @@
+#include "service/serve.h"
+
+#include <thread>
+
+#include "lifecycle/deadline.h"
+#include "service/alerting.h"
+#include "service/scheduler.h"
+#include "service/web_server.h"
+#include "storage/stores.h"
+#include "table/own_properties.h"
+
+namespace lakesweep::service {
+namespace {
+
+void Pause(Duration pause, const StopFlag& stop) {
+  const auto end = std::chrono::steady_clock::now() + pause;
+  while (!stop && std::chrono::steady_clock::now() < end)
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+}
+
+}  // namespace
+
+void Serve(ServeOptions options, const Clock& clock, Reporter& log, const StopFlag& stop) {
+  if (!Settings::Parse(options.settings).pass_interval)
+    options.settings.emplace(property::kPassInterval, FormatInterval(kDefaultPassInterval));
+  Home(options.home).database().ForWriting();
+  const WebServer web(options, clock, log, stop);
+  log.Note(Format("Serving on {}", web.address()));
+
+  // `work` says whether it found something to do.
+  const auto repeat = [&](const std::function<bool(Session&)>& work) {
+    Stores store;
+    while (!stop) {
+      try {
+        // Afresh each time, so that changes to the user's catalogs count.
+        Session session(store, clock, log, options.home, options.settings);
+        session.StopOn(stop);
+        while (!stop && work(session)) {
+        }
+      } catch (const std::exception& exception) {
+        log.Warn(AsError(exception).what());
+        Pause(std::chrono::seconds(10), stop);
+      }
+      Pause(std::chrono::seconds(1), stop);
+    }
+  };
+  Scheduler scheduler(clock, log);
+  std::vector<std::jthread> workers(options.workers);
+  for (std::jthread& worker : workers)
+    worker = std::jthread(repeat, [&](Session& session) { return scheduler.RunNext(session); });
+  repeat([&](Session& session) {
+    CheckAlerts(session, clock, log);
+    return false;
+  });
+}
+
+}  // namespace lakesweep::service

@@ -1,0 +1,143 @@
+// Session's passes, and their record in the home.
+
+#include <algorithm>
+#include <ranges>
+
+#include <arrow/table.h>
+
+#include "base/arrow_json.h"
+#include "catalog/schedule.h"
+#include "lifecycle/deadline.h"
+#include "sql/workspace.h"
+#include "table/own_properties.h"
+
+namespace lakesweep {
+namespace {
+
+// The first step is also charged with opening the table.
+void ChargeOpening(const StepReport& whole, std::vector<StepReport>& steps) {
+  StepReport& first = steps.front();
+  first.started = whole.started;
+  first.traffic = whole.traffic;
+  first.cpu_time = whole.cpu_time;
+  for (const StepReport& step : steps | std::views::drop(1)) {
+    first.traffic = first.traffic - step.traffic;
+    first.cpu_time -= step.cpu_time;
+  }
+}
+
+void ExplainFailure(TablePass& pass, PassMode mode) {
+  StepReport& last = pass.steps.back();
+  if (!last.error) return;
+  if (last.step == kDeadlineStep) {
+    last.error = Error(last.error->kind(), last.error->error_class(),
+                       Format("{}: {}", pass.table, last.error->what()));
+    return;
+  }
+  StepReport total{.step = last.step};
+  for (const StepReport& step : pass.steps) {
+    if (mode == PassMode::kDryRun) break;
+    total.rows += step.step == "DELETE" ? step.rows : 0;
+    total.files_removed += step.files_removed;
+    total.files_added += step.files_added;
+  }
+  last.error = InContext(*last.error, pass.table, total);
+}
+
+bool WasInterrupted(const StepReport& step) {
+  return step.error && step.error->error_class() == "INTERRUPTED";
+}
+
+RunOutcome OutcomeOf(const TablePass& pass, const Settings& settings) {
+  RunOutcome outcome{pass.steps.front().started,
+                     pass.interval.value_or(settings.pass_interval.value_or(kDefaultPassInterval))};
+  for (const StepReport& step : pass.steps) {
+    outcome.rows_deleted += step.step == "DELETE" ? step.rows : 0;
+    outcome.bytes_reclaimed +=
+        step.step == "VACUUM" || step.step == "LOG CLEANUP" ? step.bytes_removed : 0;
+    // Trying again does nothing for a deadline that is at risk.
+    if (step.error && step.step != kDeadlineStep)
+      outcome.error =
+          Format("[{}] {}", step.error->error_class(), WithoutPartitionValues(step.error->what()));
+    outcome.was_interrupted = WasInterrupted(step);
+  }
+  return outcome;
+}
+
+}  // namespace
+
+TablePass Session::RunPassOn(const Target& target, PassMode mode) {
+  TablePass pass{target.label};
+  StepReport whole{std::string(kWholePass)};
+  Measure(store_, clock_, whole, [&] {
+    const Location root = pass.address.emplace(target.locate());
+    pass.table = catalog_.DisplayName(root);
+    const auto table = catalog_.Open(root);
+    pass.table_id = table->info().id;
+    pass.interval = PassInterval(table->info().properties);
+    whole.skipped = catalog_.PassSwitchOf(table->info()) == PassSwitch::kDisable;
+    if (whole.skipped) whole.detail = "predictive optimization is disabled";
+    if (!whole.skipped) pass.steps = RunPass(*table, mode, Workspace(*this).context);
+  });
+  if (pass.steps.empty()) pass.steps = {whole};
+  ChargeOpening(whole, pass.steps);
+  ExplainFailure(pass, mode);
+  return pass;
+}
+
+std::vector<TablePass> Session::RunPasses(const std::vector<std::string>& tables, PassMode mode) {
+  std::vector<TablePass> passes;
+  for (const Target& target : ToTargets(tables)) {
+    passes.push_back(RunPassOn(target, mode));
+    if (mode == PassMode::kExecute) Record(passes.back());
+    if (WasInterrupted(passes.back().steps.back())) break;
+  }
+  return passes;
+}
+
+std::optional<StepReport> Session::RefreshIfStreaming(const Location& table) {
+  if (!catalog_.home().IsStreaming(table)) return std::nullopt;
+  StepReport report{"REFRESH"};
+  Measure(store_, clock_, report, [&] {
+    Workspace work(*this);
+    work.scope.progress.step = report.step;
+    const sql::Result loaded =
+        sql::Execute(sql::RefreshStreamingTable{{.path = table.ToString()}}, work.scope);
+    report.rows = CellToJson(*loaded->GetColumnByName("rows")->chunk(0), 0);
+  });
+  return report;
+}
+
+TablePass Session::Tend(const Location& table) {
+  // A stream that fails must not keep its table's rows from expiring.
+  const auto refresh = RefreshIfStreaming(table);
+  TablePass pass = RunPassOn({table.ToString(), [&] { return table; }}, PassMode::kExecute);
+  if (refresh) pass.steps.insert(pass.steps.begin(), *refresh);
+  Record(pass);
+  return pass;
+}
+
+void Session::Record(const TablePass& pass) try {
+  if (!pass.address) return;
+  const Settings settings = Settings::Parse(settings_);
+  const FullName name = catalog_.NameOf(*pass.address);
+  Home& home = catalog_.home();
+  home.database().ForWriting().Transact([&] {
+    History history(home);
+    for (const StepReport& step : pass.steps) {
+      if (step.skipped || (WasInterrupted(step) && !step.has_changes())) continue;
+      Operation operation = ToOperation(step, settings);
+      operation.table = *pass.address;
+      operation.name = name;
+      operation.table_id = pass.table_id;
+      history.Add(operation);
+    }
+    history.ForgetBefore(clock_.Now() - settings.history_retention);
+    Schedule(home).Record(*pass.address, OutcomeOf(pass, settings), clock_.Now());
+  });
+} catch (const Error& error) {
+  reporter_.Warn(
+      Format("The pass on {} is missing from the history: {}", pass.table, error.what()));
+}
+
+}  // namespace lakesweep

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+
+#include "base/time.h"
+#include "datafile/predicate.h"
+
+namespace lakesweep {
+
+// Row values that a table's metadata still holds after the rows have left.
+
+struct TraceQuery {
+  // The rows in question. Null stands for none in particular.
+  const Predicate* predicate = nullptr;
+  // Also those of any other rows that a commit has deleted.
+  bool all_deletions = true;
+};
+
+struct Trace {
+  enum class Kind : uint8_t {
+    kValues,     // The statistics or partition values of one file that is no longer live.
+    kPredicate,  // The literals of one statement or dropped hold.
+  };
+
+  Kind kind = Kind::kValues;
+  // From when a pass can remove it. Nothing if none will.
+  std::optional<Instant> clears;
+};
+
+}  // namespace lakesweep
