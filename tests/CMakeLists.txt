@@ -5,7 +5,7 @@ file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS unit/*.cc)
 add_executable(unit_tests EXCLUDE_FROM_ALL ${unit_sources})
 target_include_directories(unit_tests PRIVATE unit)
 target_compile_options(unit_tests PRIVATE -O0 -Wno-dangling-else)
-target_link_libraries(unit_tests PRIVATE lakesweep_engine GTest::gtest_main)
+target_link_libraries(unit_tests PRIVATE lakesweep_engine GTest::gtest_main httplib::httplib)
 # The sanitizers make each case many times slower, so the longest loops take every seventh there.
 target_compile_definitions(unit_tests
   PRIVATE LAKESWEEP_TEST_STRIDE=$<IF:$<BOOL:${LAKESWEEP_SANITIZE}>,7,1>)

@@ -75,6 +75,8 @@ void Schedule::Record(const Location& table, const RunOutcome& outcome, Instant 
   const Instant next_run = failed
                                ? now + std::min(outcome.interval, PauseAfter(Read(table).attempts))
                                : outcome.started + outcome.interval;
+  if (outcome.was_skipped && !failed)
+    return Update(table, "last_error = '', next_run = ?2, attempts = 0", {ToCell(next_run)});
   Update(table,
          Format("last_run = ?2, last_error = ?3, next_run = ?4, {}",
                 failed ? "failures = failures + 1" : "last_success = ?2, attempts = 0"),

@@ -38,6 +38,8 @@ struct RunOutcome {
   int64_t bytes_reclaimed = 0;
   // It counts as neither a success nor a failure, and the table is still due.
   bool was_interrupted = false;
+  // Passes are disabled.
+  bool was_skipped = false;
 };
 
 // When each table was passed over, how that went, and when it is due again.

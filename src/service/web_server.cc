@@ -103,6 +103,10 @@ class WebServer::Routes {
             return script.append(bytes, size).size() <= kMaxBodyBytes;
           }))
         return RunSql(request, script, response);
+      response.status = 413;
+    });
+    server_.set_error_handler([](const Request& /*request*/, Response& response) {
+      if (response.status != 413) return;
       Fail(Refused("LIMIT_EXCEEDED", "A script over HTTP is at most 1 MiB."), Json::object(),
            response);
       response.status = 413;

@@ -60,6 +60,7 @@ RunOutcome OutcomeOf(const TablePass& pass, const Settings& settings) {
       outcome.error =
           Format("[{}] {}", step.error->error_class(), WithoutPartitionValues(step.error->what()));
     outcome.was_interrupted = WasInterrupted(step);
+    outcome.was_skipped = step.skipped;
   }
   return outcome;
 }

@@ -90,6 +90,11 @@ class Lakesweep:
     def run(self, *arguments, **options):
         return self("--json", "run", *arguments, **options)
 
+    def verify(self, table, *arguments, **options):
+        """The receipt, with its findings by place."""
+        [receipt] = self("--json", "verify", table, *arguments, **options).rows
+        return receipt | {"findings": {each["place"]: each for each in receipt["findings"]}}
+
     def set_policy(self, table, days=30, column="created_at", **options):
         statement = f"ALTER TABLE {ref(table)} DELETE ROWS {days} DAYS AFTER {column}"
         return self.sql(statement, **options)

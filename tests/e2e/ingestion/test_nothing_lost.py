@@ -66,7 +66,7 @@ def test_one_odd_file_among_many_tiny_ones_affects_only_itself(stream):
     assert "100.json: Line 2" in failure
     data = stream.data()
     assert sorted(data["id"].drop_null().to_pylist()) == [n for n in range(400) if n != 100]
-    [rescued] = data[RESCUED].drop_null().to_pylist()
+    [rescued] = filter(None, data[RESCUED].to_pylist())
     assert "300.json" in rescued
 
 

@@ -115,6 +115,13 @@ void World::RivalPass() {
   if (!failure.empty()) throw std::logic_error("The rival failed: " + failure);
 }
 
+Receipt World::Verify(const VerifyOptions& options) {
+  Reporter silent;
+  return Session(store_, clock_, silent, scratch_.path() / "empty-home", settings_)
+      .Verify({root_.ToString()}, options)
+      .at(0);
+}
+
 std::vector<StepReport> World::PassOn(Executor& executor) {
   Reporter silent;
   const TableOpener open = [&](const Location& root) {

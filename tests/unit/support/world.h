@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "lifecycle/pass.h"
+#include "sql/session.h"
 #include "support/test_store.h"
 
 namespace lakesweep::test {
@@ -50,6 +51,7 @@ class World {
   // `$t` stands for the table.
   void Sql(std::string statements);
   void RivalPass();
+  Receipt Verify(const VerifyOptions& options = {});
   std::unique_ptr<Table> Open();
 
   // These go through `store()`.
