@@ -8,6 +8,9 @@
 namespace lakesweep {
 namespace {
 
+// A table that was never checked comes first, to get a deadline.
+constexpr const char* kByUrgency = "ORDER BY receipt IS NOT NULL, deadline NULLS LAST, location";
+
 // The first retry comes at once. The pauses then double from a minute.
 Duration PauseAfter(int64_t attempts) {
   if (attempts <= 1) return Duration(0);
@@ -20,11 +23,10 @@ Duration PauseAfter(int64_t attempts) {
 void Schedule::Visit(const std::string& tables, const Sqlite::Row& parameters,
                      const std::function<void(TableState)>& visit) {
   const auto count = [](const std::string& cell) { return ParseNumber<int64_t>(cell).value_or(0); };
-  for (const Sqlite::Row& row :
-       home_.database().ForReading().Run(Format("SELECT * FROM ({}) LEFT JOIN table_states USING "
-                                                "(location) ORDER BY deadline, location",
-                                                tables),
-                                         parameters)) {
+  for (const Sqlite::Row& row : home_.database().ForReading().Run(
+           Format("SELECT * FROM ({}) LEFT JOIN table_states USING (location) {}", tables,
+                  kByUrgency),
+           parameters)) {
     visit({Location::Parse(row[0]), TimeOfCell(row[1]), TimeOfCell(row[2]), TimeOfCell(row[3]),
            count(row[4]), row[5], count(row[6]), count(row[7]), count(row[8]), TimeOfCell(row[9]),
            row[10].empty() ? Json::object() : ParseJson(row[10], "a stored receipt")});
@@ -52,15 +54,15 @@ std::vector<TableState> Schedule::ReadScheduled() {
   return states;
 }
 
-std::optional<TableState> Schedule::Claim(Instant now, const std::set<Location>& except) {
+std::optional<TableState> Schedule::Claim(Instant due_by, Instant now,
+                                          const std::set<Location>& except) {
   std::optional<TableState> first;
-  // A table that was never checked has no deadline, and so sorts first.
-  Visit(
-      "SELECT location FROM scheduled_tables LEFT JOIN table_states USING (location)"
-      "  WHERE next_run IS NULL OR next_run <= ? ORDER BY deadline, location LIMIT ?",
-      {ToCell(now), std::to_string(except.size() + 1)}, [&](TableState state) {
-        if (!first && !except.contains(state.table)) first = std::move(state);
-      });
+  Visit(Format("SELECT location FROM scheduled_tables LEFT JOIN table_states USING (location) "
+               "WHERE next_run IS NULL OR next_run <= ? {} LIMIT ?",
+               kByUrgency),
+        {ToCell(due_by), std::to_string(except.size() + 1)}, [&](TableState state) {
+          if (!first && !except.contains(state.table)) first = std::move(state);
+        });
   if (first)
     Update(first->table, "attempts = attempts + 1, next_run = ?2",
            {ToCell(now + PauseAfter(first->attempts + 1))});
@@ -72,15 +74,17 @@ void Schedule::Record(const Location& table, const RunOutcome& outcome, Instant 
          {std::to_string(outcome.rows_deleted), std::to_string(outcome.bytes_reclaimed)});
   if (outcome.was_interrupted) return MakeDue(table);
   const bool failed = !outcome.error.empty();
-  const Instant next_run = failed
-                               ? now + std::min(outcome.interval, PauseAfter(Read(table).attempts))
-                               : outcome.started + outcome.interval;
-  if (outcome.was_skipped && !failed)
-    return Update(table, "last_error = '', next_run = ?2, attempts = 0", {ToCell(next_run)});
+  const TableState state = Read(table);
+  const Instant next_run = failed ? now + std::min(outcome.interval, PauseAfter(state.attempts))
+                                  : outcome.started + outcome.interval;
+  // Otherwise a statement has made it due again since the claim.
+  if (state.next_run || !outcome.was_claimed) Update(table, "next_run = ?2", {ToCell(next_run)});
   Update(table,
-         Format("last_run = ?2, last_error = ?3, next_run = ?4, {}",
-                failed ? "failures = failures + 1" : "last_success = ?2, attempts = 0"),
-         {ToCell(outcome.started), outcome.error, ToCell(next_run)});
+         failed ? "last_error = ?2, failures = failures + 1" : "last_error = ?2, attempts = 0",
+         {outcome.error});
+  if (!outcome.was_skipped)
+    Update(table, failed ? "last_run = ?2" : "last_run = ?2, last_success = ?2",
+           {ToCell(outcome.started)});
 }
 
 void Schedule::Record(const Location& table, const Receipt& receipt) {

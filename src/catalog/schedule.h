@@ -40,6 +40,7 @@ struct RunOutcome {
   bool was_interrupted = false;
   // Passes are disabled.
   bool was_skipped = false;
+  bool was_claimed = false;
 };
 
 // When each table was passed over, how that went, and when it is due again.
@@ -51,9 +52,10 @@ class Schedule {
   // Of the enrolled and the streaming tables.
   std::vector<TableState> ReadScheduled();
 
-  // The state of the due table with the nearest deadline. The attempt is noted at once, so that a
-  // table that kills the process is backed off like one that fails.
-  std::optional<TableState> Claim(Instant now, const std::set<Location>& except);
+  // Of the tables that were due by `due_by`, the one with the nearest deadline. The attempt is
+  // noted
+  // at once, so that a table that kills the process is backed off like one that fails.
+  std::optional<TableState> Claim(Instant due_by, Instant now, const std::set<Location>& except);
   void Record(const Location& table, const RunOutcome& outcome, Instant now);
   void Record(const Location& table, const Receipt& receipt);
   void MakeDue(const Location& table);

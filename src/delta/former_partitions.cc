@@ -32,11 +32,12 @@ FileAction ActionFromFolders(const Location& file, const Location& root) {
   return action;
 }
 
-// Leaves out the columns of which it has no usable value.
+// Leaves out the columns of which it has no usable value. The table may have been partitioned by
+// others then.
 Constants KnownConstants(const TableConfig& config, const FileAction& action) {
   const PartitionCodec codec(config, ZonelessTime::kUtc);
   Constants constants;
-  for (const Field& column : config.partition_columns) {
+  for (const Field& column : config.layout->schema) {
     const auto is_its = [&](const auto& pair) {
       return EqualsIgnoreCase(pair.first, column.stored_name);
     };
@@ -54,7 +55,7 @@ Constants KnownConstants(const TableConfig& config, const FileAction& action) {
 
 std::vector<Constants> ReadFormerPartitions(const DeltaLog& log, std::span<const Location> files) {
   std::vector<Constants> partitions(files.size());
-  if (log.config().partition_columns.empty()) return partitions;
+
   std::multimap<Location, size_t> open;
   for (size_t i = 0; i < files.size(); ++i) open.emplace(files[i], i);
   const auto learn = [&](const FileAction& action) {

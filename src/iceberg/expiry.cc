@@ -15,6 +15,7 @@ namespace {
 using Claim = LedgerEntry::State;
 
 constexpr std::string_view kJournalName = "expiring.json";
+constexpr std::string_view kImportedName = "imported.json";
 constexpr std::array kStatisticsLists = {"statistics", "partition-statistics"};
 constexpr LedgerEntry kPastRetention{Claim::kRemoved, Instant()};
 
@@ -61,11 +62,21 @@ bool IsGone(int64_t snapshot, const Metadata& table, const Retention& retention)
   return retention.expired.contains(snapshot) || !table.snapshots.contains(snapshot);
 }
 
-std::vector<std::string> ReadJournal(const State& state, const Location& root) {
-  const auto journal = ReadOwnFile(state.store, OwnFile(root, kJournalName));
+std::vector<std::string> ReadJournal(const State& state, const Location& root,
+                                     std::string_view name = kJournalName) {
+  const auto journal = ReadOwnFile(state.store, OwnFile(root, name));
   // Another table in this place may have left it.
   if (!journal || journal->value("table", "") != state.table->uuid) return {};
   return journal->at("files");
+}
+
+// Once their snapshots have expired, nothing else tells `verify` that these files held the table's
+// rows.
+void RememberImported(const State& state, const Location& root, std::set<std::string> files) {
+  if (files.empty()) return;
+  files.insert_range(ReadJournal(state, root, kImportedName));
+  WriteOwnFileIfAllowed(state.store, OwnFile(root, kImportedName),
+                        {{"table", state.table->uuid}, {"files", files}});
 }
 
 void ClaimMetadata(const State& state, const Metadata& table,
@@ -216,7 +227,7 @@ FileLedger ReadLedger(const State& state, Reach& reach, Instant cutoff, LedgerSc
            std::ranges::any_of(Split(key, '/'),
                                [&](std::string_view name) { return hidden.Hides(name); });
   };
-  int64_t imported = 0;
+
   for (const auto& [file, entry] : claims.files) {
     const auto key = file.RelativeTo(root);
     if (key && !(entry == kPastRetention && IsIn(file, own_folders) && is_out_of_sight(*key))) {
@@ -232,13 +243,16 @@ FileLedger ReadLedger(const State& state, Reach& reach, Instant cutoff, LedgerSc
     } else if (IsIn(file, own_folders)) {
       ledger.due_elsewhere.push_back(file);
     } else {
-      ++imported;
+      ledger.imported.push_back(file);
     }
   }
-  if (imported > 0)
+  if (!ledger.imported.empty())
     ledger.remarks.push_back(
         Format("{} outside the table's folders stay, since they may be someone else's",
-               Count(imported, "expired file")));
+               Count(std::ssize(ledger.imported), "expired file")));
+  if (scope == LedgerScope::kAllHistory)
+    ledger.imported.append_range(ReadJournal(state, root, kImportedName) |
+                                 std::views::transform(ToLocation));
   return ledger;
 }
 
@@ -265,11 +279,14 @@ void CommitExpiry(State& state, Reach& reach, Instant cutoff) {
     const auto own_folders = OwnFolders(state);
     std::vector<std::string> remarks;
     const Claims claims = ClaimAll(state, reach, retention, cutoff, remarks);
-    Json due = Json::array();
+    std::set<std::string> due;
+    std::set<std::string> imported;
     for (const auto& [file, entry] : claims.files) {
-      if (entry == kPastRetention && (file.RelativeTo(claims.root) || IsIn(file, own_folders)))
-        due.push_back(file.ToString());
+      if (entry == kPastRetention)
+        (file.RelativeTo(claims.root) || IsIn(file, own_folders) ? due : imported)
+            .insert(file.ToString());
     }
+    RememberImported(state, claims.root, std::move(imported));
     WriteOwnFileIfAllowed(state.store, OwnFile(claims.root, kJournalName),
                           {{"table", table.uuid}, {"files", std::move(due)}});
     return updates;

@@ -3,8 +3,10 @@
 #include <ranges>
 #include <unordered_set>
 
+#include "base/text.h"
 #include "iceberg/bounds.h"
 #include "iceberg/retention.h"
+#include "table/own_properties.h"
 
 namespace lakesweep::iceberg {
 namespace {
@@ -20,6 +22,26 @@ bool MayMatch(const Predicate& predicate, const PartitionSpec& spec, const Field
   std::ranges::transform(predicate.columns, bounds.begin(),
                          [&](const Field& column) { return BoundsInFile(column, spec, file); });
   return predicate.Judge(bounds) != Match::kNone;
+}
+
+// The predicates of dropped holds on these columns, which earlier metadata files still have.
+std::set<std::string> ReadDroppedHolds(const State& state, const Schema& columns) {
+  std::set<std::string> dropped;
+  for (const Json& earlier : state.table->json["metadata-log"]) {
+    const std::string file = earlier.at("metadata-file");
+    if (!state.store.Stat(ToLocation(file))) continue;
+    const MetadataPtr metadata = Metadata::Read(state.store, file);
+    for (const auto& [name, where] : metadata->properties) {
+      const auto is_named = [&](const Field& column) {
+        return Lower(where).contains(Lower(column.name));
+      };
+      if (name.starts_with(property::kHoldPrefix) &&
+          FindProperty(state.table->properties, name) != where &&
+          std::ranges::any_of(columns, is_named))
+        dropped.insert(where);
+    }
+  }
+  return dropped;
 }
 
 }  // namespace
@@ -78,6 +100,9 @@ std::vector<Trace> ReadTraces(const State& state, const TraceQuery& query) {
   for (const Instant clears : former | std::views::values)
     traces.push_back(
         {Trace::Kind::kValues, clears == kNever ? std::nullopt : std::optional(clears)});
+  if (query.predicate != nullptr && !query.all_deletions)
+    traces.resize(traces.size() + ReadDroppedHolds(state, query.predicate->columns).size(),
+                  {Trace::Kind::kPredicate});
   // A manifest that no snapshot has is an orphan, and may describe anything.
   constexpr std::chrono::days kOrphanMinAge(3);
   for (const ObjectInfo& file : state.store.ListFolder(ToLocation(table.MetadataFolder()))) {

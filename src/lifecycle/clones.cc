@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/uuid.h"
+#include "lifecycle/holds.h"
 #include "table/own_files.h"
 
 namespace lakesweep {
@@ -63,7 +64,10 @@ void Register(const Location& clone, const std::vector<Location>& borrowed,
 }
 
 std::vector<Location> ReadBorrowed(const Table& table, const Context& context) {
-  const Instant cutoff = context.clock.Now() - table.file_retention();
+  // Under a hold, a file that the clone has removed may store the last copy of a held row.
+  const Instant cutoff = ReadHolds(table.info().properties).empty()
+                             ? context.clock.Now() - table.file_retention()
+                             : Instant();
   return table.ReadLedger(cutoff, LedgerScope::kAllHistory).value_or(FileLedger()).borrowed;
 }
 
@@ -106,6 +110,8 @@ std::unordered_set<std::string> ReadClonesNeeds(const Location& root, const Cont
       if (const auto clone = context.open_table(registration.clone)) {
         clone->Require(Access::kVacuum);
         for (const Location& file : ReadBorrowed(*clone, context)) need(file);
+        if (ReadHolds(clone->info().properties).empty()) continue;
+        for (const std::string& file : registration.files) need(root.ResolveUri(file));
         continue;
       }
     } catch (const Error& error) {

@@ -27,13 +27,17 @@ std::shared_ptr<const Predicate> CompileAny(const Holds& holds, const Schema& sc
                 DescribeHolds(holds), error.what());
 }
 
-int64_t CountLiveRows(const Table& table, const Holds& holds, const Context& context) {
-  RowPlan plan{.predicate = CompileAny(holds, table.info().layout->schema, context)};
+// Those that have a live row under a hold.
+std::vector<LiveFile> SelectHeldFiles(const Table& table, const Context& context) {
+  RowPlan plan{.predicate = CompileHolds(table, context)};
+  if (!plan.predicate) return {};
   plan.files = table.SelectFiles({.predicate = plan.predicate.get()});
-  int64_t rows = 0;
-  for (const FileResult& result : CountRows(table, context, plan, plan.files))
-    rows += result ? result->rows : 0;
-  return rows;
+  std::vector<LiveFile> held;
+  for (const auto& [file, result] :
+       std::views::zip(plan.files, CountRows(table, context, plan, plan.files))) {
+    if (result) held.push_back(file);
+  }
+  return held;
 }
 
 }  // namespace
@@ -97,12 +101,23 @@ void SpareHeldFiles(const Table& table, const Context& context, VacuumPlan& plan
 }
 
 void RequireHeldRowsIn(const Table& earlier, const Table& current, const Context& context) {
-  for (const auto& hold : ReadHolds(current.info().properties)) {
-    if (CountLiveRows(earlier, {hold}, context) >= CountLiveRows(current, {hold}, context))
-      continue;
-    throw Refused("ROWS_ON_HOLD", "That version lacks rows that are under {}. Choose a later one.",
-                  DescribeHolds({hold}));
+  const std::vector<LiveFile> held = SelectHeldFiles(current, context);
+  if (held.empty()) return;
+  std::set<std::string> same;
+  std::set<Location> whole;
+  for (const LiveFile& file : earlier.SelectFiles({})) {
+    same.insert(file.handle);
+    if (!file.recipe.deletes && file.recipe.delete_files.empty())
+      whole.insert(file.recipe.location);
   }
+  const auto stays = [&](const LiveFile& file) {
+    return same.contains(file.handle) || whole.contains(file.recipe.location);
+  };
+  if (std::ranges::all_of(held, stays)) return;
+  throw Refused("ROWS_ON_HOLD",
+                "That version lacks a file with rows under {}. Copy rows back with INSERT … SELECT "
+                "… VERSION AS OF instead.",
+                DescribeHolds(ReadHolds(current.info().properties)));
 }
 
 }  // namespace lakesweep

@@ -23,7 +23,7 @@ std::shared_ptr<const Predicate> CompileHolds(const Table& table, const Context&
 // Takes the files that store a held row out of the plan, and those that cannot be read.
 void SpareHeldFiles(const Table& table, const Context& context, VacuumPlan& plan);
 
-// Refuses to go back to a version that has fewer rows under a hold.
+// Refuses to go back to a version that may lack a row under a hold.
 void RequireHeldRowsIn(const Table& earlier, const Table& current, const Context& context);
 
 }  // namespace lakesweep

@@ -27,8 +27,9 @@ void RequireUnderstood(const ScanTask& task, const DataFile& file) {
   for (const auto& predicate : {task.sought, task.held}) {
     if (!predicate) continue;
     for (const Field& column : predicate->columns) {
-      if (std::ranges::contains(task.partition_columns, column.name) && !is_stored(column) &&
-          file.FindConstant(column) == nullptr)
+      const bool is_partition = std::ranges::contains(task.partition_columns, column.name) ||
+                                task.file.location.key().contains("/" + column.name + "=");
+      if (is_partition && !is_stored(column) && file.FindConstant(column) == nullptr)
         throw Failed("UNKNOWN_PARTITION", "Nothing tells its value of {}.", column.name);
     }
   }

@@ -26,10 +26,12 @@ Error Translate(std::string_view message) {
   const std::string_view cause =
       Trim(message.substr(0, std::min(message.find("\nLINE "), message.find("\n\t"))));
   if (kind == "Parser Error") {
-    // A string may be a row value.
-    const size_t string = cause.find("\"'");
-    return BadUsage("PARSE_SYNTAX_ERROR", "{}{}.", cause.substr(0, string),
-                    string == std::string_view::npos ? "" : "a string");
+    // A literal may be a row value.
+    const size_t quote = cause.find('"');
+    const bool is_literal =
+        quote + 1 < cause.size() && std::string_view("'.0123456789").contains(cause[quote + 1]);
+    return BadUsage("PARSE_SYNTAX_ERROR", "{}{}.", is_literal ? cause.substr(0, quote) : cause,
+                    is_literal ? "a literal" : "");
   }
   if (cause.starts_with("Binder Error: Referenced column"))
     return Failed("UNRESOLVED_COLUMN", "{}", cause);

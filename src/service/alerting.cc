@@ -29,8 +29,12 @@ void Fire(const Alert& alert, const arrow::Table& rows, Instant now) {
        {"time", FormatTime(now) + "Z"},
        {"row_count", rows.num_rows()},
        {"rows", RowsToJson(*rows.Slice(0, kMostRows))}});
-  const remote::HttpReply reply =
-      remote::SendHttp({"POST", AddressOf(alert), {{"content-type", "application/json"}}, body});
+  const remote::HttpReply reply = remote::SendHttp({"POST",
+                                                    AddressOf(alert),
+                                                    {{"content-type", "application/json"}},
+                                                    body,
+                                                    std::nullopt,
+                                                    std::chrono::seconds(10)});
   if (reply.status / 100 == 2) return;
   throw Retryable(
       "WEBHOOK_FAILED", "The webhook {}.",
@@ -56,6 +60,7 @@ void CheckAlerts(Session& session, const Clock& clock, Reporter& log) {
       alert.last_error.clear();
     } catch (const std::exception& exception) {
       const Error error = AsError(exception);
+      if (error.error_class() == "INTERRUPTED") return;
       alert.next_run = now + std::min<Duration>(alert.every, std::chrono::minutes(1));
       alert.last_error =
           Format("[{}] {}", error.error_class(), WithoutPartitionValues(error.what()));

@@ -6,7 +6,14 @@ namespace lakesweep::service {
 
 bool Scheduler::RunNext(Session& session) {
   std::unique_lock lock(claiming_);
-  const auto state = Schedule(session.catalog().home()).Claim(clock_.Now(), running_);
+  Schedule schedule(session.catalog().home());
+  const Instant now = clock_.Now();
+  if (round_started_ == Instant()) round_started_ = now;
+  auto state = schedule.Claim(round_started_, now, running_);
+  if (!state) {
+    round_started_ = now;
+    state = schedule.Claim(now, now, running_);
+  }
   if (!state) return false;
   running_.insert(state->table);
   lock.unlock();

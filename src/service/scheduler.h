@@ -23,6 +23,8 @@ class Scheduler {
   Reporter& log_;
   std::mutex claiming_;
   std::set<Location> running_;
+  // All that were due by then get their turn before any gets a second, so that none starves.
+  Instant round_started_;
 };
 
 }  // namespace lakesweep::service

@@ -55,6 +55,9 @@ void Apply(DropColumns drop, bool if_exists, Table& table, Scope& scope) {
   std::erase_if(drop.paths,
                 [&](const ColumnPath& path) { return if_exists && !HasColumn(schema, path); });
   if (drop.paths.empty()) return;
+  if (const Holds holds = ReadHolds(table.info().properties); !holds.empty())
+    throw Refused("ROWS_ON_HOLD", "The rows under {} would lose their values.",
+                  DescribeHolds(holds));
   for (const ColumnPath& path : drop.paths) RequireUnusedColumn(table, path);
   table.Alter(drop);
   scope.context.reporter.Note(

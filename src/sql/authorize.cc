@@ -63,7 +63,12 @@ class Gate {
   }
   void operator()(const Insert& statement) const { Require(Privilege::kModify, statement.table); }
   void operator()(const Reorg& statement) const { Require(Privilege::kModify, statement.table); }
-  void operator()(const Vacuum& statement) const { Require(Privilege::kModify, statement.table); }
+  void operator()(const Vacuum& statement) const {
+    Require(Privilege::kModify, statement.table);
+    // It could make another writer's new file look old.
+    if (!statement.inventory.empty())
+      throw Refused("PERMISSION_DENIED", "An inventory is taken only on the command line.");
+  }
   void operator()(const SwitchNamespace& statement) const {
     Require(Privilege::kModify, statement.name_space);
   }

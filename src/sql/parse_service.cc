@@ -13,8 +13,8 @@ constexpr const char* kFailedSteps =
     "operation_metrics['error'] AS error FROM system.lakesweep.new_operations WHERE "
     "operation_status <> 'SUCCESSFUL'";
 constexpr const char* kOverdueTables =
-    "SELECT table_name, verdict, deadline, checked_at FROM system.lakesweep.tables WHERE verdict = "
-    "'overdue' OR deadline < now()";
+    "SELECT table_name, verdict, deadline, checked_at FROM system.lakesweep.tables WHERE verdict "
+    "IN ('overdue', 'unknown') OR deadline < now()";
 
 NamespaceRef TakeSecurable(Cursor& in) {
   if (in.Peek(1).IsAny({"to", "from"}) || in.Peek(1).text.empty()) {

@@ -94,7 +94,7 @@ class Session {
   std::optional<StepReport> RefreshIfStreaming(const Location& table);
   Receipt VerifyOne(const Target& target, const VerifyOptions& options);
   // A home that cannot be written only draws a warning.
-  void Record(const TablePass& pass);
+  void Record(const TablePass& pass, bool was_claimed);
 
   ObjectStore& store_;
   const Clock& clock_;

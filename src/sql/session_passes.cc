@@ -90,7 +90,7 @@ std::vector<TablePass> Session::RunPasses(const std::vector<std::string>& tables
   std::vector<TablePass> passes;
   for (const Target& target : ToTargets(tables)) {
     passes.push_back(RunPassOn(target, mode));
-    if (mode == PassMode::kExecute) Record(passes.back());
+    if (mode == PassMode::kExecute) Record(passes.back(), /*was_claimed=*/false);
     if (WasInterrupted(passes.back().steps.back())) break;
   }
   return passes;
@@ -114,11 +114,11 @@ TablePass Session::Tend(const Location& table) {
   const auto refresh = RefreshIfStreaming(table);
   TablePass pass = RunPassOn({table.ToString(), [&] { return table; }}, PassMode::kExecute);
   if (refresh) pass.steps.insert(pass.steps.begin(), *refresh);
-  Record(pass);
+  Record(pass, /*was_claimed=*/true);
   return pass;
 }
 
-void Session::Record(const TablePass& pass) try {
+void Session::Record(const TablePass& pass, bool was_claimed) try {
   if (!pass.address) return;
   const Settings settings = Settings::Parse(settings_);
   const FullName name = catalog_.NameOf(*pass.address);
@@ -134,7 +134,9 @@ void Session::Record(const TablePass& pass) try {
       history.Add(operation);
     }
     history.ForgetBefore(clock_.Now() - settings.history_retention);
-    Schedule(home).Record(*pass.address, OutcomeOf(pass, settings), clock_.Now());
+    RunOutcome outcome = OutcomeOf(pass, settings);
+    outcome.was_claimed = was_claimed;
+    Schedule(home).Record(*pass.address, outcome, clock_.Now());
   });
 } catch (const Error& error) {
   reporter_.Warn(

@@ -48,6 +48,8 @@ struct FileLedger {
   int64_t expiring_versions = 0;
   // The table's own files outside its root that are past the retention.
   std::vector<Location> due_elsewhere;
+  // Files that were imported from elsewhere and have left the table. No vacuum takes them.
+  std::vector<Location> imported;
   // Why a file that is not named here may still be somebody's.
   std::optional<std::string> orphans_in_doubt;
   // What keeps files beyond the retention.

@@ -89,7 +89,7 @@ def test_hold_counts_from_an_empty_home(lakesweep, deltalake, table, tmp_path):
         "ALTER TABLE {} UNSET TBLPROPERTIES ('lakesweep.hold.h')",
         "ALTER TABLE {} SET HOLD h WHERE id = 2",
         "ALTER TABLE {} SET HOLD other WHERE id IN (SELECT 1)",
-        "ALTER TABLE {} DROP COLUMN id",
+        "ALTER TABLE {} DROP COLUMN note",
         "ALTER TABLE {} RENAME COLUMN id TO number",
         "RESTORE TABLE {} TO VERSION AS OF 0",
     ],
@@ -102,6 +102,16 @@ def test_hold_cannot_be_got_round(lakesweep, table, statement):
     before = storage.fingerprint(table)
     lakesweep.sql(statement.format(ref(table)), expect=Exit.REFUSED)
     assert storage.fingerprint(table) == before
+
+
+def test_hold_on_a_former_partition_column_keeps_its_files(lakesweep, deltalake, table):
+    deltalake.create(table, events([1, 1]), NO_RETENTION, partition_by=["region"])
+    deltalake._write(
+        table, events([1]), mode="overwrite", schema_mode="overwrite", partition_by=["id"]
+    )
+    lakesweep.sql(f"ALTER TABLE {ref(table)} SET HOLD h WHERE region = 'us'")
+    lakesweep.run(table)
+    assert {file.parent.name for file in storage.data_files(table)} == {"region=us", "id=0"}
 
 
 def test_hold_on_a_column_that_another_engine_dropped_stops_the_pass(lakesweep, deltalake, table):

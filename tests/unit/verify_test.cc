@@ -216,6 +216,51 @@ TEST(Holds, KeepRowsAndTheFilesThatStoreThemFromEveryCommand) {
   }
 }
 
+TEST(Verify, SoftDeletedRowOfARequestBecomesOverdue) {
+  for (const Properties& properties : {Properties{kVectors}, Properties{Iceberg(3), kVectors}}) {
+    World world(properties);
+    world.AppendAged(0, {1, 1, 1});
+    world.Sql("DELETE FROM $t WHERE id = 0");
+    world.clock().Advance(days(14));
+    world.Sql("DELETE FROM $t WHERE id = 1");
+    EXPECT_EQ(world.Verify({"id = 0"}).verdict(), Verdict::kOverdue);
+    EXPECT_EQ(world.Verify({"id = 1"}).verdict(), Verdict::kPending);
+  }
+}
+
+TEST(Verify, DeclaredDeadlineCountsEvenIfTheExpiryIsLater) {
+  World world(Properties{{"lakesweep.deadlineDays", "20"}});
+  world.AppendAged(0, {25});
+  EXPECT_EQ(world.Verify().verdict(), Verdict::kOverdue);
+}
+
+TEST(Verify, NestedTableIsNotPassedOverInSilence) {
+  World world;
+  std::filesystem::create_directories(world.root().Child("_backup/_delta_log").ToString());
+  EXPECT_EQ(world.Verify().verdict(), Verdict::kUnknown);
+}
+
+TEST(Holds, RestoreMayNotSwapOneHeldRowForAnother) {
+  World world;
+  world.AppendAged(1, {1});
+  world.Sql("DELETE FROM $t WHERE id = 1");
+  world.AppendAged(2, {1});
+  world.Sql("ALTER TABLE $t SET HOLD all_ids WHERE id > 0");
+  EXPECT_THROW(world.Sql("RESTORE $t TO VERSION AS OF 1"), Error);
+  EXPECT_EQ(world.LiveIds(), Ids{2});
+}
+
+TEST(Holds, OneOnACloneKeepsTheSourcesFiles) {
+  World world(Properties{kNoRetention});
+  world.AppendAged(7, {1});
+  world.Sql(
+      Format("CREATE TABLE '{0}' SHALLOW CLONE $t; DELETE FROM '{0}' WHERE TRUE; ALTER TABLE '{0}' "
+             "SET HOLD h WHERE id = 7; DELETE FROM $t WHERE TRUE",
+             world.Beside("clone")));
+  PassAfter(world, 1);
+  EXPECT_TRUE(world.StoredIds().contains(7));
+}
+
 TEST(Holds, OneThatIsSetDuringAPassStillCounts) {
   World world(Properties{kNoRetention});
   world.AppendAged(0, {kOverdueAge, kOverdueAge, kNeverDue});

@@ -41,6 +41,9 @@ Advice AdviceFor(const Table& table, const std::vector<std::string>& remarks, bo
     case Place::kHiddenFolders:
       return {"files under a name that starts with _ or ., which VACUUM leaves alone",
               "Delete them by hand."};
+    case Place::kImportedFiles:
+      return {"files outside the table's folder, which may be someone else's",
+              "Delete them by hand. _lakesweep/imported.json lists them."};
     case Place::kClones:
       return {"a shallow clone still needs the files",
               "Run a pass on the clone, and after its retention one on this table."};
@@ -56,7 +59,8 @@ Advice AdviceFor(const Table& table, const std::vector<std::string>& remarks, bo
               is_delta ? "Run a pass now, and one after the log retention." : pass};
     case Place::kPredicates:
       return {"the log has the literals of other engines' statements, or of dropped holds",
-              "Run a pass now, and one after the log retention."};
+              is_delta ? "Run a pass now, and one after the log retention."
+                       : "They go when a later pass expires a snapshot."};
     case Place::kUnchecked:
       break;
   }

@@ -16,10 +16,10 @@ std::string_view ToString(Verdict verdict) {
 
 std::string_view ToString(Place place) {
   static constexpr std::array kNames = {
-      "live files",     "deletion vectors",  "delete files",        "dropped columns",
-      "removed files",  "change feed",       "orphaned files",      "hidden folders",
-      "shallow clones", "tags and branches", "old object versions", "metadata",
-      "predicates",     "unchecked"};
+      "live files",     "deletion vectors", "delete files",      "dropped columns",
+      "removed files",  "change feed",      "orphaned files",    "hidden folders",
+      "imported files", "shallow clones",   "tags and branches", "old object versions",
+      "metadata",       "predicates",       "unchecked"};
   return kNames.at(std::to_underlying(place));
 }
 

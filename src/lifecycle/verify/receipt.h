@@ -26,6 +26,7 @@ enum class Place : uint8_t {
   kChangeFeed,
   kOrphans,
   kHiddenFolders,
+  kImportedFiles,
   kClones,
   kTagsAndBranches,
   kOldVersions,

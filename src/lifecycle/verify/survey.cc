@@ -53,8 +53,16 @@ class Surveyor {
       if (ledger_.files.contains(file.key) || territory.Contains(file.key)) Consider(file);
     }
     for (const Location& file : ledger_.borrowed)
-      ConsiderOutside(file, now_ + table_.file_retention());
-    for (const Location& file : ledger_.due_elsewhere) ConsiderOutside(file, now_);
+      ConsiderOutside(file, {Place::kRemovedFiles, now_, now_ + table_.file_retention()});
+    for (const Location& file : ledger_.due_elsewhere)
+      ConsiderOutside(file, {Place::kRemovedFiles, now_, now_});
+    for (const Location& file : ledger_.imported) ConsiderOutside(file, {Place::kImportedFiles});
+    if (links == 0 && !territory.foreign().empty()) {
+      survey_.findings.push_back(
+          Unchecked(Format("{} inside this one's folder, perhaps a copy",
+                           Count(std::ssize(territory.foreign()), "other table")),
+                    "Move it elsewhere, and check it by itself."));
+    }
     if (links > 0) {
       survey_.findings.push_back(
           Unchecked(Format("{} not followed", Count(links, "link or special file")),
@@ -86,11 +94,11 @@ class Surveyor {
     }
   }
 
-  void ConsiderOutside(const Location& file, Instant clears) {
+  void ConsiderOutside(const Location& file, const Standing& standing) {
     if (data_files_.contains(file) || !MayHoldRows(table_, file, 1) ||
         !outside_.insert(file).second || !context_.store.Stat(file))
       return;
-    Add({file}, {Place::kRemovedFiles, now_, clears});
+    Add({file}, standing);
   }
 
   Standing StandingOf(const ObjectInfo& file) const {

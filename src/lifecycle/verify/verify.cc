@@ -1,6 +1,7 @@
 #include "lifecycle/verify/verify.h"
 
 #include <ranges>
+#include <set>
 #include <unordered_set>
 
 #include "base/text.h"
@@ -32,7 +33,9 @@ class Verifier {
     if (!request.where)
       policy_ = Policy::Read(table.info().properties, table.info().layout->schema);
     if (!policy_) return;
-    pattern_.sought = std::make_shared<Predicate>(policy_->ExpiredAt(now_));
+    // The expiry may have been raised past the declared deadline.
+    pattern_.sought = std::make_shared<Predicate>(
+        policy_->ExpiredAt(std::max(now_, now_ - GracePeriod(table, *policy_))));
     pattern_.overdue_below =
         std::get<int64_t>(policy_->ExpiredAt(now_ - GracePeriod(table, *policy_)).condition.value);
   }
@@ -43,6 +46,7 @@ class Verifier {
     Survey survey = Survey::Take(table_, files, context_);
     receipt_.files_listed = survey.files_listed;
     CheckLiveFiles(files, survey);
+    if (request_.where) AgeSoftDeletes();
     CheckStrays(survey);
     for (const Trace& trace : table_.ReadTraces({pattern_.sought.get(), !request_.where}))
       Note(trace.kind == Trace::Kind::kValues ? Place::kMetadata : Place::kPredicates, false, {},
@@ -109,6 +113,7 @@ class Verifier {
         Note(Place::kLiveFiles, false, live, request_.where ? std::nullopt : std::optional(clears));
       if (result.live_held.rows > 0) Note(Place::kLiveFiles, true, result.live_held, std::nullopt);
       const int64_t others = request_.where ? 0 : result.hidden_rows - result.hidden.rows;
+      if (result.hidden.rows > 0 && !result.has_held_rows) hiding_.insert(file.location);
       if (result.hidden.rows + others > 0)
         Note(Place::kDeletionVectors, result.has_held_rows, result.hidden, clears).other_rows +=
             others;
@@ -117,13 +122,37 @@ class Verifier {
     }
   }
 
+  // How long the rows of a request may stay after their DELETE.
+  Duration RequestGrace() const {
+    return table_.file_retention() + std::chrono::days(BufferDays(table_.info().properties));
+  }
+
+  // A vector does not say when it got a row, but the version that was current back then does.
+  void AgeSoftDeletes() {
+    const auto found = findings_.find({Place::kDeletionVectors, false});
+    if (found == findings_.end()) return;
+    const auto history = table_.ReadHistory(SIZE_MAX);
+    const auto then = std::ranges::find_if(history, [&](const HistoryEntry& entry) {
+      return entry.timestamp <= now_ - RequestGrace();
+    });
+    if (then == history.end()) return;
+    std::vector<FileRecipe> files;
+    for (const LiveFile& file :
+         table_.Travel(then->version)->SelectFiles({.only_with_deletes = true})) {
+      if (hiding_.contains(file.recipe.location)) files.push_back(file.recipe);
+    }
+    Finding& finding = found->second;
+    for (const ScanResult& result : ScanFiles(context_, pattern_, files))
+      finding.overdue_rows += result.hidden.rows;
+    if (finding.overdue_rows > 0) finding.verdict = Verdict::kOverdue;
+  }
+
   void CheckStrays(const Survey& survey) {
     // With nothing to look for, it is enough to know that they are there.
     const bool reads = pattern_.sought || pattern_.held;
     const auto results = reads ? ScanStrays(table_, context_, pattern_, survey.strays)
                                : std::vector<ScanResult>(survey.strays.size());
-    const Duration grace =
-        table_.file_retention() + std::chrono::days(BufferDays(table_.info().properties));
+    const Duration grace = RequestGrace();
     for (const auto& [stray, standing, result] :
          std::views::zip(survey.strays, survey.standings, results)) {
       if (reads && !WasRead(stray.location, result)) continue;
@@ -186,6 +215,8 @@ class Verifier {
   // File names, by problem.
   std::map<std::string, std::vector<std::string>> unread_;
   std::optional<Instant> oldest_free_;
+  // The live files in which sought rows are soft-deleted.
+  std::set<Location> hiding_;
 };
 
 }  // namespace

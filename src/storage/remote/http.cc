@@ -83,6 +83,7 @@ HttpReply SendHttp(const HttpRequest& request) {
   set(CURLOPT_WRITEDATA, &reply);
   set(CURLOPT_NOSIGNAL, 1L);
   set(CURLOPT_CONNECTTIMEOUT, 5L);
+  set(CURLOPT_TIMEOUT, request.time_limit.count());
   set(CURLOPT_LOW_SPEED_LIMIT, 1L);
   set(CURLOPT_LOW_SPEED_TIME, 60L);
   if (const char* bundle = std::getenv("SSL_CERT_FILE")) set(CURLOPT_CAINFO, bundle);

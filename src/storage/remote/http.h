@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "base/properties.h"
+#include "base/time.h"
 
 namespace lakesweep::remote {
 
@@ -22,6 +23,8 @@ struct HttpRequest {
   Properties headers;
   std::string_view body;
   std::optional<AwsSignature> aws_signature;
+  // For the whole exchange. Without it, only a minute of silence ends one.
+  std::chrono::seconds time_limit{0};
 };
 
 struct HttpReply {

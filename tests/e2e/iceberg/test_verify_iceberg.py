@@ -1,5 +1,6 @@
 """`verify` and `discover` on pyiceberg's tables."""
 
+import pyarrow.parquet as pq
 import pytest
 
 from harness import iceberg
@@ -24,6 +25,23 @@ def test_row_behind_a_reference(sweeper, lake, kind):
     sweeper.run(table)
     assert sweeper.verify(table)["verdict"] == "clean"
     assert table.stored_files() == table.live_files()
+
+
+def test_imported_file_is_remembered_after_its_snapshots_expire(sweeper, lake, tmp_path):
+    table, outside = lake.create(properties=NO_RETENTION), tmp_path / "imported.parquet"
+    pq.write_table(events([100, 1]), outside)
+    table.load().add_files([str(outside)])
+    iceberg.expire(sweeper, table)
+
+    assert sweeper.verify(table, expect=Exit.OVERDUE)["findings"]["imported files"]["rows"] == 1
+    outside.unlink()
+    assert sweeper.verify(table)["verdict"] == "clean"
+
+
+def test_request_finds_its_value_in_a_dropped_hold(sweeper, lake):
+    table = lake.create(events([1]))
+    sweeper.sql(f"ALTER TABLE {table} SET HOLD h WHERE note = 'x'; ALTER TABLE {table} DROP HOLD h")
+    assert "predicates" in sweeper.verify(table, "--where", "note = 'x'")["findings"]
 
 
 @pytest.mark.parametrize("lake", ["local", "seaweedfs"], indirect=True)
