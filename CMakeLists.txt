@@ -11,13 +11,21 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 # The engine is also linked into the Python module.
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
-add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 # GCC sees uninitialised reads in moves of variants and optionals that are not there.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 if(LAKESWEEP_SANITIZE)
   set(CMAKE_CXX_FLAGS_RELEASE "-O0 -gline-tables-only")
   add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
+endif()
+
+if(SKBUILD)
+  # Under pip, the libraries are those of the active environment.
+  list(APPEND CMAKE_PREFIX_PATH $ENV{PREFIX} $ENV{CONDA_PREFIX})
+  set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+else()
+  set(CMAKE_COMPILE_WARNING_AS_ERROR ON)
 endif()
 
 find_package(Arrow REQUIRED)
@@ -46,7 +54,7 @@ find_library(DUCKDB_LIBRARY duckdb REQUIRED)
 find_library(SQLITE_LIBRARY sqlite3 REQUIRED)
 
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS src/*.cc)
-list(FILTER engine_sources EXCLUDE REGEX "/src/cli/")
+list(FILTER engine_sources EXCLUDE REGEX "/src/(cli|python)/[^/]*$")
 add_library(lakesweep_engine STATIC ${engine_sources})
 target_include_directories(lakesweep_engine PUBLIC src)
 target_compile_definitions(lakesweep_engine PUBLIC LAKESWEEP_VERSION="${PROJECT_VERSION}")
@@ -69,6 +77,29 @@ add_executable(lakesweep ${cli_sources})
 set_target_properties(lakesweep PROPERTIES UNITY_BUILD ON)
 target_link_libraries(lakesweep
   PRIVATE lakesweep_engine CLI11::CLI11 spdlog::spdlog indicators::indicators)
+
+find_package(Python 3.12 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind REQUIRED)
+nanobind_add_module(_native NB_SUPPRESS_WARNINGS src/python/module.cc)
+target_link_libraries(_native PRIVATE lakesweep_engine)
+
+if(SKBUILD)
+  install(TARGETS _native DESTINATION lakesweep)
+  install(TARGETS lakesweep DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  return()
+endif()
+
+# With `modules` on its path, Python imports the package from the build.
+set(package ${CMAKE_BINARY_DIR}/modules/lakesweep)
+set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+file(MAKE_DIRECTORY ${package})
+file(GLOB package_entries CONFIGURE_DEPENDS python/lakesweep/*)
+foreach(entry ${package_entries})
+  cmake_path(GET entry FILENAME name)
+  file(CREATE_LINK ${entry} ${package}/${name} SYMBOLIC)
+endforeach()
 
 enable_testing()
 add_subdirectory(tests)

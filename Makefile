@@ -13,10 +13,20 @@ JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 180
 CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
 
-.PHONY: build test unit e2e servers lint format demo bench sanitize fuzz clean
+VERSION = $(shell sed -n 's/^project.lakesweep VERSION \([0-9.]*\).*/\1/p' CMakeLists.txt)
+
+.PHONY: build package check-installs test unit e2e servers lint format demo bench sanitize fuzz clean
 
 build: build/build.ninja
-	ninja -C build -j $(JOBS) lakesweep
+	ninja -C build -j $(JOBS) lakesweep _native
+
+package: build $(ENV)/packaging/.ready
+	packaging/make_archive.sh build $(ENV) dist/lakesweep-$(VERSION)-linux-x86_64.tar.gz
+	LAKESWEEP_VERSION=$(VERSION) $(ENV)/packaging/bin/rattler-build build --quiet \
+		--recipe packaging/recipe.yaml --channel conda-forge --output-dir dist
+
+check-installs:
+	packaging/check_installs.sh
 
 test: unit e2e
 
@@ -26,7 +36,7 @@ unit: build/build.ninja
 
 e2e: build $(VENV)/.jars $(VENV)/.servers
 	ninja -C build -j $(JOBS) unit_tests
-	PATH=$$PATH:$(VENV)/jdk/bin $(VENV)/bin/pytest tests/e2e
+	PATH=$$PATH:$(VENV)/jdk/bin $(VENV)/bin/pytest tests/e2e -n $(JOBS) --dist loadgroup
 
 servers: $(VENV)/.servers
 
@@ -35,7 +45,7 @@ lint: build/build.ninja $(VENV)/.ready
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
-	run-clang-tidy -p build -j $(JOBS) -quiet -config-file .clang-tidy
+	run-clang-tidy -p build -j $(JOBS) -quiet -config-file .clang-tidy '^(?!.*site-packages)'
 
 format: $(VENV)/.ready
 	clang-format -i $(CXX_FILES)
@@ -44,8 +54,8 @@ format: $(VENV)/.ready
 demo: build
 	@scripts/demo.sh build/lakesweep
 
-bench: build $(VENV)/.servers
-	$(VENV)/bin/python -m bench
+bench: build $(VENV)/.jars $(VENV)/.servers
+	PATH=$$PATH:$(VENV)/jdk/bin $(VENV)/bin/python -m bench $(BENCH)
 
 sanitize: build-sanitize/build.ninja
 	ninja -C build-sanitize -j $(JOBS) unit_tests
@@ -56,10 +66,14 @@ fuzz: build build-sanitize/build.ninja
 	tests/fuzz/run.sh build/lakesweep build-sanitize/tests $(FUZZ_SECONDS)
 
 clean:
-	rm -rf build build-*
+	rm -rf build build-* dist
 
 $(ENV)/.ready: environment.yml
 	scripts/make_env.sh $(ENV)
+	touch $@
+
+$(ENV)/packaging/.ready: packaging/tools.yml $(ENV)/.ready
+	scripts/make_env.sh $(ENV)/packaging packaging/tools.yml
 	touch $@
 
 $(VENV)/.ready: tests/requirements.txt $(ENV)/.ready

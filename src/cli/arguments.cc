@@ -4,6 +4,8 @@
 
 #include <CLI/CLI.hpp>
 
+#include "cli/completion.h"
+
 namespace lakesweep {
 namespace {
 
@@ -114,6 +116,19 @@ void AddIngest(CLI::App& app, Arguments& arguments) {
     --option inferColumnTypes=true --option cleanSource=DELETE --watch)");
 }
 
+void AddPipeline(CLI::App& app, Arguments& arguments) {
+  CLI::App& pipeline =
+      *app.add_subcommand("pipeline", "Streaming tables that a Python or SQL file defines");
+  CLI::App& run = *pipeline.require_subcommand(1)->add_subcommand(
+      "run", "Publish and refresh them, each after those that it reads");
+  run.add_option("file", arguments.script_file, "A .py or .sql file")
+      ->required()
+      ->check(CLI::ExistingFile);
+  run.callback([&] { arguments.command = kPipeline; });
+  for (CLI::App* command : {&pipeline, &run})
+    AddExamples(*command, "\n  lakesweep pipeline run orders.py");
+}
+
 void AddServe(CLI::App& app, Arguments& arguments) {
   CLI::App& serve =
       *app.add_subcommand("serve", "Scheduler, alerts, status page, metrics and SQL over HTTP");
@@ -160,8 +175,14 @@ std::variant<Arguments, ExitCode> ParseArguments(int argc, const char* const* ar
   lakesweep run /data/events --dry-run
   lakesweep run /data/events)");
 
-  for (const auto add : {AddSql, AddRun, AddVerify, AddOverviews, AddIngest, AddServe, AddDemo})
+  for (const auto add :
+       {AddSql, AddRun, AddVerify, AddOverviews, AddIngest, AddPipeline, AddServe, AddDemo})
     add(app, arguments);
+  std::string shell;
+  CLI::App& completion =
+      *app.add_subcommand("completion", "Print a script that completes commands in your shell");
+  completion.add_option("shell", shell)->required()->check(CLI::IsMember({"bash", "zsh", "fish"}));
+  AddExamples(completion, "\n  source <(lakesweep completion bash)");
 
   // A script that opens with a comment would pass for an option.
   std::vector<std::string> words(argv + 1, argv + argc);
@@ -175,6 +196,10 @@ std::variant<Arguments, ExitCode> ParseArguments(int argc, const char* const* ar
     app.parse(words);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? ExitCode::kDone : ExitCode::kUsage;
+  }
+  if (completion.parsed()) {
+    std::cout << CompletionScript(app, shell);
+    return ExitCode::kDone;
   }
   if (!app.get_subcommands().empty()) return arguments;
   std::cerr << app.help();

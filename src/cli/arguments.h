@@ -11,7 +11,17 @@ namespace lakesweep {
 enum class ExitCode : uint8_t { kDone, kFailed, kUsage, kPartlyDone, kRefused, kRetry, kOverdue };
 
 struct Arguments {
-  enum class Command : uint8_t { kSql, kRun, kVerify, kStatus, kDiscover, kIngest, kServe, kDemo };
+  enum class Command : uint8_t {
+    kSql,
+    kRun,
+    kVerify,
+    kStatus,
+    kDiscover,
+    kIngest,
+    kPipeline,
+    kServe,
+    kDemo
+  };
   Command command = Command::kSql;
 
   std::string home;

@@ -5,13 +5,14 @@
 #include <csignal>
 #include <fstream>
 #include <iostream>
-#include <set>
 
 #include <arrow/table.h>
 
 #include "base/arrow_json.h"
 #include "base/arrow_status.h"
+#include "base/text.h"
 #include "cli/demo.h"
+#include "cli/python_pipeline.h"
 #include "cli/render.h"
 #include "query/tokens.h"
 #include "service/serve.h"
@@ -86,6 +87,13 @@ class Commands {
       case kSql:
         session_.RunSql(ReadScript(arguments_), show);
         break;
+      case kPipeline: {
+        const std::string file = arguments_.script_file.value_or("");
+        session_.RunPipeline(
+            Lower(file).ends_with(".py") ? RenderPythonPipeline(file) : ReadScript(arguments_),
+            show);
+        break;
+      }
       case kStatus:
         show(session_.Status(arguments_.tables));
         break;
@@ -136,31 +144,18 @@ class Commands {
       }
     }
     Show(*result);
-    std::set<ExitCode> codes;
     for (const TablePass& pass : passes) {
-      const auto& error = pass.steps.back().error;
-      if (error) terminal_.Fail(*error);
-      codes.insert(error ? ExitCodeOf(*error) : ExitCode::kDone);
+      if (const auto& error = pass.steps.back().error) terminal_.Fail(*error);
     }
-    if (codes.size() == 1) return *codes.begin();
-    const bool any_progress =
-        codes.contains(ExitCode::kDone) || codes.contains(ExitCode::kPartlyDone);
-    return any_progress ? ExitCode::kPartlyDone : ExitCode::kFailed;
+    return CombineFailures(passes).transform(ExitCodeOf).value_or(ExitCode::kDone);
   }
 
   ExitCode Verify() {
     const std::vector<Receipt> receipts =
         session_.Verify(arguments_.tables, {arguments_.where, arguments_.every_file});
-    // An exit code of 0 would read as proof.
-    if (receipts.empty()) throw BadUsage("INVALID_USAGE", "Nothing was checked. Name a table.");
-    RowBuilder rows(ReceiptColumns());
-    Verdict heaviest = Verdict::kClean;
-    for (const Receipt& receipt : receipts) {
-      heaviest = std::max(heaviest, receipt.verdict());
-      rows.Append(ToRow(receipt));
-    }
+    const Verdict heaviest = std::ranges::max(receipts, {}, &Receipt::verdict).verdict();
     terminal_.ClearProgress();
-    arguments_.json ? Show(*rows.Finish()) : PrintReceipts(receipts, std::cout);
+    arguments_.json ? Show(*ToResult(receipts)) : PrintReceipts(receipts, std::cout);
     if (heaviest == Verdict::kOverdue) return ExitCode::kOverdue;
     return heaviest == Verdict::kUnknown ? ExitCode::kFailed : ExitCode::kDone;
   }

@@ -110,15 +110,45 @@ void RequireRowByRow(TokenSpan select) {
   }
 }
 
+void RequireNoSecondStream(const Cursor& in) {
+  if (in.Sees("STREAM (") || in.Sees("JOIN STREAM")) throw NotIncremental("a second stream");
+}
+
+// `in` stands at the FROM before a subquery, and `select` is all that came before.
+StreamingQuery AroundSubquery(Tokens select, Cursor in) {
+  select.append_range(std::array{in.Take(), in.Peek()});
+  StreamingQuery query = StreamingQuery::Parse(in.TakeBracketed());
+  select.append_range(query.select);
+  select.push_back({Token::Kind::kSymbol, ")", select.back().line});
+  for (; !in.done(); select.push_back(in.Take())) RequireNoSecondStream(in);
+  RequireRowByRow(select);
+  query.select = std::move(select);
+  return query;
+}
+
 }  // namespace
+
+TokenSpan InnerStreamQuery(TokenSpan select) {
+  for (Cursor in(select); !in.done();) {
+    if (!in.Sees("(")) {
+      in.Take();
+    } else if (const TokenSpan inside = in.TakeBracketed();
+               std::ranges::contains(inside, kStreamTable, &Token::text)) {
+      return inside;
+    }
+  }
+  return {};
+}
 
 StreamingQuery StreamingQuery::Parse(TokenSpan tokens) {
   if (tokens.empty() || !tokens[0].Is("select")) throw NotIncremental("anything before its SELECT");
   StreamingQuery query;
   Cursor in(tokens);
   while (!in.done() && !in.Sees("FROM STREAM")) {
-    if (in.Sees("FROM") && !query.select.back().Is("distinct"))
+    if (in.Sees("FROM") && !query.select.back().Is("distinct")) {
+      if (in.Sees("FROM ( SELECT")) return AroundSubquery(std::move(query.select), in);
       throw NotIncremental("anything but the stream first in its FROM");
+    }
     const size_t length = in.Sees("(") ? Cursor(in).TakeBracketed().size() + 2 : 1;
     for (size_t i = 0; i < length; ++i) query.select.push_back(in.Take());
   }
@@ -145,7 +175,7 @@ StreamingQuery StreamingQuery::Parse(TokenSpan tokens) {
                {Token::Kind::kQuotedName, query.table->name.back(), line, true}});
   }
   while (!in.done()) {
-    if (in.Sees("STREAM (") || in.Sees("JOIN STREAM")) throw NotIncremental("a second stream");
+    RequireNoSecondStream(in);
     if (in.Sees("OPTIONS (")) {
       AcceptStreamOptions(in, query);
     } else {

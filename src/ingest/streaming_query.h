@@ -21,6 +21,9 @@ struct StreamingQuery {
   Tokens select;
 };
 
+// The subquery through which `select` reads the stream. Empty if it reads it directly.
+TokenSpan InnerStreamQuery(TokenSpan select);
+
 // What a streaming table remembers of its definition, as the JSON of one table property.
 struct StoredDefinition {
   static std::optional<StoredDefinition> Read(const Properties& properties);

@@ -8,6 +8,7 @@
 #include "base/arrow_status.h"
 #include "ingest/read/inference.h"
 #include "ingest/read/row_fitter.h"
+#include "ingest/streaming_query.h"
 
 namespace lakesweep::ingest {
 namespace {
@@ -48,9 +49,13 @@ void Target::Prepare(const Schema& input) {
   Schema wanted = input;
   if (has_query()) {
     query_ = around_.queries.CompileBatchQuery(definition_.query, input);
-    const auto none =
-        query_(*Unwrap(arrow::RecordBatch::MakeEmpty(arrow::schema(ToArrowFields(input)))));
-    if (none->num_rows() > 0) {
+    const auto no_rows = Unwrap(arrow::RecordBatch::MakeEmpty(arrow::schema(ToArrowFields(input))));
+    const auto none = query_(*no_rows);
+    int64_t made_up = none->num_rows();
+    for (TokenSpan inner = InnerStreamQuery(definition_.query); !inner.empty();
+         inner = InnerStreamQuery(inner))
+      made_up += around_.queries.CompileBatchQuery(inner, input)(*no_rows)->num_rows();
+    if (made_up > 0) {
       throw Refused("STREAMING_QUERY_NOT_INCREMENTAL",
                     "The query aggregates, so it cannot be computed batch by batch. Aggregate when "
                     "you read the table.");

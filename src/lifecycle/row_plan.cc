@@ -14,7 +14,7 @@ namespace {
 using Action = FileTask::Action;
 
 constexpr int kMaxRounds = 25;
-constexpr int64_t kBatchBytes = int64_t{16} << 30;
+
 // Dropping a file unread costs one line of a commit, so many more of those fit in a batch.
 constexpr int64_t kUnreadPerRead = 100;
 
@@ -101,7 +101,8 @@ class Round {
     int64_t room = context_.settings.batch_files * kUnreadPerRead;
     int64_t bytes = 0;
     size_t length = 0;
-    for (; length < files.size() && room > 0 && bytes < kBatchBytes; ++length) {
+    for (; length < files.size() && room > 0 && bytes < context_.settings.batch_gib << 30;
+         ++length) {
       const bool unread = GoesUnread(plan_, files[length]);
       room -= unread ? 1 : kUnreadPerRead;
       bytes += unread ? 0 : files[length].size;

@@ -37,6 +37,8 @@ Settings Settings::Parse(const Properties& values) try {
       IntegerProperty(values, take("lakesweep.threads"), 1, 1024).value_or(AvailableCores()));
   settings.batch_files = IntegerProperty(values, take("lakesweep.batchFiles"), 1, 1'000'000)
                              .value_or(settings.batch_files);
+  settings.batch_gib = IntegerProperty(values, take("lakesweep.batchGiB"), 1, 1'000'000)
+                           .value_or(settings.batch_gib);
   // Ignoring these would make a statement select other rows than it does in Spark.
   const std::string zone =
       Upper(FindProperty(values, "spark.sql.session.timeZone").value_or("UTC"));

@@ -30,6 +30,7 @@ struct Settings {
   int threads = 1;
   // The most files that one commit reads or rewrites.
   int64_t batch_files = 1000;
+  int64_t batch_gib = 16;
 };
 
 inline constexpr std::string_view kWhenIdleSetting = "lakesweep.cleanSource.whenIdle";

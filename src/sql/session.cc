@@ -48,15 +48,17 @@ void Session::RunSql(std::string_view script, const ResultVisitor& show) {
   const Tokens tokens = Tokenize(script);
   for (const TokenSpan text : SplitTokens(tokens, ";")) {
     if (text.empty()) continue;
-    const sql::Statement statement = sql::Parse(text);
-    if (caller_) sql::Authorize(statement, *caller_, catalog_);
-    Workspace work(*this);
-    work.context.RequireRunning();
-    work.scope.progress.step = Upper(text[0].text);
-    const sql::Result result = std::visit(
-        [&](const auto& which) { return ExecuteInContext(which, work.scope); }, statement);
-    if (result) show(result);
+    if (const sql::Result result = Execute(sql::Parse(text), Upper(text[0].text))) show(result);
   }
+}
+
+sql::Result Session::Execute(const sql::Statement& statement, const std::string& verb) {
+  if (caller_) sql::Authorize(statement, *caller_, catalog_);
+  Workspace work(*this);
+  work.context.RequireRunning();
+  work.scope.progress.step = verb;
+  return std::visit([&](const auto& which) { return ExecuteInContext(which, work.scope); },
+                    statement);
 }
 
 std::shared_ptr<arrow::Table> Session::RunQueryOf(const Alert& alert, int64_t until) {

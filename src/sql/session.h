@@ -14,6 +14,7 @@
 #include "catalog/principals.h"
 #include "lifecycle/context.h"
 #include "lifecycle/verify/receipt.h"
+#include "sql/statement.h"
 #include "sql/table_pass.h"
 
 namespace lakesweep {
@@ -59,6 +60,9 @@ class Session {
 
   // Runs a script's statements in turn, and stops at the first error.
   void RunSql(std::string_view script, const ResultVisitor& show);
+  // Publishes and refreshes a script's streaming tables, each after those that it reads. One that
+  // fails holds up only its readers.
+  void RunPipeline(std::string_view script, const ResultVisitor& show);
   // Its system.lakesweep.new_operations end at the number `until`.
   std::shared_ptr<arrow::Table> RunQueryOf(const Alert& alert, int64_t until);
 
@@ -90,6 +94,8 @@ class Session {
   };
   std::vector<Target> ToTargets(const std::vector<std::string>& tables);
 
+  // `verb` starts its errors.
+  std::shared_ptr<arrow::Table> Execute(const sql::Statement& statement, const std::string& verb);
   TablePass RunPassOn(const Target& target, PassMode mode);
   std::optional<StepReport> RefreshIfStreaming(const Location& table);
   Receipt VerifyOne(const Target& target, const VerifyOptions& options);

@@ -65,6 +65,8 @@ std::vector<Receipt> Session::Verify(const std::vector<std::string>& tables,
                                      const VerifyOptions& options) {
   std::vector<Receipt> receipts;
   for (const Target& target : ToTargets(tables)) receipts.push_back(VerifyOne(target, options));
+  // An empty result would read as proof.
+  if (receipts.empty()) throw BadUsage("INVALID_USAGE", "Nothing was checked. Name a table.");
   return receipts;
 }
 

@@ -27,6 +27,21 @@ std::string TypeOf(const StepReport& step) {
 
 }  // namespace
 
+std::optional<Error> CombineFailures(const std::vector<TablePass>& passes) {
+  std::vector<Error> errors;
+  for (const TablePass& pass : passes) {
+    if (const auto& error = pass.steps.back().error) errors.push_back(*error);
+  }
+  if (errors.empty()) return std::nullopt;
+  ErrorKind kind = errors.front().kind();
+  if (std::ranges::count(errors, kind, &Error::kind) != std::ssize(errors))
+    kind = ErrorKind::kFailed;
+  if (errors.size() < passes.size() ||
+      std::ranges::contains(errors, ErrorKind::kPartial, &Error::kind))
+    kind = ErrorKind::kPartial;
+  return Error(kind, errors.front().error_class(), errors.front().what());
+}
+
 Operation ToOperation(const StepReport& step, const Settings& settings) {
   Operation operation{
       .type = TypeOf(step),

@@ -29,6 +29,9 @@ inline constexpr std::string_view kWholePass = "PASS";
 // A row for each step.
 std::shared_ptr<arrow::Table> ToResult(const std::vector<TablePass>& passes, PassMode mode);
 
+// The first failure, of the kind that stands for all the passes. Nothing if none failed.
+std::optional<Error> CombineFailures(const std::vector<TablePass>& passes);
+
 // The step for the history, with Databricks' types and metric keys, but not yet its table.
 Operation ToOperation(const StepReport& step, const Settings& settings);
 

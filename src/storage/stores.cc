@@ -58,6 +58,13 @@ void Stores::Grant(const Location& folder, const Properties& options) {
   grants_[folder] = {options, std::move(store)};
 }
 
+std::map<std::string, Properties> Stores::ListGrants() {
+  const std::scoped_lock lock(connecting_);
+  std::map<std::string, Properties> grants;
+  for (const auto& [folder, grant] : grants_) grants[folder.ToString()] = grant.first;
+  return grants;
+}
+
 PutOutcome Stores::CopyIfAbsent(const Location& from, const Location& to) {
   if (from.store() != to.store())
     throw Failed("INTERNAL_ERROR", "{} and {} are in different stores.", from, to);

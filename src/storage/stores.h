@@ -54,6 +54,8 @@ class Stores final : public ObjectStore {
   Traffic traffic() const override;
   void Configure(const Properties& settings) override;
   void Grant(const Location& folder, const Properties& options) override;
+  // By folder.
+  std::map<std::string, Properties> ListGrants();
 
  private:
   std::shared_ptr<ObjectStore> At(const Location& location);

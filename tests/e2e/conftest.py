@@ -11,6 +11,8 @@ from harness.spark import Spark
 def pytest_itemcollected(item):
     if "spark" in item.fixturenames:
         item.add_marker(pytest.mark.spark)
+        # One worker takes them all, so that there is one JVM to warm up.
+        item.add_marker(pytest.mark.xdist_group("spark"))
 
 
 @pytest.fixture

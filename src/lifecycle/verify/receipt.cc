@@ -29,7 +29,7 @@ Verdict Receipt::verdict() const {
   return heaviest;
 }
 
-arrow::FieldVector ReceiptColumns() {
+std::shared_ptr<arrow::Table> ToResult(std::span<const Receipt> receipts) {
   using arrow::field;
   const auto& text = arrow::utf8();
   const auto& count = arrow::int64();
@@ -38,20 +38,14 @@ arrow::FieldVector ReceiptColumns() {
        field("overdue_rows", count), field("other_rows", count), field("files", count),
        field("oldest", Timestamp()), field("clears", arrow::date32()), field("reason", text),
        field("remedy", text)});
-  return {field("table", text),
-          field("verdict", text),
-          field("checked_at", Timestamp()),
-          field("table_id", text),
-          field("format", text),
-          field("version", count),
-          field("policy", text),
-          field("request", text),
-          field("findings", arrow::list(finding)),
-          field("live_rows", count),
-          field("files_listed", count),
-          field("files_read", count),
-          field("not_covered", text),
-          field("lakesweep_version", text)};
+  RowBuilder rows({field("table", text), field("verdict", text), field("checked_at", Timestamp()),
+                   field("table_id", text), field("format", text), field("version", count),
+                   field("policy", text), field("request", text),
+                   field("findings", arrow::list(finding)), field("live_rows", count),
+                   field("files_listed", count), field("files_read", count),
+                   field("not_covered", text), field("lakesweep_version", text)});
+  for (const Receipt& receipt : receipts) rows.Append(ToRow(receipt));
+  return rows.Finish();
 }
 
 Json ToRow(const Receipt& receipt) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -74,8 +76,9 @@ struct Receipt {
   Verdict verdict() const;
 };
 
-// A receipt as a row for RowBuilder.
-arrow::FieldVector ReceiptColumns();
+// A row for each.
+std::shared_ptr<arrow::Table> ToResult(std::span<const Receipt> receipts);
+// Such a row, as RowBuilder takes it.
 Json ToRow(const Receipt& receipt);
 
 // For what could not be checked.

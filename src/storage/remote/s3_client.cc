@@ -38,7 +38,9 @@ Aws::S3::S3ClientConfiguration Configuration(const StorageOptions& options) {
                                         /*shouldDisableIMDS=*/true);
   config.region = options.Find(Key::kS3Region).value_or(config.region);
   config.allowSystemProxy = true;
-  if (const char* bundle = std::getenv("AWS_CA_BUNDLE")) config.caFile = bundle;
+  for (const char* variable : {"SSL_CERT_FILE", "AWS_CA_BUNDLE"}) {
+    if (const char* bundle = std::getenv(variable)) config.caFile = bundle;
+  }
   config.connectTimeoutMs = 5'000;
   // For a transfer that has stalled, not for the whole of it.
   config.requestTimeoutMs = 60'000;

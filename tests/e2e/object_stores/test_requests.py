@@ -63,7 +63,7 @@ def test_steps_count_every_request(lakesweep, proxied, proxy, table, deltalake):
 
 @on("s3")
 def test_vacuum_lists_flat_and_deletes_in_batches(proxied, proxy, bucket, table):
-    live = vacuum.build(bucket.client, bucket.name, partitions=210)
+    live = vacuum.upload(bucket.client, bucket.name, partitions=210)
 
     note = proxied.sql(f"VACUUM {ref(table)}").stderr
 

@@ -1,0 +1,28 @@
+"""Makes rows in Delta Lake and Iceberg tables expire, and removes their bytes."""
+
+from lakesweep._commands import ingest, run, sql, vacuum, verify
+from lakesweep.errors import (
+    LakesweepError,
+    NotFoundError,
+    PartlyDoneError,
+    RefusedError,
+    RetryableError,
+    UsageError,
+)
+from lakesweep.executors import Executor, SparkExecutor
+
+__all__ = [
+    "Executor",
+    "LakesweepError",
+    "NotFoundError",
+    "PartlyDoneError",
+    "RefusedError",
+    "RetryableError",
+    "SparkExecutor",
+    "UsageError",
+    "ingest",
+    "run",
+    "sql",
+    "vacuum",
+    "verify",
+]

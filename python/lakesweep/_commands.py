@@ -1,0 +1,100 @@
+"""The package's functions. Each also takes `storage_options`, `conf` and `home`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Literal
+
+from lakesweep._engine import Options, Path, Settings, as_text, call
+from lakesweep.errors import UsageError
+from lakesweep.executors import Executor
+
+if TYPE_CHECKING:
+    from typing import Unpack
+
+    import pyarrow as pa
+
+
+def sql(statements: str, **options: Unpack[Options]) -> pa.Table:
+    """Runs statements, stops at the first error, and returns the last result."""
+    return call(lambda engine: engine.sql(statements), **options)
+
+
+def run(
+    table: Path | Iterable[Path] | None = None,
+    *,
+    dry_run: bool = False,
+    as_of: datetime | None = None,
+    executor: Executor | None = None,
+    **options: Unpack[Options],
+) -> pa.Table:
+    """One pass over these tables, or over every enrolled one. Returns a row for each step."""
+    if as_of and not dry_run:
+        raise UsageError("INVALID_USAGE", "as_of needs dry_run=True.")
+    if as_of and not as_of.tzinfo:
+        as_of = as_of.replace(tzinfo=UTC)
+    tables = _as_list(table)
+    return call(lambda engine: engine.run(tables, dry_run), executor, as_of, **options)
+
+
+def vacuum(
+    table: Path,
+    *,
+    mode: Literal["full", "lite"] = "full",
+    retain_hours: float | None = None,
+    dry_run: bool = False,
+    executor: Executor | None = None,
+    **options: Unpack[Options],
+) -> pa.Table:
+    """As the VACUUM statement. A dry run returns the `path` of each file that would go."""
+    if mode.lower() not in ("full", "lite"):
+        raise UsageError("INVALID_USAGE", "mode is 'full' or 'lite'.")
+    retain = "" if retain_hours is None else f"RETAIN {float(retain_hours):f} HOURS"
+    clauses = f"{mode} {retain} {'DRY RUN' if dry_run else ''}"
+    return call(
+        lambda engine: engine.sql(f"VACUUM {engine.name_in_sql(_as_argument(table))} {clauses}"),
+        executor,
+        **options,
+    )
+
+
+def verify(
+    table: Path | Iterable[Path] | None = None,
+    *,
+    where: str | None = None,
+    every_file: bool = False,
+    executor: Executor | None = None,
+    **options: Unpack[Options],
+) -> pa.Table:
+    """Returns a receipt for each table. A bad `verdict` is a result, not an exception."""
+    tables = _as_list(table)
+    return call(lambda engine: engine.verify(tables, where, every_file), executor, **options)
+
+
+def ingest(
+    source: Path,
+    table: Path,
+    *,
+    checkpoint: Path,
+    options: Settings | None = None,
+    **others: Unpack[Options],
+) -> pa.Table:
+    """Loads each new file of `source` exactly once, with Auto Loader's `options`."""
+    places = os.fspath(source), _as_argument(table), os.fspath(checkpoint)
+    return call(lambda engine: engine.ingest(*places, as_text(options)), **others)
+
+
+def _as_argument(table: Path) -> str:
+    # A path object must not be taken for a table's name.
+    return table if isinstance(table, str) else os.path.abspath(table)  # noqa: PTH100
+
+
+def _as_list(table: Path | Iterable[Path] | None) -> list[str]:
+    if table is None:
+        return []
+    tables = [table] if isinstance(table, str | os.PathLike) else list(table)
+    if not tables:
+        raise UsageError("INVALID_USAGE", "The list is empty. For every table, pass None.")
+    return [_as_argument(each) for each in tables]

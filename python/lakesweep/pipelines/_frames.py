@@ -1,0 +1,114 @@
+"""The part of PySpark's API that a simple pipeline uses. It only builds the text of a query."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field, replace
+from typing import NoReturn
+
+from lakesweep._engine import Path, as_text
+from lakesweep.errors import UsageError
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
+
+
+def quoted(name: str) -> str:
+    """A dotted name, unless the user has quoted it already."""
+    if "`" in name:
+        return name
+    return ".".join(part if part == "*" else f"`{part}`" for part in name.split("."))
+
+
+def _texts(arguments: tuple[str | list[str], ...]) -> list[str]:
+    texts = [text for each in arguments for text in (each if isinstance(each, list) else [each])]
+    if not texts or not all(isinstance(text, str) for text in texts):
+        raise UsageError("UNSUPPORTED_PIPELINE", "Write columns and conditions as SQL strings.")
+    return texts
+
+
+class _Partial:
+    def __getattr__(self, name: str) -> NoReturn:
+        offered = ", ".join(each for each in dir(type(self)) if not each.startswith("_"))
+        raise AttributeError(f"lakesweep's pipelines have no {name} here, only {offered}.")
+
+
+@dataclass(frozen=True)
+class DataFrame(_Partial):
+    _source: str
+    _columns: str = "*"
+    _conditions: tuple[str, ...] = ()
+
+    def select(self, *columns: str | list[str]) -> DataFrame:
+        return self.selectExpr([quoted(column) for column in _texts(columns)])
+
+    def selectExpr(self, *expressions: str | list[str]) -> DataFrame:
+        # Each ends its line, so that a comment in it ends there too.
+        return replace(self._extendable(), _columns="\n, ".join(_texts(expressions)) + "\n")
+
+    def where(self, condition: str) -> DataFrame:
+        frame = self._extendable()
+        return replace(frame, _conditions=(*frame._conditions, *_texts((condition,))))
+
+    filter = where
+
+    def __str__(self) -> str:
+        where = " AND ".join(f"({condition}\n)" for condition in self._conditions)
+        return f"SELECT {self._columns} FROM {self._source}" + (where and f" WHERE {where}")
+
+    def _extendable(self) -> DataFrame:
+        """What follows a projection sees its columns, not the source's."""
+        return self if self._columns == "*" else DataFrame(f"({self}) AS frame")
+
+
+@dataclass(frozen=True)
+class StreamReader(_Partial):
+    _format: str = "delta"
+    _options: dict[str, str] = field(default_factory=dict)
+
+    def format(self, source: str) -> StreamReader:
+        if source.lower() not in ("delta", "cloudfiles"):
+            raise UsageError("UNSUPPORTED_PIPELINE", "A stream's format is delta or cloudFiles.")
+        return replace(self, _format=source.lower())
+
+    def option(self, key: str, value: str | int | float | bool) -> StreamReader:
+        return self.options(**{key: value})
+
+    def options(self, **options: str | int | float | bool) -> StreamReader:
+        given = {key.lower(): value for key, value in as_text(options).items()}
+        return replace(self, _options=self._options | given)
+
+    def schema(self, columns: str) -> StreamReader:
+        return self.option("schema", *_texts((columns,)))
+
+    def table(self, name: str) -> DataFrame:
+        if self._format != "delta":
+            raise UsageError("UNSUPPORTED_PIPELINE", "cloudFiles reads a folder: use load(path).")
+        return self._stream(quoted(name))
+
+    def load(self, path: Path) -> DataFrame:
+        if self._format == "delta":
+            return self._stream(literal(os.fspath(path)))
+        reader = self
+        # Unlike read_files, Auto Loader leaves columns as strings by default.
+        if not any(key.endswith("infercolumntypes") for key in self._options):
+            reader = self.option("cloudFiles.inferColumnTypes", False)
+        return reader._stream(f"read_files({literal(os.fspath(path))})")
+
+    def _stream(self, source: str) -> DataFrame:
+        pairs = ", ".join(f"{literal(k)} = {literal(v)}" for k, v in self._options.items())
+        return DataFrame(f"STREAM({source})" + (pairs and f" OPTIONS ({pairs})"))
+
+
+class Spark(_Partial):
+    @property
+    def readStream(self) -> StreamReader:
+        return StreamReader()
+
+    def sql(self, query: str) -> DataFrame:
+        """`query` reads from `STREAM(source)`."""
+        return DataFrame(f"({query.strip().removesuffix(';')}\n) AS query")
+
+
+spark = Spark()

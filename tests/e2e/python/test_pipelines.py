@@ -1,0 +1,131 @@
+"""Pipelines, from the command and from Python."""
+
+import subprocess
+
+import pytest
+
+from harness import storage
+from harness.runner import BINARY, Exit
+from harness.tables import ago, events
+from lakesweep import pipelines as dp
+
+IMPORT = "from lakesweep import pipelines as dp\n"
+
+
+@pytest.fixture
+def publish(lakesweep, tmp_path):
+    def run(text, suffix="py", **options):
+        file = tmp_path / f"a $pipeline's file.{suffix}"
+        file.write_text(IMPORT + text if suffix == "py" else text)
+        return lakesweep("--json", "pipeline", "run", file, **options)
+
+    return run
+
+
+@pytest.fixture
+def source(lakesweep, deltalake, table):
+    deltalake.create(table, events([100, 40, 1]))
+    lakesweep.sql(f"CREATE TABLE events LOCATION '{table}'")
+    return table
+
+
+def test_publishing_again_changes_the_policy_and_reloads_nothing(
+    publish, source, deltalake, tmp_path
+):
+    def days_after(auto_ttl):
+        [row] = publish(f"""
+@dp.table(path="copy", auto_ttl={auto_ttl})
+def copy():
+    return spark.readStream.table("events")
+""").rows
+        return row["rows"], deltalake.properties(tmp_path / "copy").get("autottl.expireInDays")
+
+    assert days_after({"timestamp_column": "created_at", "expire_in_days": 30}) == (3, "30")
+    files = storage.data_files(tmp_path / "copy")
+    assert days_after({"timestamp_column": "created_at", "expire_in_days": 90}) == (0, "90")
+    assert days_after(None) == (0, None)
+    assert storage.data_files(tmp_path / "copy") == files
+    assert deltalake.ids(tmp_path / "copy") == [0, 1, 2]
+
+
+def test_tables_run_after_those_that_they_read(publish, lakesweep, deltalake, tmp_path):
+    (tmp_path / "landing").mkdir()
+    (tmp_path / "landing/a.csv").write_text(f"id;at\n1;{ago(100)}\n2;{ago(1)}\n3;{ago(1)}\n")
+    pipeline = """
+print("chatter")
+
+@dp.table(path="gold", comment="It's the last")
+def gold():
+    return spark.sql("SELECT id FROM STREAM(silver) WITH (skipChangeCommits);").where("id < 30")
+
+@dp.table(name="silver", auto_ttl={"timestamp_column": "at", "expire_in_days": 30})
+def cleaned():
+    return (spark.readStream.format("delta").table("bronze")
+            .selectExpr("CAST(id AS INT) * 10 AS id -- scaled", "CAST(`at` AS TIMESTAMP) AS `at`")
+            .where("id >= 10").select("id", "at"))
+
+@dp.table
+def bronze():
+    return (spark.readStream.format("cloudFiles").option("cloudFiles.format", "csv")
+            .option("cloudFiles.schemaLocation", "unused").option("sep", ";").load("landing"))
+"""
+    assert [row["table"] for row in publish(pipeline).rows] == ["bronze", "silver", "gold"]
+    assert lakesweep.run().step("DELETE")["rows"] == 1
+    (tmp_path / "landing/b.csv").write_text(f"id;at\n2;{ago(1)}\n")
+    publish(pipeline)
+
+    assert deltalake.ids(tmp_path / "gold") == [10, 20, 20]
+
+
+def test_sql_file_with_a_failing_table(publish, source, deltalake, tmp_path):
+    outcome = publish(
+        """CREATE SCHEMA IF NOT EXISTS s; USE s;
+        CREATE STREAMING TABLE joined LOCATION 'joined' AS
+          SELECT e.id FROM STREAM(default.events) e JOIN young y ON e.id = y.id;
+        CREATE STREAMING TABLE after_bad AS SELECT * FROM STREAM(bad);
+        CREATE STREAMING TABLE bad AS SELECT absent FROM STREAM(default.events);
+        CREATE STREAMING TABLE young AS SELECT id FROM STREAM(default.events) WHERE id > 0""",
+        "sql",
+        expect=Exit.PARTLY_DONE,
+    )
+    assert "Skipped after_bad" in outcome.stderr
+    assert deltalake.ids(tmp_path / "joined") == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("decorator", "query", "cause"),
+    [
+        ("dp.table", "spark.readStream.table('t')", "PIPELINE_CYCLE"),
+        ("dp.table", "spark.readStream.table('events').groupBy('id')", "no groupBy"),
+        ("dp.table", "spark.read.table('events')", "no read"),
+        ("dp.table", "spark.sql('SELECT * FROM events')", "NOT_INCREMENTAL"),
+        ("dp.table", "EVENTS.selectExpr('count(*) AS n').where('n > 0')", "aggregates"),
+        ("dp.table(auto_ttl={'expire_in_days': 1})", "EVENTS", "INVALID_AUTO_TTL"),
+        ("dp.table(auto_tll=None)", "EVENTS", "not auto_tll"),
+    ],
+)
+def test_slip_is_named_and_makes_no_table(publish, lakesweep, source, decorator, query, cause):
+    text = f"EVENTS = spark.readStream.table('events')\n@{decorator}\ndef t(): return {query}"
+    refusal = publish(text, expect=frozenset({Exit.FAILED, Exit.USAGE, Exit.REFUSED}))
+    assert cause in refusal.stderr
+    assert [row["tableName"] for row in lakesweep.sql("SHOW TABLES").rows] == ["events"]
+
+
+def test_notebook_cell_replaces_its_table(source, deltalake, tmp_path):
+    for condition in ("id = 0", "id > 0"):
+
+        @dp.table(path=tmp_path / "copy")
+        def copy(condition=condition):
+            return dp.spark.readStream.load(source).filter(condition)
+
+    assert dp.publish()["rows"].to_pylist() == [2]
+    assert deltalake.ids(tmp_path / "copy") == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"), [("ve", "verify"), ("--json run --dr", "--dry-run"), ("run ''", "")]
+)
+def test_bash_completes(typed, offered):
+    script = f"""source <("$0" completion bash); COMP_WORDS=(lakesweep {typed})
+        COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _lakesweep; echo "${{COMPREPLY[@]}}" """
+    assert subprocess.check_output(["bash", "-c", script, BINARY], text=True).strip() == offered
