@@ -65,6 +65,9 @@ foreach(source ${engine_sources})
   cmake_path(GET folder FILENAME group)
   set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
 endforeach()
+# The transcoder's loops are written to be vectorised, which GCC does in full only at this level.
+set_property(SOURCE ${CMAKE_BINARY_DIR}/CMakeFiles/lakesweep_engine.dir/Unity/unity_datafile_cxx.cxx
+  PROPERTY COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-O3>)
 target_link_libraries(lakesweep_engine
   PUBLIC Arrow::arrow_shared Parquet::parquet_shared nlohmann_json::nlohmann_json roaring::roaring
          simdjson::simdjson ${SQLITE_LIBRARY} Threads::Threads

@@ -42,6 +42,7 @@ servers: $(VENV)/.servers
 
 lint: build/build.ninja $(VENV)/.ready
 	clang-format --dry-run --Werror $(CXX_FILES)
+	$(VENV)/bin/python scripts/check_layers.py
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy

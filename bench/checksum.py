@@ -29,6 +29,7 @@ def _checksum(scan: str, source: str | list[str], where: str) -> Checksum:
     extensions = Path(duckdb_extension_delta.__file__).parent / "extensions"
     with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
         connection.load_extension(str(extensions / f"v{duckdb.__version__}/delta.duckdb_extension"))
+        connection.execute("SET TimeZone = 'UTC'")
         query = f"SELECT count(*), sum(hash(*COLUMNS(*))) FROM {scan}(?) WHERE {where}"
         [(rows, hash_sum)] = connection.execute(query, [source]).fetchall()
     return Checksum(rows, hash_sum)

@@ -1,58 +1,49 @@
-"""Times expiry on the eight-row-group workload as an Iceberg table, beside pyiceberg's delete."""
+"""Expiry on the eight-row-group files as an Iceberg table, beside pyiceberg's delete."""
 
 import os
 import shutil
-import subprocess
-import sys
+from functools import partial
 from pathlib import Path
 
 import pyarrow.parquet as pq
 from pyiceberg.catalog.sql import SqlCatalog
 
 from bench import checksum, servers
-from bench.contenders import PEERS, lakesweep_command
-from bench.measure import measure, warm_memory
-from bench.report import Result, markdown_table
-from bench.workloads import WORKLOADS, Policy
+from bench.events import ROWS, Policy
+from bench.expiry import SORTED
+from bench.measure import Usage, measure
+from bench.race import OURS, Options, Outcome, lakesweep, peer, race, require, untimed
 
-NAME = "iceberg"
-CONTENDERS = ("lakesweep", "pyiceberg")
 CATALOG, TABLE = "bench", "db.events"
-WORKLOAD = WORKLOADS[0]
 
 
-def compare(contenders: list[str], scratch: Path, *, rows: int, repeat: int, warm: bool) -> str:
+def compare(options: Options) -> Outcome:
     # Iceberg's paths are absolute, so each run's copy goes where the table was built.
-    lake, original = scratch / "lake", scratch / "original"
-    policy = _build(lake, rows)
+    lake, original = options.scratch / "lake", options.scratch / "original"
+    policy = _build(lake, options.scaled(ROWS))
     files = _live_files(lake)
-    megabytes = sum(Path(file).stat().st_size for file in files) / 1e6
-    expected = checksum.of_parquet_files(
-        files, f"{policy.column} >= TIMESTAMPTZ '{policy.cutoff.isoformat()}'"
-    )
+    size = sum(Path(file).stat().st_size for file in files)
+    expected = checksum.of_parquet_files(files, f"NOT ({policy.expired})")
     lake.rename(original)
     env = servers.without_cloud_settings(os.environ)
     env[f"PYICEBERG_CATALOG__{CATALOG.upper()}__URI"] = _uri(lake)
 
-    results = [Result(name, name != "lakesweep", []) for name in contenders]
-    for _ in range(repeat):
-        for result in results:
-            shutil.copytree(original, lake)
-            command = _prepare(result.contender, lake, policy, env)
-            if warm:
-                warm_memory(scratch, round(megabytes * 2))
-            usage = measure(command, env)
-            if (left := checksum.of_parquet_files(_live_files(lake))) != expected:
-                sys.exit(f"error: {result.contender} left {left}, not {expected}")
-            shutil.rmtree(lake)
-            result.runs.append(usage)
-            print(f"{NAME}: {result.contender} {usage.wall_seconds:.2f} s", file=sys.stderr)
+    def run(name: str, folder: Path) -> Usage:
+        shutil.copytree(original, lake)
+        command = peer("pyiceberg_delete.py", _uri(lake), TABLE, *policy.arguments)
+        if name == OURS:
+            untimed(lakesweep(folder, "sql", policy.declared_on(f"{CATALOG}.{TABLE}")), env)
+            command = lakesweep(folder, "run", f"{CATALOG}.{TABLE}")
+        options.warm_memory(size * 3 // 2)
+        usage = measure(command, env)
+        require(name, checksum.of_parquet_files(_live_files(lake)), expected)
+        shutil.rmtree(lake)
+        return usage
 
-    return (
-        f"### {NAME}\n\n"
-        f"{rows:,} rows in {len(files)} files, {megabytes:.0f} MB. "
-        f"Every run left the expected {expected.rows:,} rows, by count and checksum.\n\n"
-        f"{markdown_table(results)}"
+    return Outcome(
+        f"{options.scaled(ROWS):,} rows in {len(files)} files, {size / 1e6:,.0f} MB. "
+        f"Every run left the expected {expected.rows:,} rows, by count and checksum.",
+        race(options, {name: partial(run, name) for name in (OURS, "pyiceberg")}),
     )
 
 
@@ -62,8 +53,7 @@ def _uri(lake: Path) -> str:
 
 def _build(lake: Path, rows: int) -> Policy:
     data = lake / "events/data"
-    data.parent.mkdir(parents=True)
-    policy = WORKLOAD.write_files(data, rows, field_ids=True)
+    policy = SORTED.write(data, rows, field_ids=True)
     files = sorted(map(str, data.iterdir()))
     catalog = SqlCatalog(CATALOG, uri=_uri(lake))
     catalog.create_namespace("db")
@@ -77,20 +67,9 @@ def _build(lake: Path, rows: int) -> Policy:
     return policy
 
 
-def _prepare(contender: str, lake: Path, policy: Policy, env: dict[str, str]) -> list[str]:
-    if contender == "pyiceberg":
-        arguments = [_uri(lake), TABLE, policy.column, policy.cutoff.isoformat()]
-        return [sys.executable, str(PEERS / "pyiceberg_delete.py"), *arguments]
-    lakesweep, name = lakesweep_command(lake / "home"), f"{CATALOG}.{TABLE}"
-    alter = f"ALTER TABLE {name} DELETE ROWS {policy.days} DAYS AFTER {policy.column}"
-    subprocess.run([*lakesweep, "sql", alter], env=env, stdout=subprocess.DEVNULL, check=True)
-    return [*lakesweep, "run", name]
-
-
 def _live_files(lake: Path) -> list[str]:
     catalog = SqlCatalog(CATALOG, uri=_uri(lake))
     tasks = list(catalog.load_table(TABLE).scan().plan_files())
     catalog.close()
-    if any(task.delete_files for task in tasks):
-        sys.exit("error: rows were only marked as deleted")
+    require("a run", [file for task in tasks for file in task.delete_files], [])
     return [task.file.file_path.removeprefix("file://") for task in tasks]

@@ -1,45 +1,39 @@
-"""Times a pass over many tables that have nothing due."""
+"""A pass over many tables that have nothing due."""
 
-import subprocess
-from datetime import UTC, datetime
 from pathlib import Path
-from statistics import median
 
 import numpy as np
-import pyarrow.compute as pc
 from deltalake import write_deltalake
 
-from bench.contenders import lakesweep_command
-from bench.measure import measure
-from bench.workloads import SEED, Policy, events
+from bench.events import SEED, Policy, events
+from bench.measure import Usage, measure
+from bench.race import OURS, Options, Outcome, lakesweep, linked_copy, race, require, untimed
 
-NAME = "idle-tables"
-COMMITS = 10
+TABLES, COMMITS = 1000, 10
 
 
-def time_passes(scratch: Path, *, tables: int, repeat: int) -> str:
-    lake, lakesweep = scratch / "lake", lakesweep_command(scratch / "home")
-    policy = Policy("created_at", 30, datetime.now(UTC))
-    first = lake / "t0"
+def compare(options: Options) -> Outcome:
+    lake, tables, policy = options.scratch / "lake", options.scaled(TABLES), Policy.as_of_now()
+    random = np.random.default_rng(SEED)
     for commit in range(COMMITS):
-        data = events(np.random.default_rng(SEED), commit * 100, 100, policy)
-        young = data.filter(pc.field(policy.column) > policy.cutoff)
-        write_deltalake(first, young, mode="append")
-    alter = f"ALTER TABLE '{first}' DELETE ROWS {policy.days} DAYS AFTER {policy.column}"
-    subprocess.run([*lakesweep, "sql", alter], stdout=subprocess.DEVNULL, check=True)
+        data = events(random, commit * 100, 100, policy, expired_fraction=0)
+        write_deltalake(lake / "t0", data, mode="append")
+    untimed(lakesweep(options.scratch, "sql", policy.declared_on(f"delta.`{lake}/t0`")))
     for number in range(1, tables):
-        subprocess.run(["cp", "-al", first, lake / f"t{number}"], check=True)
-    subprocess.run([*lakesweep, "discover", str(lake)], stdout=subprocess.DEVNULL, check=True)
-
+        linked_copy(lake / "t0", lake / f"t{number}")
+    untimed(lakesweep(options.scratch, "discover", lake))
     # The first pass lists each table and writes its checkpoint.
-    initial = measure([*lakesweep, "run"])
+    first = measure(lakesweep(options.scratch, "run"))
+    require("the first pass", len(list(lake.glob("*/_lakesweep/vacuum.json"))), tables)
     before = sorted(lake.rglob("*"))
-    runs = [measure([*lakesweep, "run"]) for _ in range(repeat)]
-    if sorted(lake.rglob("*")) != before:
-        raise SystemExit("error: a pass with nothing due changed a table")
-    cpu = median(run.cpu_seconds for run in runs)
-    return (
-        f"### {NAME}\n\n{tables:,} tables of {COMMITS} files: {cpu / tables * 1000:.1f} ms of CPU "
-        f"each, {median(run.wall_seconds for run in runs):.2f} s in all. The first pass took "
-        f"{initial.cpu_seconds / tables * 1000:.1f} ms each."
+
+    def with_lakesweep(_: Path) -> Usage:
+        usage = measure(lakesweep(options.scratch, "run"))
+        require(OURS, sorted(lake.rglob("*")), before)
+        return usage
+
+    return Outcome(
+        f"{tables:,} tables of {COMMITS} files. "
+        f"The first pass over them took {first.cpu_seconds:.2f} s of CPU.",
+        race(options, {OURS: with_lakesweep}),
     )

@@ -1,11 +1,11 @@
 """Times the loading of a landing folder, and a run that finds one new file among many."""
 
+import itertools
 import json
 import shutil
-import subprocess
-import sys
-import tempfile
+from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,13 +14,9 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from bench import checksum
-from bench.contenders import PEERS, lakesweep_command
-from bench.measure import measure, warm_memory
-from bench.report import Result, markdown_table
-from bench.workloads import SEED, Policy, events
-
-CSV, JSON, ONE_NEW = NAMES = ("ingest-csv", "ingest-json", "ingest-one-new")
-CONTENDERS = ["lakesweep", "deltalake"]
+from bench.events import SEED, Policy, events
+from bench.measure import Usage, measure
+from bench.race import OURS, Options, Outcome, lakesweep, peer, race, require, untimed
 
 CSV_FILES, CSV_BYTES = 20, 1_000_000_000
 JSON_FILES, ROWS_PER_JSON_FILE = 20_000, 20
@@ -54,83 +50,70 @@ def _json_files(source: Path, expected: Path, scale: float) -> None:
 
 
 def _ingest(source: Path, folder: Path, columns: str) -> list[str]:
-    return [
-        *lakesweep_command(folder / "home"),
-        *("ingest", str(source), str(folder / "table"), "--checkpoint", str(folder / "checkpoint")),
+    return lakesweep(
+        folder,
+        *("ingest", source, folder / "table", "--checkpoint", folder / "checkpoint"),
         # FAILFAST leaves out the column of rescued data, so that the tables can be compared.
         *("--option", f"schema={columns}", "--option", "mode=FAILFAST"),
-    ]
-
-
-def _require_rows(name: str, table: Path, expected: checksum.Checksum) -> None:
-    if (left := checksum.of_delta_table(table)) != expected:
-        sys.exit(f"error: {name} left {left}, not {expected}")
-
-
-def compare_loads(
-    name: str, contenders: list[str], scratch: Path, *, scale: float, repeat: int, warm: bool
-) -> str:
-    source, original = scratch / "landing", scratch / "original"
-    source.mkdir()
-    original.mkdir()
-    build = _csv_files if name == CSV else _json_files
-    build(source, original, scale)
-    expected = checksum.of_parquet_folder(original)
-    shutil.rmtree(original)
-    sizes = [file.stat().st_size for file in source.iterdir()]
-    megabytes = round(sum(sizes) / 1e6)
-    peer = [sys.executable, str(PEERS / "deltalake_ingest.py"), name.removeprefix("ingest-")]
-
-    results = [Result(each, each != "lakesweep", []) for each in contenders]
-    for _ in range(repeat):
-        for result in results:
-            with tempfile.TemporaryDirectory(dir=scratch) as folder:
-                table = Path(folder) / "table"
-                if warm:
-                    warm_memory(scratch, megabytes)
-                usage = measure(
-                    [*peer, str(source), str(table)]
-                    if result.is_peer
-                    else _ingest(source, Path(folder), COLUMNS)
-                )
-                _require_rows(result.contender, table, expected)
-            result.runs.append(usage)
-            print(f"{name}: {result.contender} {usage.wall_seconds:.2f} s", file=sys.stderr)
-
-    return (
-        f"### {name}\n\n{len(sizes):,} files, {megabytes:,} MB. "
-        f"Every run loaded the expected {expected.rows:,} rows, by count and checksum.\n\n"
-        f"{markdown_table(results)}"
     )
 
 
-def compare_with_listing(scratch: Path, *, scale: float, repeat: int) -> str:
-    source = scratch / "landing"
-    known = max(1, round(KNOWN_FILES * scale))
+def _compare_loads(
+    kind: str, write: Callable[[Path, Path, float], None], options: Options
+) -> Outcome:
+    source, original = options.scratch / "landing", options.scratch / "original"
+    source.mkdir()
+    original.mkdir()
+    write(source, original, options.scale)
+    expected = checksum.of_parquet_folder(original)
+    shutil.rmtree(original)
+    sizes = [file.stat().st_size for file in source.iterdir()]
 
-    def land(number: int) -> None:
+    def run(name: str, folder: Path) -> Usage:
+        options.warm_memory(sum(sizes))
+        theirs = peer("deltalake_ingest.py", kind, source, folder / "table")
+        usage = measure(_ingest(source, folder, COLUMNS) if name == OURS else theirs)
+        require(name, checksum.of_delta_table(folder / "table"), expected)
+        return usage
+
+    return Outcome(
+        f"{len(sizes):,} files, {sum(sizes) / 1e6:,.0f} MB. "
+        f"Every run loaded the expected {expected.rows:,} rows, by count and checksum.",
+        race(options, {name: partial(run, name) for name in (OURS, "deltalake")}),
+    )
+
+
+of_csv = partial(_compare_loads, "csv", _csv_files)
+of_json = partial(_compare_loads, "json", _json_files)
+
+
+def of_one_new_file(options: Options) -> Outcome:
+    scratch, known = options.scratch, options.scaled(KNOWN_FILES)
+    source, numbers = scratch / "landing", itertools.count()
+
+    def land() -> int:
+        number = next(numbers)
         folder = source / f"{number // FILES_PER_FOLDER:03}"
         folder.mkdir(parents=True, exist_ok=True)
         (folder / f"{number:06}.json").write_text(json.dumps({"id": number}))
+        return number
 
-    for number in range(known):
-        land(number)
+    for _ in range(known):
+        land()
     command = _ingest(source, scratch, "id BIGINT")
     # The second run gives the files their commit times, as in a stream that has long been running.
     for _ in range(2):
-        subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+        untimed(command)
 
-    find = shutil.which("find") or sys.exit("error: this workload needs GNU find")
-    listing = [find, str(source), "-type", "f", "-fprintf", "/dev/null", r"%p %s %T@\n"]
-    ours, bare = Result("lakesweep", False, []), Result("find", True, [])
-    for number in range(known, known + repeat):
-        land(number)
-        ours.runs.append(measure(command))
-        bare.runs.append(measure(listing))
-        pq.write_table(pa.table({"id": np.arange(number + 1)}), scratch / "expected.parquet")
-        _require_rows("lakesweep", scratch / "table", checksum.of_parquet_folder(scratch))
+    def with_lakesweep(folder: Path) -> Usage:
+        pq.write_table(pa.table({"id": np.arange(land() + 1)}), folder / "expected.parquet")
+        usage = measure(command)
+        expected = checksum.of_parquet_folder(folder)
+        require(OURS, checksum.of_delta_table(scratch / "table"), expected)
+        return usage
 
-    return (
-        f"### {ONE_NEW}\n\nOne new file among {known:,} known ones. "
-        f"Every run added exactly its row.\n\n{markdown_table([ours, bare])}"
+    find = ["/usr/bin/env", "find", str(source), "-fprintf", "/dev/null", r"%p %s %T@\n"]
+    return Outcome(
+        f"One new file among {known:,} known ones. Every run added exactly its row.",
+        race(options, {OURS: with_lakesweep}, {"find": lambda _: measure(find)}),
     )

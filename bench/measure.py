@@ -4,10 +4,8 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from dataclasses import asdict, dataclass
-from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -37,20 +35,9 @@ def _launch(command: list[str]) -> int:
     child = os.posix_spawn(command[0], command, os.environ, file_actions=output_to_stderr)
     _, status, used = os.wait4(child, 0)
     wall = time.perf_counter() - start
-    peak = used.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    peak = used.ru_maxrss << 10
     print(json.dumps(asdict(Usage(wall, used.ru_utime + used.ru_stime, peak))))
     return os.waitstatus_to_exitcode(status)
-
-
-def warm_memory(folder: Path, megabytes: int) -> None:
-    """Touches and frees the memory that the next run's output will need.
-
-    A virtual machine may hand free pages back to its host. Whoever writes next then pays for
-    getting them back, by an amount that depends on how long they have been idle.
-    """
-    with tempfile.TemporaryFile(dir=folder) as file:
-        for _ in range(megabytes):
-            file.write(bytes(1_000_000))
 
 
 if __name__ == "__main__":

@@ -1,37 +1,54 @@
-"""Renders measurements as Markdown."""
+"""Renders measurements as Markdown and as a chart."""
 
-from dataclasses import dataclass
 from statistics import median
 
-from bench.measure import Usage
+from bench.race import OURS, Outcome, Result
 
 
-@dataclass(frozen=True)
-class Result:
-    contender: str
-    is_peer: bool
-    runs: list[Usage]
-
-    @property
-    def wall_seconds(self) -> float:
-        return median(run.wall_seconds for run in self.runs)
-
-
-def markdown_table(results: list[Result]) -> str:
-    faster_peer = min((each.wall_seconds for each in results if each.is_peer), default=None)
+def as_markdown(outcome: Outcome) -> str:
+    ours = next(result for result in outcome.results if result.name == OURS)
     lines = [
-        "| Contender | Wall (s) | Range (s) | CPU (s) | Peak memory (MB) | Speed vs faster peer |",
+        f"{outcome.description}\n",
+        "| Contender | Wall (s) | Range (s) | CPU (s) | Peak memory (MB) | Against lakesweep |",
         "|---|--:|--:|--:|--:|--:|",
     ]
-    for result in results:
+    for result in outcome.results:
         walls = [run.wall_seconds for run in result.runs]
+        peak = median(run.peak_bytes for run in result.runs)
         cells = [
-            result.contender,
+            f"Limit: {result.name}" if result.is_limit else result.name,
             f"{result.wall_seconds:.2f}",
             f"{min(walls):.2f} to {max(walls):.2f}",
             f"{median(run.cpu_seconds for run in result.runs):.2f}",
-            f"{median(run.peak_bytes for run in result.runs) / 1e6:.0f}",
-            "" if faster_peer is None else f"{faster_peer / result.wall_seconds:.2f}x",
+            "" if result.is_limit else f"{peak / 1e6:.0f}",
+            f"{result.wall_seconds / ours.wall_seconds:.2f}",
         ]
         lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines)
+
+
+def as_chart(outcomes: dict[str, Outcome]) -> str:
+    """A group of bars for each workload, each group on its own scale."""
+    shapes, top = [], 10
+    for name, outcome in outcomes.items():
+        shapes.append(f'<text x="10" y="{top + 11}" font-weight="bold">{name}</text>')
+        longest = max(result.wall_seconds for result in outcome.results)
+        for result in sorted(outcome.results, key=lambda each: (each.is_limit, each.wall_seconds)):
+            shapes.append(_bar(result, top, round(420 * result.wall_seconds / longest)))
+            top += 16
+        top += 12
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="720" height="{top}" font-size="12" '
+        'font-family="sans-serif"><rect width="100%" height="100%" fill="#fff"/>\n'
+        f"{'\n'.join(shapes)}\n</svg>\n"
+    )
+
+
+def _bar(result: Result, top: int, length: int) -> str:
+    color = "#0b6bcb" if result.name == OURS else "#dde1e6" if result.is_limit else "#8d96a0"
+    return (
+        f'<text x="215" y="{top + 11}" text-anchor="end">'
+        f"{'limit' if result.is_limit else result.name}</text>"
+        f'<rect x="222" y="{top}" width="{max(length, 1)}" height="13" fill="{color}"/>'
+        f'<text x="{228 + length}" y="{top + 11}">{result.wall_seconds:.2f} s</text>'
+    )

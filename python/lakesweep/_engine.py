@@ -45,9 +45,10 @@ def call(
     home: Path | None = None,
 ) -> pa.Table:
     # Not at the top, so that a pipeline file can be read where only the command is installed.
-    import pyarrow as pa
+    # Ours is first, since a pyarrow from PyPI would load the system's older C++ library.
+    from lakesweep._native import Call  # noqa: I001
 
-    from lakesweep._native import Call
+    import pyarrow as pa
 
     settings = as_text(storage_options) | as_text(conf)
     native = Call(home, settings, round(as_of.timestamp() * 1e6) if as_of else None, _log)

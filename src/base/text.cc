@@ -34,8 +34,11 @@ std::string_view Trim(std::string_view text) {
 
 std::vector<std::string_view> Split(std::string_view text, char separator) {
   std::vector<std::string_view> pieces;
-  for (const auto piece : std::views::split(text, separator)) {
-    if (!piece.empty()) pieces.emplace_back(piece);
+  pieces.reserve(4);
+  while (!text.empty()) {
+    const std::string_view piece = text.substr(0, text.find(separator));
+    if (!piece.empty()) pieces.push_back(piece);
+    text.remove_prefix(std::min(piece.size() + 1, text.size()));
   }
   return pieces;
 }

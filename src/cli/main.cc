@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <iostream>
 
 #include "cli/commands.h"
@@ -5,7 +7,16 @@
 namespace lakesweep {
 namespace {
 
+// Each column chunk takes and frees a few megabytes. By default, glibc would hand them back to the
+// kernel each time, and the next chunk would fault them in again.
+void KeepFreedMemory() {
+  constexpr int kBytes = 16 << 20;
+  mallopt(M_MMAP_THRESHOLD, kBytes / 2);
+  mallopt(M_TRIM_THRESHOLD, kBytes);
+}
+
 ExitCode Main(int argc, const char* const* argv) {
+  KeepFreedMemory();
   Terminal terminal;
   try {
     const auto parsed = ParseArguments(argc, argv);

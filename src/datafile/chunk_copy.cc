@@ -22,7 +22,8 @@ bool HasUnusedEntries(const ParquetFile& file, int group, int leaf) {
   const auto row_group = file.metadata().RowGroup(group);
   const auto chunk = row_group->ColumnChunk(leaf);
   if (writer.starts_with("parquet-mr version") ||
-      (writer.starts_with("parquet-cpp") && chunk->type() != parquet::Type::BYTE_ARRAY) ||
+      (writer.starts_with("parquet-cpp") &&
+       (chunk->type() != parquet::Type::BYTE_ARRAY || file.is_from_plain_arrays())) ||
       (!chunk->has_dictionary_page() &&
        std::ranges::none_of(chunk->encodings(), IsDictionaryEncoding))) {
     return false;

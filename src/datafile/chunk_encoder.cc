@@ -111,18 +111,17 @@ void ChunkEncoder::WritePage(std::span<const int16_t> repetitions,
                              std::span<const int16_t> definitions, Encoding::type encoding,
                              std::string_view values,
                              const parquet::EncodedStatistics& statistics) {
-  std::string bytes;
-  AppendLevels(repetitions, column_.max_repetition_level(), bytes);
-  AppendLevels(definitions, column_.max_definition_level(), bytes);
-  bytes += values;
-  auto stored = std::make_shared<arrow::Buffer>(bytes);
+  plain_.clear();
+  AppendLevels(repetitions, column_.max_repetition_level(), plain_);
+  AppendLevels(definitions, column_.max_definition_level(), plain_);
+  plain_ += values;
+  auto stored = std::make_shared<arrow::Buffer>(plain_);
   if (pages_->has_compressor()) {
-    const auto compressed = parquet::AllocateBuffer();
-    pages_->Compress(*stored, compressed.get());
-    stored = compressed;
+    pages_->Compress(*stored, compressed_.get());
+    stored = compressed_;
   }
   CopyPage({stored, static_cast<int32_t>(definitions.size()), encoding, Encoding::RLE,
-            Encoding::RLE, std::ssize(bytes)},
+            Encoding::RLE, std::ssize(plain_)},
            repetitions, statistics);
 }
 

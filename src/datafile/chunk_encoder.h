@@ -19,6 +19,7 @@ struct ChunkStyle {
   parquet::Encoding::type encoding = parquet::Encoding::UNKNOWN;
   bool statistics = true;
   bool page_index = false;
+
   // Zero for no bloom filter.
   uint32_t bloom_filter_bytes = 0;
 
@@ -66,6 +67,9 @@ class ChunkEncoder {
   std::unique_ptr<parquet::BloomFilter> bloom_filter_;
   std::unique_ptr<parquet::PageWriter> pages_;
   std::shared_ptr<parquet::ColumnWriter> writer_;
+  // A page before and after compression. Each page reuses their memory.
+  std::string plain_;
+  std::shared_ptr<arrow::ResizableBuffer> compressed_ = parquet::AllocateBuffer();
   int64_t rows_ = 0;
   bool has_dictionary_ = false;
   bool omit_bounds_ = false;

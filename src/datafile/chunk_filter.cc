@@ -6,7 +6,6 @@
 
 #include <parquet/bloom_filter_writer.h>
 #include <parquet/encoding.h>
-#include <parquet/file_reader.h>
 #include <parquet/statistics.h>
 
 #include "datafile/chunk_pages.h"
@@ -18,38 +17,52 @@ namespace {
 using parquet::Encoding;
 using Want = ChunkPages::Want;
 
-struct Dictionary {
-  // Owns the page's bytes.
-  std::unique_ptr<parquet::PageReader> reader;
-  // Null if no kept row needs it.
-  std::shared_ptr<parquet::DictionaryPage> page;
-  std::vector<uint8_t> used;
+// The rows to keep of one column chunk.
+struct Source {
+  const ParquetFile& file;
+  int group;
+  int leaf;
+  std::span<const RowRange> kept;
+
+  ChunkPages pages() const { return {file, group, leaf, kept}; }
 };
+
+int IndexWidth(int32_t entries) {
+  return std::max(1, std::bit_width(static_cast<uint32_t>(entries - 1)));
+}
 
 template <typename Physical>
 class Transcoder {
  public:
   using T = Physical::c_type;
 
-  Transcoder(ChunkPages& pages, ChunkEncoder& encoder) : pages_(pages), encoder_(encoder) {
+  Transcoder(const Source& source, ChunkEncoder& encoder)
+      : source_(source), pages_(source.pages()), encoder_(encoder) {
     if (!encoder.has_statistics()) return;
     page_statistics_ = parquet::MakeStatistics<Physical>(&encoder.column());
     chunk_statistics_ = parquet::MakeStatistics<Physical>(&encoder.column());
   }
 
-  void Run(const Dictionary& dictionary) {
-    if (dictionary.page) WriteDictionary(*dictionary.page, dictionary.used);
-    while (pages_.Next(Want::kEveryPage)) {
-      if (IsDictionaryEncoding(pages_.stored().encoding())) {
+  void Run() {
+    if (pages_.dictionary_size() > 0) TakeDictionary();
+    const ChunkPages::PageTaker copy_unread = [&](const parquet::DataPageV1& page) {
+      return CopyUnread(page);
+    };
+    while (pages_.Next(Want::kEveryPage, copy_unread)) {
+      if (!IsDictionaryEncoding(pages_.stored().encoding())) {
+        WriteValues();
+      } else if (keeps_dictionary_) {
         WriteIndices();
       } else {
-        WriteValues();
+        WriteLookedUp();
       }
     }
     if (chunk_statistics_) encoder_.SetStatistics(chunk_statistics_->Encode());
   }
 
  private:
+  static constexpr bool kIsNumber = std::is_arithmetic_v<T> && !std::is_same_v<T, bool>;
+
   // The decoder must outlive byte arrays, which may point into it.
   auto Decode(Encoding::type encoding, std::span<const uint8_t> bytes, int count,
               std::valarray<T>& out) const {
@@ -62,45 +75,87 @@ class Transcoder {
     return decoder;
   }
 
+  // The result may point into `values`.
   std::shared_ptr<arrow::Buffer> Encode(Encoding::type encoding, std::span<const T> values) const {
+    if (kIsNumber && encoding == Encoding::PLAIN)
+      return arrow::Buffer::Wrap(values.data(), values.size());
     const auto writer = parquet::MakeTypedEncoder<Physical>(encoding, false, &encoder_.column());
     writer->Put(values.data(), static_cast<int>(values.size()));
     return writer->FlushValues();
   }
 
-  void WriteDictionary(const parquet::DictionaryPage& page, const std::vector<uint8_t>& used) {
+  // A dictionary of numbers that hardly repeat takes more room than the numbers would.
+  bool DictionaryPays() const {
+    const int32_t entries = pages_.dictionary_size();
+    constexpr int64_t kBits = 8 * sizeof(T);
+    return !kIsNumber || entries * kBits / (kBits - IndexWidth(entries)) < pages_.level_count();
+  }
+
+  void TakeDictionary() {
+    keeps_dictionary_ = DictionaryPays();
+    const auto used = keeps_dictionary_ ? FindUsedEntries(source_.pages()) : std::vector<uint8_t>();
+    if (keeps_dictionary_ && !std::ranges::contains(used, 1)) return;
+    const parquet::DictionaryPage page = pages_.ReadDictionary();
+    dictionary_bytes_ = page.buffer();
     Decode(Encoding::PLAIN, {page.data(), static_cast<size_t>(page.size())}, page.num_values(),
            entries_);
-    new_index_.resize(used.size());
-    for (size_t i = 0; i < used.size(); ++i) {
-      new_index_[i] = entry_count_;
-      if (used[i] != 0) entries_[entry_count_++] = entries_[i];
-    }
-    last_seen_.assign(entry_count_, 0);
-    values_.resize(entry_count_ + 1);
+    if (!keeps_dictionary_) return;
 
-    encoder_.WriteDictionary(
-        {Encode(Encoding::PLAIN, {&entries_[0], static_cast<size_t>(entry_count_)}), entry_count_,
-         page.encoding()});
+    new_index_.resize(used.size());
+    int32_t count = 0;
+    for (size_t i = 0; i < used.size(); ++i) {
+      new_index_[i] = count;
+      entries_[count] = entries_[i];
+      count += used[i];
+    }
+    entry_count_ = count;
+    encoder_.WriteDictionary({Encode(Encoding::PLAIN, {&entries_[0], static_cast<size_t>(count)}),
+                              count, page.encoding()});
+  }
+
+  std::span<T> LookUp(std::span<const int32_t> indices) {
+    if (values_.size() <= indices.size()) values_.resize(indices.size() + 1);
+    std::ranges::transform(indices, &values_[0],
+                           [entries = std::begin(entries_)](int32_t i) { return entries[i]; });
+    return {&values_[0], indices.size()};
+  }
+
+  // Statistics and bloom filters need each of a page's entries only once.
+  std::span<T> LookUpDistinct(std::span<const int32_t> indices) {
+    if (std::ssize(indices) < entry_count_ / 4) return LookUp(indices);
+    seen_.assign(entry_count_, 0);
+    uint8_t* const marks = seen_.data();
+    for (const int32_t index : indices) marks[index] = 1;
+    distinct_.resize(entry_count_);
+    size_t count = 0;
+    for (int32_t index = 0, end = entry_count_; index < end; ++index) {
+      distinct_[count] = index;
+      count += marks[index];
+    }
+    return LookUp(std::span(distinct_).first(count));
   }
 
   void WriteIndices() {
     const std::span<int32_t> indices = pages_.KeptIndices();
-    // Statistics and bloom filters need each of the page's entries only once.
-    ++page_number_;
-    size_t distinct = 0;
-    for (int32_t& index : indices) {
-      index = new_index_.at(index);
-      if (std::exchange(last_seen_.at(index), page_number_) != page_number_)
-        values_[distinct++] = entries_[index];
-    }
     if (indices.empty()) return WritePage(Encoding::PLAIN, "", Observe({}, 0));
-    const auto statistics = Observe({&values_[0], distinct}, std::ssize(indices));
-    if (entry_count_ == std::ssize(new_index_) && CopyPage(statistics)) return;
-    const int width = std::max(1, std::bit_width(static_cast<uint32_t>(entry_count_ - 1)));
-    std::string bytes(1, static_cast<char>(width));
-    hybrid::Append<int32_t>(indices, width, bytes);
-    WritePage(pages_.stored().encoding(), bytes, statistics);
+    const bool is_renumbered = entry_count_ != std::ssize(new_index_);
+    if (is_renumbered) {
+      for (int32_t& index : indices) index = new_index_[index];
+    }
+    if (std::ranges::max(indices) >= entry_count_)
+      throw Failed("CORRUPT_FILE", "A page changed while it was read.");
+    const auto statistics = Observe(LookUpDistinct(indices), std::ssize(indices));
+    if (!is_renumbered && CopyPage(statistics)) return;
+    const int width = IndexWidth(entry_count_);
+    packed_.assign(1, static_cast<char>(width));
+    hybrid::Append<int32_t>(indices, width, packed_);
+    WritePage(pages_.stored().encoding(), packed_, statistics);
+  }
+
+  void WriteLookedUp() {
+    const std::span<T> values = LookUp(pages_.KeptIndices());
+    WritePage(Encoding::PLAIN, std::string_view(*Encode(Encoding::PLAIN, values)),
+              Observe(values, std::ssize(values)));
   }
 
   void WriteValues() {
@@ -124,12 +179,33 @@ class Transcoder {
             .Update(values.data(), std::ssize(values));
       }
     }
+    return Record(values, std::ssize(pages_.definitions()) - count);
+  }
+
+  parquet::EncodedStatistics Record(std::span<const T> values, int64_t nulls) {
     if (!page_statistics_) return {};
     page_statistics_->Reset();
-    page_statistics_->Update(values.data(), std::ssize(values),
-                             std::ssize(pages_.definitions()) - count);
+    page_statistics_->Update(values.data(), std::ssize(values), nulls);
     chunk_statistics_->Merge(*page_statistics_);
     return page_statistics_->Encode();
+  }
+
+  // Arrow's page headers have exact bounds of integers, so nothing needs such a page's values.
+  bool CopyUnread(const parquet::DataPageV1& page) {
+    const parquet::EncodedStatistics& stated = page.statistics();
+    const bool is_described = std::is_integral_v<T> && kIsNumber && stated.has_null_count &&
+                              stated.min().size() == sizeof(T) &&
+                              stated.max().size() == sizeof(T) &&
+                              encoder_.column().sort_order() == parquet::SortOrder::SIGNED &&
+                              source_.file.metadata().created_by().starts_with("parquet-cpp-arrow");
+    if (!is_described || IsDictionaryEncoding(page.encoding()) ||
+        encoder_.bloom_filter() != nullptr)
+      return false;
+    std::array<T, 2> bounds{};
+    stated.min().copy(reinterpret_cast<char*>(bounds.data()), sizeof(T));
+    stated.max().copy(reinterpret_cast<char*>(&bounds[1]), sizeof(T));
+    encoder_.CopyPage(page, {}, Record(bounds, stated.null_count));
+    return true;
   }
 
   // A page that loses nothing need not be compressed again.
@@ -145,28 +221,34 @@ class Transcoder {
     encoder_.WritePage(pages_.repetitions(), pages_.definitions(), encoding, values, statistics);
   }
 
-  ChunkPages& pages_;
+  const Source& source_;
+  ChunkPages pages_;
   ChunkEncoder& encoder_;
   std::shared_ptr<parquet::TypedStatistics<Physical>> page_statistics_;
   std::shared_ptr<parquet::TypedStatistics<Physical>> chunk_statistics_;
   // Unlike std::vector, these are plain arrays for bool too.
   std::valarray<T> entries_;
   std::valarray<T> values_;
+  // What byte arrays among the entries point into.
+  std::shared_ptr<arrow::Buffer> dictionary_bytes_;
+  bool keeps_dictionary_ = true;
   int32_t entry_count_ = 0;
   std::vector<int32_t> new_index_;
-  std::vector<uint32_t> last_seen_;
-  uint32_t page_number_ = 0;
+  std::vector<uint8_t> seen_;
+  std::vector<int32_t> distinct_;
+  std::string packed_;
 };
 
-void WriteShape(ChunkPages& pages, ChunkEncoder& encoder) {
+void WriteShape(ChunkPages pages, ChunkEncoder& encoder) {
   const parquet::ColumnDescriptor& column = encoder.column();
   const auto null = static_cast<int16_t>(column.max_definition_level() - 1);
   while (pages.Next(Want::kEveryPage)) {
     std::vector<int16_t> repetitions;
     std::vector<int16_t> definitions;
     for (size_t i = 0; i < pages.definitions().size(); ++i) {
-      if (pages.repetitions()[i] > column.max_repetition_level()) continue;
-      repetitions.push_back(pages.repetitions()[i]);
+      const int16_t repetition = pages.repetitions().empty() ? 0 : pages.repetitions()[i];
+      if (repetition > column.max_repetition_level()) continue;
+      repetitions.push_back(repetition);
       definitions.push_back(std::min(pages.definitions()[i], null));
     }
     if (!definitions.empty()) encoder.WritePage(repetitions, definitions, Encoding::PLAIN, "", {});
@@ -177,32 +259,25 @@ void WriteShape(ChunkPages& pages, ChunkEncoder& encoder) {
 
 void FilterChunk(const ParquetFile& file, int group, int leaf, std::span<const RowRange> kept,
                  ChunkContent content, ChunkEncoder& encoder) {
-  ChunkPages pages(file, group, leaf, kept);
-  if (content == ChunkContent::kShapeOnly) return WriteShape(pages, encoder);
-  Dictionary dictionary;
-  if (pages.dictionary_size() > 0) dictionary.used = FindUsedEntries({file, group, leaf, kept});
-  if (std::ranges::contains(dictionary.used, 1)) {
-    dictionary.reader = file.pages().RowGroup(group)->GetColumnPageReader(leaf);
-    dictionary.page =
-        std::dynamic_pointer_cast<parquet::DictionaryPage>(dictionary.reader->NextPage());
-  }
-  switch (pages.column().physical_type()) {
+  const Source source{file, group, leaf, kept};
+  if (content == ChunkContent::kShapeOnly) return WriteShape(source.pages(), encoder);
+  switch (encoder.column().physical_type()) {
     case parquet::Type::BOOLEAN:
-      return Transcoder<parquet::BooleanType>(pages, encoder).Run(dictionary);
+      return Transcoder<parquet::BooleanType>(source, encoder).Run();
     case parquet::Type::INT32:
-      return Transcoder<parquet::Int32Type>(pages, encoder).Run(dictionary);
+      return Transcoder<parquet::Int32Type>(source, encoder).Run();
     case parquet::Type::INT64:
-      return Transcoder<parquet::Int64Type>(pages, encoder).Run(dictionary);
+      return Transcoder<parquet::Int64Type>(source, encoder).Run();
     case parquet::Type::INT96:
-      return Transcoder<parquet::Int96Type>(pages, encoder).Run(dictionary);
+      return Transcoder<parquet::Int96Type>(source, encoder).Run();
     case parquet::Type::FLOAT:
-      return Transcoder<parquet::FloatType>(pages, encoder).Run(dictionary);
+      return Transcoder<parquet::FloatType>(source, encoder).Run();
     case parquet::Type::DOUBLE:
-      return Transcoder<parquet::DoubleType>(pages, encoder).Run(dictionary);
+      return Transcoder<parquet::DoubleType>(source, encoder).Run();
     case parquet::Type::BYTE_ARRAY:
-      return Transcoder<parquet::ByteArrayType>(pages, encoder).Run(dictionary);
+      return Transcoder<parquet::ByteArrayType>(source, encoder).Run();
     case parquet::Type::FIXED_LEN_BYTE_ARRAY:
-      return Transcoder<parquet::FLBAType>(pages, encoder).Run(dictionary);
+      return Transcoder<parquet::FLBAType>(source, encoder).Run();
     default:
       throw Failed("CORRUPT_FILE", "A column has an unknown physical type.");
   }

@@ -28,6 +28,19 @@ std::span<const uint8_t> Skip(std::span<const uint8_t> bytes, int64_t length) {
   return bytes.subspan(length);
 }
 
+// These two keep to narrow sums and have no branches, so that they compile to vector instructions.
+int32_t CountEqual(std::span<const int16_t> levels, int16_t wanted) {
+  int32_t count = 0;
+  for (const int16_t level : levels) count += level == wanted ? 1 : 0;
+  return count;
+}
+
+bool AreAllBelow(std::span<const int32_t> indices, int32_t limit) {
+  int32_t outside = 0;
+  for (const int32_t index : indices) outside |= index < 0 || index >= limit ? 1 : 0;
+  return outside == 0;
+}
+
 void ReadLevels(parquet::LevelDecoder& decoder, std::vector<int16_t>& levels) {
   const int count = static_cast<int>(levels.size());
   if (decoder.Decode(count, levels.data()) != count) throw Corrupt("its levels end early");
@@ -57,13 +70,27 @@ ChunkPages::ChunkPages(const ParquetFile& file, int group, int leaf, std::span<c
   stored_pages_ = parquet::PageReader::Open(properties.GetStream(file.arrow_file(), start, length),
                                             chunk->num_values(), parquet::Compression::UNCOMPRESSED,
                                             properties, column_);
+  level_count_ = chunk->num_values();
   first_page_ = stored_pages_->NextPage();
   if (const auto* dictionary = dynamic_cast<parquet::DictionaryPage*>(first_page_.get())) {
     dictionary_size_ = CheckedCount(dictionary->num_values());
+    // Arrow does not pass on this part of the header.
+    constexpr int64_t kMaxHeaderBytes = 256;
+    dictionary_bytes_ = static_cast<int32_t>(
+        Thrift::Decode(file.object().Read(start, std::min(kMaxHeaderBytes, length)))
+            .At(ids::page_header::kUncompressedSize)
+            .number());
   }
 }
 
-bool ChunkPages::Next(Want want) {
+parquet::DictionaryPage ChunkPages::ReadDictionary() {
+  const auto& page = dynamic_cast<const parquet::DictionaryPage&>(*first_page_);
+  const auto plain = Decompress({page.data(), static_cast<size_t>(page.size())}, dictionary_bytes_);
+  const std::string_view bytes(reinterpret_cast<const char*>(plain.data()), plain.size());
+  return {arrow::Buffer::FromString(std::string(bytes)), page.num_values(), page.encoding()};
+}
+
+bool ChunkPages::Next(Want want, const PageTaker& take_whole) {
   const bool flat = column_.max_repetition_level() == 0;
   while (!kept_.empty()) {
     const auto page = first_page_ ? std::exchange(first_page_, nullptr) : stored_pages_->NextPage();
@@ -76,6 +103,10 @@ bool ChunkPages::Next(Want want) {
       const int64_t first = std::exchange(next_row_, next_row_ + page_->num_values());
       KeepLevels({first, next_row_}, 0);
       if (kept_levels_.empty() || !wanted) continue;
+      const auto* v1 = dynamic_cast<const parquet::DataPageV1*>(page_.get());
+      if (take_whole && v1 != nullptr && kept_levels_.front().size() == v1->num_values() &&
+          take_whole(*v1))
+        continue;
     }
     DecodeLevels();
     if (!flat) SelectRepeated();
@@ -130,7 +161,7 @@ void ChunkPages::DecodeLevels() {
     std::vector<int16_t>& levels = repetition ? repetitions_ : definitions_;
     const int16_t max =
         repetition ? column_.max_repetition_level() : column_.max_definition_level();
-    levels.assign(count, 0);
+    levels.resize(repetition && max == 0 ? 0 : count);
     parquet::LevelDecoder decoder;
     if (v2 != nullptr) {
       const int length =
@@ -155,21 +186,24 @@ void ChunkPages::Compact() {
   int64_t level = 0;
   int64_t values = 0;
   const auto values_before = [&](int64_t end) {
-    for (; level + 32 <= end; level += 32) {
-      int in_block = 0;  // A fixed length lets the compiler use vector instructions.
-      for (int i = 0; i < 32; ++i) in_block += definitions_[level + i] == present ? 1 : 0;
-      values += in_block;
-    }
-    for (; level < end; ++level) values += definitions_[level] == present ? 1 : 0;
-    return values;
+    const auto stretch = std::span(definitions_).subspan(level, end - level);
+    level = end;
+    return values += CountEqual(stretch, present);
   };
-  kept_values_.clear();
-  for (const RowRange range : kept_levels_) {
-    kept_values_.push_back({values_before(range.begin), values_before(range.end)});
-  }
   value_count_ = static_cast<int>(values_before(std::ssize(definitions_)));
-  definitions_.resize(Gather(definitions_.data(), kept_levels_).size());
-  repetitions_.resize(Gather(repetitions_.data(), kept_levels_).size());
+  if (value_count_ == std::ssize(definitions_)) {
+    // With no nulls, the levels are all the same.
+    kept_values_ = kept_levels_;
+    definitions_.resize(CountRows(kept_levels_));
+  } else {
+    level = values = 0;
+    kept_values_.clear();
+    for (const RowRange range : kept_levels_) {
+      kept_values_.push_back({values_before(range.begin), values_before(range.end)});
+    }
+    definitions_.resize(Gather(definitions_.data(), kept_levels_).size());
+  }
+  if (!repetitions_.empty()) repetitions_.resize(Gather(repetitions_.data(), kept_levels_).size());
 }
 
 std::span<int32_t> ChunkPages::KeptIndices() {
@@ -181,8 +215,7 @@ std::span<int32_t> ChunkPages::KeptIndices() {
     throw Corrupt("its indices end early");
   }
   const std::span<int32_t> kept = KeepValues(indices_.data());
-  const auto entries = static_cast<uint32_t>(dictionary_size_);
-  if (std::ranges::any_of(kept, [&](uint32_t index) { return index >= entries; })) {
+  if (!AreAllBelow(kept, dictionary_size_)) {
     throw Corrupt("an index lies outside the dictionary");
   }
   return kept;
@@ -190,9 +223,11 @@ std::span<int32_t> ChunkPages::KeptIndices() {
 
 std::vector<uint8_t> FindUsedEntries(ChunkPages pages) {
   std::vector<uint8_t> used(pages.dictionary_size());
-  auto unused = std::ssize(used);
-  while (unused > 0 && pages.Next(ChunkPages::Want::kDictionaryEncoded)) {
-    for (const int32_t index : pages.KeptIndices()) unused -= 1 - std::exchange(used[index], 1);
+  uint8_t* const marks = used.data();
+  auto first_unused = used.begin();
+  while (first_unused != used.end() && pages.Next(ChunkPages::Want::kDictionaryEncoded)) {
+    for (const int32_t index : pages.KeptIndices()) marks[index] = 1;
+    first_unused = std::find(first_unused, used.end(), 0);
   }
   return used;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -23,14 +24,21 @@ class ChunkPages {
   const parquet::ColumnDescriptor& column() const { return column_; }
   // 0 if the chunk has no dictionary.
   int dictionary_size() const { return dictionary_size_; }
+  // The dictionary page, decompressed. Call it before Next.
+  parquet::DictionaryPage ReadDictionary();
+  // The chunk's values and nulls, kept or not.
+  int64_t level_count() const { return level_count_; }
 
   enum class Want : uint8_t { kEveryPage, kDictionaryEncoded };
-  bool Next(Want want);
+  // A page that loses no row is first offered to `take_whole`, as it is stored, and passed over if
+  // that returns true. This holds for version 1 pages of columns that do not repeat.
+  using PageTaker = std::function<bool(const parquet::DataPageV1&)>;
+  bool Next(Want want, const PageTaker& take_whole = nullptr);
 
   // The current page, still compressed.
   const parquet::DataPage& stored() const { return *page_; }
   bool is_wholly_kept() const { return std::ssize(definitions_) == page_->num_values(); }
-  // The levels of the kept rows.
+  // The levels of the kept rows. A column that does not repeat has no repetitions.
   std::vector<int16_t>& definitions() { return definitions_; }
   std::vector<int16_t>& repetitions() { return repetitions_; }
   // All the page's values, encoded.
@@ -70,6 +78,8 @@ class ChunkPages {
   // Read ahead, to see whether it is a dictionary.
   std::shared_ptr<parquet::Page> first_page_;
   int dictionary_size_ = 0;
+  int64_t dictionary_bytes_ = 0;
+  int64_t level_count_ = 0;
 
   std::shared_ptr<parquet::DataPage> page_;
   std::vector<uint8_t> plain_;

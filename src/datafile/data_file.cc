@@ -44,20 +44,22 @@ std::shared_ptr<ObjectReader> OpenAsParquet(ObjectStore& store, const FileRecipe
 template <typename Stored>
 std::vector<int64_t> RowsBelow(const arrow::Array& column, int64_t limit) {
   const auto* values = column.data()->GetValues<Stored>(1);
-  const bool has_nulls = column.null_count() > 0;
-  std::vector<int64_t> rows(column.length());
-  size_t count = 0;
-  for (int64_t i = 0; i < column.length(); ++i) {
-    rows[count] = i;
-    count += values[i] < limit && (!has_nulls || column.IsValid(i)) ? 1 : 0;
+  const int64_t length = column.length();
+  constexpr int64_t kStride = 16;
+  std::vector<int64_t> rows;
+  for (int64_t first = 0; first < length; first += kStride) {
+    const int64_t end = std::min(first + kStride, length);
+    if (std::ranges::min(std::span(values + first, values + end)) >= limit) continue;
+    for (int64_t row = first; row < end; ++row) {
+      if (values[row] < limit && column.IsValid(row)) rows.push_back(row);
+    }
   }
-  rows.resize(count);
   return rows;
 }
 
 std::vector<int64_t> SelectRows(const Predicate& predicate, SqlEvaluator* sql,
                                 const std::shared_ptr<arrow::RecordBatch>& batch) {
-  if (!predicate.sql.empty()) {
+  if (!predicate.is_before()) {
     if (sql == nullptr) throw Failed("INTERNAL_ERROR", "No SQL engine is at hand for a predicate.");
     return sql->Select(predicate.sql, batch);
   }

@@ -14,9 +14,15 @@ namespace lakesweep {
 inline constexpr std::string_view kParquetMagic = "PAR1";
 inline constexpr int64_t kMaxFooterBytes = 64 << 20;
 
-// A Parquet file's FileMetaData, checked for all that the splice relies on, and without the
-// key-values that could hold data. Encrypted files are refused.
+// A Parquet file's FileMetaData, checked for all that the splice relies on. Encrypted files are
+// refused.
 Thrift ReadFooter(ObjectReader& file);
+
+// Removes the key-values that could hold data.
+void DropRevealingKeys(Thrift& footer);
+
+// Whether the footer has the Arrow schema that the file was written from, with no dictionary in it.
+bool IsFromPlainArrays(const Thrift& footer);
 
 // The same footer for Arrow's readers.
 std::shared_ptr<parquet::FileMetaData> ToArrowMetadata(const Thrift& footer);

@@ -17,19 +17,21 @@
 namespace lakesweep {
 namespace {
 
-constexpr int64_t kBatchRows = 64 << 10;
-constexpr int64_t kReadBufferBytes = 256 << 10;
+constexpr int64_t kReadBufferBytes = 64 << 10;
 
 }  // namespace
 
 ParquetFile::ParquetFile(std::shared_ptr<ObjectReader> object,
                          const std::function<void(Thrift&)>& prepare)
-    : object_(std::move(object)), footer_(ReadFooter(*object_)) {
+    : object_(std::move(object)),
+      footer_(ReadFooter(*object_)),
+      is_from_plain_arrays_(IsFromPlainArrays(footer_)) {
+  DropRevealingKeys(footer_);
   if (prepare) prepare(footer_);
   metadata_ = ToArrowMetadata(footer_);
   parquet::ArrowReaderProperties arrow_properties(/*use_threads=*/false);
   arrow_properties.set_pre_buffer(false);
-  arrow_properties.set_batch_size(kBatchRows);
+
   arrow_properties.set_arrow_extensions_enabled(false);
   arrow_properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
   reader_ = Unwrap(parquet::arrow::FileReader::Make(
@@ -67,9 +69,11 @@ void ParquetFile::Expect(int group, std::span<const int> leaves) const {
   object_->Expect(ranges);
 }
 
-std::unique_ptr<arrow::RecordBatchReader> ParquetFile::Stream(
-    int group, const std::vector<int>& leaves) const {
+std::unique_ptr<arrow::RecordBatchReader> ParquetFile::Stream(int group,
+                                                              const std::vector<int>& leaves,
+                                                              int64_t batch_rows) const {
   Expect(group, leaves);
+  reader_->set_batch_size(batch_rows);
   return Unwrap(reader_->GetRecordBatchReader({group}, leaves));
 }
 

@@ -41,6 +41,9 @@ class ParquetFile {
   // The top-level fields. INT96 reads as microseconds: nanoseconds would turn 9999 into 1816.
   const std::vector<StoredField>& fields() const;
 
+  // Whether the footer shows that Arrow wrote it, and from no dictionary array.
+  bool is_from_plain_arrays() const { return is_from_plain_arrays_; }
+
   int64_t rows() const { return groups_.empty() ? 0 : groups_.back().end; }
   int group_count() const { return static_cast<int>(groups_.size()); }
   RowRange group(int index) const { return groups_.at(index); }
@@ -53,11 +56,13 @@ class ParquetFile {
   void Read(int group, const std::vector<int>& leaves, const BatchVisitor& visit) const;
 
   // As Read, for a caller that checks the number of rows itself.
-  std::unique_ptr<arrow::RecordBatchReader> Stream(int group, const std::vector<int>& leaves) const;
+  std::unique_ptr<arrow::RecordBatchReader> Stream(int group, const std::vector<int>& leaves,
+                                                   int64_t batch_rows = 64 << 10) const;
 
  private:
   std::shared_ptr<ObjectReader> object_;
   Thrift footer_;
+  bool is_from_plain_arrays_;
   std::shared_ptr<parquet::FileMetaData> metadata_;
   std::unique_ptr<parquet::arrow::FileReader> reader_;
   std::vector<RowRange> groups_;

@@ -13,7 +13,7 @@ namespace element {
 inline constexpr ThriftId kName = 4, kNumChildren = 5;
 }  // namespace element
 namespace key_value {
-inline constexpr ThriftId kKey = 1;
+inline constexpr ThriftId kKey = 1, kValue = 2;
 }  // namespace key_value
 namespace order {
 inline constexpr ThriftId kTypeDefined = 1;
@@ -28,10 +28,10 @@ inline constexpr ThriftId kFilePath = 1, kFileOffset = 2, kMetaData = 3, kOffset
                           kLastKnown = 7;
 }  // namespace chunk
 namespace column {
-inline constexpr ThriftId kTotalUncompressedSize = 6, kTotalCompressedSize = 7, kKeyValues = 8,
-                          kDataPageOffset = 9, kIndexPageOffset = 10, kDictionaryPageOffset = 11,
-                          kStatistics = 12, kBloomFilterOffset = 14, kBloomFilterLength = 15,
-                          kLastKnown = 17;
+inline constexpr ThriftId kNumValues = 5, kTotalUncompressedSize = 6, kTotalCompressedSize = 7,
+                          kKeyValues = 8, kDataPageOffset = 9, kIndexPageOffset = 10,
+                          kDictionaryPageOffset = 11, kStatistics = 12, kBloomFilterOffset = 14,
+                          kBloomFilterLength = 15, kLastKnown = 17;
 }  // namespace column
 namespace statistics {
 inline constexpr ThriftId kNullCount = 3, kNanCount = 9;
@@ -42,6 +42,9 @@ inline constexpr ThriftId kPageLocations = 1, kLastKnown = 2;
 namespace page_location {
 inline constexpr ThriftId kOffset = 1;
 }  // namespace page_location
+namespace page_header {
+inline constexpr ThriftId kUncompressedSize = 2;
+}  // namespace page_header
 namespace bloom {
 inline constexpr ThriftId kNumBytes = 1;
 }  // namespace bloom

@@ -77,13 +77,12 @@ std::vector<RowRange> PositionSet::GapsIn(RowRange range) const {
   const std::unique_ptr<roaring64_iterator_t, decltype(&roaring64_iterator_free)> cursor(
       roaring64_iterator_create(bitmap_.get()), roaring64_iterator_free);
   int64_t next = range.begin;
-  bool more = roaring64_iterator_move_equalorlarger(cursor.get(), range.begin);
-  for (; more; more = roaring64_iterator_advance(cursor.get())) {
-    const uint64_t value = roaring64_iterator_value(cursor.get());
-    if (std::cmp_greater_equal(value, range.end)) break;
-    const auto position = static_cast<int64_t>(value);
-    if (position > next) gaps.push_back({next, position});
-    next = position + 1;
+  roaring64_iterator_move_equalorlarger(cursor.get(), range.begin);
+  roaring64_range_closed_t run{};
+  while (roaring64_iterator_read_ranges(cursor.get(), &run, 1) == 1 &&
+         std::cmp_less(run.min, range.end)) {
+    if (std::cmp_greater(run.min, next)) gaps.push_back({next, static_cast<int64_t>(run.min)});
+    next = static_cast<int64_t>(std::min<uint64_t>(run.max, range.end)) + 1;
   }
   if (next < range.end) gaps.push_back({next, range.end});
   return gaps;

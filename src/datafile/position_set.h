@@ -19,6 +19,12 @@ struct RowRange {
   int64_t size() const { return end - begin; }
 };
 
+inline int64_t CountRows(std::span<const RowRange> ranges) {
+  int64_t rows = 0;
+  for (const RowRange range : ranges) rows += range.size();
+  return rows;
+}
+
 class PositionSet {
  public:
   PositionSet();

@@ -44,11 +44,15 @@ struct Predicate {
   // Top-level columns.
   std::vector<Field> columns;
   Condition condition;
-  // Decides the rows that `condition` leaves open. If empty, the predicate came from Before.
+  // Decides the rows that `condition` leaves open. Before needs none.
   std::string sql;
 
   // `column < limit`, for a date or time column.
   static Predicate Before(const Field& column, int64_t limit);
+
+  bool is_before() const {
+    return condition.op == Condition::Op::kLess && columns.size() == 1 && IsTime(columns[0].type);
+  }
 
   static Predicate Always() { return {.condition = {.op = Condition::Op::kTrue}}; }
 

@@ -10,7 +10,9 @@
 
 #include "base/arrow_json.h"
 #include "base/arrow_status.h"
+#include "base/parallel.h"
 #include "datafile/parquet_file.h"
+#include "datafile/parquet_ids.h"
 #include "delta/commit_reader.h"
 #include "delta/file_action_reader.h"
 #include "delta/file_stats.h"
@@ -24,31 +26,44 @@ using TypeId = arrow::Type;
 constexpr auto kAllActions = std::to_array<std::string_view>(
     {"sidecar", "add", "remove", "metaData", "protocol", "txn", "domainMetadata"});
 
+// A column and its parts, looked up once for all its rows.
+struct Column {
+  Column(std::string_view name, const arrow::Array& array) : name(name), array(&array) {
+    if (array.type_id() != TypeId::STRUCT) return;
+    const auto& parts = static_cast<const arrow::StructArray&>(array);
+    for (int i = 0; i < parts.num_fields(); ++i)
+      children.emplace_back(parts.type()->field(i)->name(), *parts.field(i));
+  }
+
+  std::string_view name;
+  const arrow::Array* array;
+  std::vector<Column> children;
+};
+
 class RowRecord {
  public:
-  RowRecord(const arrow::StructArray& fields, int64_t row) : fields_(fields), row_(row) {}
+  RowRecord(const Column& column, int64_t row) : column_(column), row_(row) {}
 
-  std::optional<std::string> Text(const std::string& name) const {
+  std::optional<std::string> Text(std::string_view name) const {
     const arrow::Array* array = Find(name, {TypeId::STRING, TypeId::BINARY});
     return array == nullptr ? std::nullopt : TextAt(*array, row_);
   }
-  std::optional<int64_t> Number(const std::string& name) const {
+  std::optional<int64_t> Number(std::string_view name) const {
     const arrow::Array* array = Find(name, {TypeId::INT64, TypeId::INT32});
     if (array == nullptr) return std::nullopt;
     return array->type_id() == TypeId::INT64 ? array->data()->GetValues<int64_t>(1)[row_]
                                              : array->data()->GetValues<int32_t>(1)[row_];
   }
-  std::optional<bool> Flag(const std::string& name) const {
+  std::optional<bool> Flag(std::string_view name) const {
     const arrow::Array* array = Find(name, {TypeId::BOOL});
     if (array == nullptr) return std::nullopt;
     return static_cast<const arrow::BooleanArray*>(array)->Value(row_);
   }
-  std::optional<RowRecord> Child(const std::string& name) const {
-    const arrow::Array* array = Find(name, {TypeId::STRUCT});
-    if (array == nullptr) return std::nullopt;
-    return RowRecord(*static_cast<const arrow::StructArray*>(array), row_);
+  std::optional<RowRecord> Child(std::string_view name) const {
+    if (Find(name, {TypeId::STRUCT}) == nullptr) return std::nullopt;
+    return RowRecord(*std::ranges::find(column_.children, name, &Column::name), row_);
   }
-  std::optional<StringMap> Map(const std::string& name) const {
+  std::optional<StringMap> Map(std::string_view name) const {
     const auto* array = static_cast<const arrow::MapArray*>(Find(name, {TypeId::MAP}));
     if (array == nullptr) return std::nullopt;
     StringMap map;
@@ -67,17 +82,16 @@ class RowRecord {
     return static_cast<const arrow::BinaryArray&>(array).GetString(row);
   }
 
-  const arrow::Array* Find(const std::string& name,
-                           std::initializer_list<TypeId::type> types) const {
-    const int index = fields_.struct_type()->GetFieldIndex(name);
-    if (index < 0 || fields_.field(index)->IsNull(row_)) return nullptr;
-    if (!std::ranges::contains(types, fields_.field(index)->type_id())) {
+  const arrow::Array* Find(std::string_view name, std::initializer_list<TypeId::type> types) const {
+    const auto child = std::ranges::find(column_.children, name, &Column::name);
+    if (child == column_.children.end() || child->array->IsNull(row_)) return nullptr;
+    if (!std::ranges::contains(types, child->array->type_id())) {
       throw Failed("DELTA_INVALID_ACTION", "An action's {} has the wrong type.", name);
     }
-    return fields_.field(index).get();
+    return child->array;
   }
 
-  const arrow::StructArray& fields_;
+  const Column& column_;
   int64_t row_;
 };
 
@@ -126,13 +140,15 @@ void ReadColumn(const ParquetFile& file, const StoredField& field, const arrow::
   const std::string& name = field.field->name();
   const auto kind = FileActionKind(name);
   const int parsed = column.struct_type()->GetFieldIndex("stats_parsed");
+  if (column.null_count() == column.length()) return;
+  const Column parts(name, column);
   for (int64_t row = 0; row < column.length(); ++row) {
     if (column.IsNull(row)) continue;
     if (!kind) {
       actions.Add(name, WithoutNulls(CellToJson(column, row)));
       continue;
     }
-    FileAction& action = actions.files.emplace_back(ReadFileAction(*kind, RowRecord(column, row)));
+    FileAction& action = actions.files.emplace_back(ReadFileAction(*kind, RowRecord(parts, row)));
     if (kind == FileAction::Kind::kAdd && action.stats.empty() && parsed >= 0) {
       ParsedStats reader(file, row);
       reader.Visit(field.children.at(parsed), *column.field(parsed));
@@ -141,31 +157,67 @@ void ReadColumn(const ParquetFile& file, const StoredField& field, const arrow::
   }
 }
 
+// Whether the footer shows that no row of the group has this action.
+bool IsAbsent(const ParquetFile& file, int group, const StoredField& action) {
+  std::vector<int> leaves;
+  AppendLeaves(action, leaves);
+  return std::ranges::all_of(leaves, [&](int leaf) {
+    const Thrift& column = file.chunk(group, leaf).At(ids::chunk::kMetaData);
+    const Thrift* statistics = column.Find(ids::column::kStatistics);
+    return statistics != nullptr && statistics->FindNumber(ids::statistics::kNullCount) ==
+                                        column.At(ids::column::kNumValues).number();
+  });
+}
+
+void ReadGroup(const ParquetFile& file, int group, std::vector<const StoredField*> fields,
+               const std::function<void(Actions)>& visit) {
+  std::erase_if(fields, [&](const StoredField* field) { return IsAbsent(file, group, *field); });
+  std::vector<int> leaves;
+  for (const StoredField* field : fields) AppendLeaves(*field, leaves);
+  int64_t left = file.group(group).size();
+  if (leaves.empty() || left == 0) return;
+
+  constexpr int64_t kBatchActions = 4096;
+  const auto batches = file.Stream(group, leaves, kBatchActions);
+  const auto read = [&] {
+    const auto batch = Unwrap(batches->Next());
+    if (!batch || batch->num_rows() > left)
+      throw Failed("CORRUPT_FILE", "A row group does not have the rows it declares.");
+    left -= batch->num_rows();
+    Check(batch->Validate());
+    Actions actions;
+    actions.files.reserve(batch->num_rows());
+    for (int i = 0; i < batch->num_columns(); ++i) {
+      ReadColumn(file, *fields.at(i), static_cast<const arrow::StructArray&>(*batch->column(i)),
+                 actions);
+    }
+    return actions;
+  };
+  Actions next = read();
+  while (left > 0) {
+    Actions current = std::move(next);
+    const std::array<std::function<void()>, 2> jobs = {[&] { visit(std::move(current)); },
+                                                       [&] { next = read(); }};
+    ParallelFor(jobs.size(), jobs.size(), [&](size_t job) { jobs[job](); });
+  }
+  visit(std::move(next));
+  if (Unwrap(batches->Next()))
+    throw Failed("CORRUPT_FILE", "A row group has more rows than it declares.");
+}
+
 void ReadParquet(ObjectStore& store, const Location& location,
                  std::span<const std::string_view> wanted,
                  const std::function<void(Actions)>& visit) try {
   const ParquetFile file(store.Open(location));
   std::vector<const StoredField*> fields;
-  std::vector<int> leaves;
   for (const StoredField& field : file.fields()) {
     if (!std::ranges::contains(wanted, field.field->name())) continue;
     if (field.field->type()->id() != TypeId::STRUCT) {
       throw Failed("DELTA_INVALID_ACTION", "Its column {} is not a struct.", field.field->name());
     }
     fields.push_back(&field);
-    AppendLeaves(field, leaves);
   }
-  for (int group = 0; group < file.group_count() && !fields.empty(); ++group) {
-    file.Read(group, leaves, [&](const std::shared_ptr<arrow::RecordBatch>& batch) {
-      Check(batch->Validate());
-      Actions actions;
-      for (int i = 0; i < batch->num_columns(); ++i) {
-        ReadColumn(file, *fields.at(i), static_cast<const arrow::StructArray&>(*batch->column(i)),
-                   actions);
-      }
-      visit(std::move(actions));
-    });
-  }
+  for (int group = 0; group < file.group_count(); ++group) ReadGroup(file, group, fields, visit);
 } catch (const std::exception&) {
   throw FileError(location);
 }

@@ -223,13 +223,13 @@ int64_t WriteClassicCheckpoint(const DeltaLog& log) {
     row["dataChange"] = false;
     return row;
   };
-  for (const auto& [key, add] : snapshot.live()) {
+  for (const auto& [key, add] : snapshot.live().Read()) {
     Json row = to_row(add);
     if (parsed) parsed->Fill(add, row);
     file.Append("add", std::move(row));
   }
   const Instant cutoff = now - config.FileRetention();
-  for (const auto& [key, remove] : snapshot.tombstones()) {
+  for (const auto& [key, remove] : snapshot.tombstones().Read()) {
     if (FromMillis(remove.time.value_or(0)) > cutoff) file.Append("remove", to_row(remove));
   }
 

@@ -120,7 +120,7 @@ std::vector<bool> CommitRowChange(DeltaLog& log, const RowChange& change) {
   std::vector<bool> stands(change.edits.size());
   std::vector<VectorPtr> vectors;
   Commit(log, [&]() -> std::optional<Draft> {
-    const FileMap& live = log.snapshot.live();
+    const FileSet& live = log.snapshot.live();
     const bool same_rules = log.snapshot.rules_version() == change.rules_version;
     for (size_t i = 0; i < stands.size(); ++i) {
       stands[i] = same_rules && live.contains(change.edits[i].handle);
@@ -131,7 +131,8 @@ std::vector<bool> CommitRowChange(DeltaLog& log, const RowChange& change) {
     DraftBuilder builder(log, change.kind == RowChange::Kind::kDelete);
     for (size_t i = 0; i < stands.size(); ++i) {
       if (stands[i])
-        builder.Edit(live.at(change.edits[i].handle), change.edits[i].outcome, vectors[i]);
+        builder.Edit(live.Find(change.edits[i].handle).value(), change.edits[i].outcome,
+                     vectors[i]);
     }
     Describe(change, builder.draft);
     return std::move(builder.draft);

@@ -24,14 +24,22 @@ constexpr std::array<std::pair<std::string_view, Section>, 3> kSections{{
 }};
 constexpr size_t kStringPrefix = 32;
 
-void RecordObject(ondemand::object object, std::vector<std::string>& path, FileStats& stats) {
+void RecordObject(ondemand::object object, const std::optional<std::span<const Field>>& only,
+                  std::vector<std::string>& path, FileStats& stats) {
   if (path.size() > kMaxSchemaDepth) return;
+  const bool is_choosing = only && path.size() == 1;
+  size_t chosen = 0;
   for (auto member : object) {
-    path.emplace_back(member.unescaped_key().value());
+    if (is_choosing && chosen == only->size()) return;
+    std::string_view name = member.escaped_key();
+    if (name.contains('\\')) name = member.unescaped_key();
+    if (is_choosing && !std::ranges::contains(*only, name, &Field::stored_name)) continue;
+    ++chosen;
+    path.emplace_back(name);
     ondemand::value value = member.value();
     const ondemand::json_type type = value.type();
     if (type == ondemand::json_type::object) {
-      RecordObject(value.get_object(), path, stats);
+      RecordObject(value.get_object(), only, path, stats);
     } else if (type == ondemand::json_type::string) {
       stats.Record(path, {std::string(value.get_string().value()), true});
     } else if (type == ondemand::json_type::number || type == ondemand::json_type::boolean) {
@@ -133,7 +141,7 @@ std::optional<int64_t> CountOf(const std::optional<StatToken>& token) {
 
 }  // namespace
 
-FileStats FileStats::Parse(std::string_view json) {
+FileStats FileStats::Parse(std::string_view json, std::optional<std::span<const Field>> only) {
   if (json.empty()) return {};
   thread_local ondemand::parser parser;
   const simdjson::padded_string padded(json);
@@ -141,7 +149,7 @@ FileStats FileStats::Parse(std::string_view json) {
   std::vector<std::string> path;
   try {
     ondemand::document document = parser.iterate(padded);
-    RecordObject(document.get_object(), path, stats);
+    RecordObject(document.get_object(), only, path, stats);
   } catch (const simdjson::simdjson_error&) {
     return {};
   }

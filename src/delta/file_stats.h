@@ -40,7 +40,9 @@ struct FileStats {
   std::map<std::vector<std::string>, Column> columns;
 
   // Statistics are optional, so malformed ones count as none.
-  static FileStats Parse(std::string_view json);
+  // It is quicker with `only` some top-level columns.
+  static FileStats Parse(std::string_view json,
+                         std::optional<std::span<const Field>> only = std::nullopt);
   static FileStats Of(const WrittenFile& file, std::span<const IndexedColumn> indexed);
   std::string ToJson() const;
 

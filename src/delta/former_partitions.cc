@@ -65,7 +65,7 @@ std::vector<Constants> ReadFormerPartitions(const DeltaLog& log, std::span<const
       partitions[file->second] = KnownConstants(log.config(), action);
     open.erase(first, last);
   };
-  for (const auto& [key, remove] : log.snapshot.tombstones()) learn(remove);
+  for (const auto& [key, remove] : log.snapshot.tombstones().Read()) learn(remove);
   if (!open.empty()) {
     ReadCommits(log.store, log.root(), ListLog(log.store, log.root()).commits,
                 [&](int64_t /*version*/, const Actions& actions) {

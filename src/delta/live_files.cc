@@ -1,9 +1,11 @@
 #include "delta/live_files.h"
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_set>
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "delta/deletion_vector.h"
 #include "delta/partition_values.h"
@@ -29,9 +31,8 @@ void CollectLeaves(const Field& field, Leaf leaf, std::vector<Leaf>& leaves) {
 // disagree on the rows, and a rewrite would make the damage permanent.
 void RequireEachFileLiveOnce(const Snapshot& snapshot) {
   std::unordered_set<std::string> with_vector;
-  for (const auto& [key, add] : snapshot.live()) {
-    if (!add.vector) continue;
-    const std::string path = key.substr(0, key.find('\0'));
+  for (const auto& [key, add] : snapshot.live().Read(Snapshot::HasVector)) {
+    const std::string path(key.substr(0, key.find('\0')));
     if (with_vector.insert(path).second && !snapshot.live().contains(path)) continue;
     throw Refused("DELTA_DUPLICATE_ACTIONS_FOUND",
                   "The log has a file live twice, with different deletion vectors. RESTORE a "
@@ -81,17 +82,22 @@ std::vector<LiveFile> SelectLiveFiles(const Snapshot& snapshot, const FileQuery&
   const TableConfig& config = snapshot.config();
   RequireEachFileLiveOnce(snapshot);
   const PartitionCodec partitions(config, query.zoneless);
-  std::vector<LiveFile> files;
-  for (const auto& [key, add] : snapshot.live()) {
-    if (query.only_with_deletes && !add.vector) continue;
-    const FileStats stats = FileStats::Parse(add.stats);
-    const Match match = query.predicate == nullptr
-                            ? Match::kAll
-                            : JudgeFile(config, partitions, *query.predicate, add, stats);
-    if (match == Match::kNone) continue;
-    files.push_back(
-        {key, RecipeOf(snapshot, partitions, add), add.size.value_or(0), stats.rows, match});
-  }
+  const FileSet::KeyFilter wanted = query.only_with_deletes ? Snapshot::HasVector : nullptr;
+  const auto judged =
+      query.predicate == nullptr ? std::span<const Field>() : query.predicate->columns;
+  std::vector<std::vector<LiveFile>> blocks(snapshot.live().block_count());
+  ParallelFor(blocks.size(), AvailableCores(), [&](size_t block) {
+    for (const auto& [key, add] : snapshot.live().ReadBlock(block, wanted)) {
+      const FileStats stats = FileStats::Parse(add.stats, judged);
+      const Match match = query.predicate == nullptr
+                              ? Match::kAll
+                              : JudgeFile(config, partitions, *query.predicate, add, stats);
+      if (match == Match::kNone) continue;
+      blocks[block].push_back({std::string(key), RecipeOf(snapshot, partitions, add),
+                               add.size.value_or(0), stats.rows, match});
+    }
+  });
+  auto files = blocks | std::views::join | std::views::as_rvalue | std::ranges::to<std::vector>();
   std::ranges::sort(files, {}, &LiveFile::handle);
   return files;
 }

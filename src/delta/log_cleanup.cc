@@ -37,8 +37,8 @@ bool NewestVersionHoldsErasedValues(const DeltaLog& log) {
   if (checkpoint == listing.checkpoints.end()) return false;
   // Only tombstones that were still within the retention when it was written are in it.
   const Instant kept_since = checkpoint->second.front().modified - log.config().FileRetention();
-  return std::ranges::any_of(log.snapshot.tombstones(), [&](const auto& entry) {
-    return expired(entry.second) && FromMillis(entry.second.time.value_or(0)) > kept_since;
+  return std::ranges::any_of(log.snapshot.tombstones().Read(), [&](const auto& entry) {
+    return expired(entry.action) && FromMillis(entry.action.time.value_or(0)) > kept_since;
   });
 }
 

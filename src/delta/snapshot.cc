@@ -10,8 +10,9 @@ namespace {
 
 // Whether the path needs neither decoding nor normalising, as most do not.
 bool IsPlain(std::string_view path) {
-  return path.find_first_of("%:") == std::string_view::npos && !path.starts_with('/') &&
-         !path.contains("//") && !path.contains("./");
+  return !path.contains('%') && !path.contains(':') && !path.starts_with('/') &&
+         !path.contains("//") && !path.contains("./") && !path.ends_with('/') &&
+         !path.ends_with('.') && !path.contains('\0');
 }
 
 std::string NameIn(const Json& action, std::string_view field) {
@@ -161,9 +162,9 @@ void Snapshot::Absorb(Actions actions, Instant time) {
     const bool added = file.kind == FileAction::Kind::kAdd;
     // Spark takes a missing removal time for 1970, which would skip the retention.
     if (!file.time) file.time = ToMillis(time);
-    std::string key = KeyOf(file);
-    (added ? tombstones_ : live_).erase(key);
-    (added ? live_ : tombstones_).insert_or_assign(std::move(key), std::move(file));
+    const std::string key = KeyOf(file);
+    (added ? tombstones_ : live_).Erase(key);
+    (added ? live_ : tombstones_).Put(key, std::move(file));
   }
 }
 

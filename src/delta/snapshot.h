@@ -4,17 +4,14 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <unordered_map>
 
 #include "delta/actions.h"
+#include "delta/file_set.h"
 #include "delta/log_listing.h"
 #include "delta/table_config.h"
 #include "storage/object_store.h"
 
 namespace lakesweep::delta {
-
-// By path and deletion vector, which together name a logical file.
-using FileMap = std::unordered_map<std::string, FileAction>;
 
 // A table's state at one version: the result of replaying its log.
 class Snapshot {
@@ -37,8 +34,8 @@ class Snapshot {
   // The last version to change the protocol or metadata, as far as this replay saw.
   int64_t rules_version() const { return rules_version_; }
   const TableConfig& config() const { return config_; }
-  const FileMap& live() const { return live_; }
-  const FileMap& tombstones() const { return tombstones_; }
+  const FileSet& live() const { return live_; }
+  const FileSet& tombstones() const { return tombstones_; }
   const std::map<std::string, Json>& transactions() const { return transactions_; }
   const std::map<std::string, Json>& domains() const { return domains_; }
   std::optional<int64_t> TransactionVersion(const std::string& application) const;
@@ -47,7 +44,13 @@ class Snapshot {
   // The checkpoint that this started from had dropped the tombstones older than this.
   Instant tombstones_since() const { return tombstones_since_; }
 
+  // A logical file's name: its path, below the root if it lies there, and its deletion vector.
   std::string KeyOf(const FileAction& action) const;
+  static bool HasVector(std::string_view key) { return key.contains('\0'); }
+  // Whether the key is just a path below the root.
+  static bool IsOwnPath(std::string_view key) {
+    return !HasVector(key) && !key.starts_with('/') && !key.contains(':');
+  }
 
  private:
   static Snapshot Replay(ObjectStore& store, const Location& root, const LogListing& listing,
@@ -63,8 +66,8 @@ class Snapshot {
   std::optional<Json> metadata_;
   TableConfig config_;
   bool config_is_stale_ = true;
-  FileMap live_;
-  FileMap tombstones_;
+  FileSet live_;
+  FileSet tombstones_;
   std::map<std::string, Json> transactions_;
   std::map<std::string, Json> domains_;
   Instant tombstones_since_ = Instant::min();

@@ -94,13 +94,13 @@ RestoreMetrics CommitRestore(DeltaLog& log, const Snapshot& target, const Proper
         .parameters = {{"version", std::to_string(target.version())}},
         .actions = {.metadata = RestoredMetadata(log.config(), target.config(), overrides)}};
     metrics = {.files_after = std::ssize(target.live())};
-    for (const auto& [key, add] : log.snapshot.live()) {
+    for (const auto& [key, add] : log.snapshot.live().Read()) {
       if (target.live().contains(key)) continue;
       draft.actions.files.push_back(add.ToRemove(ToMillis(log.clock.Now()), true));
       ++metrics.files_removed;
       metrics.bytes_removed += add.size.value_or(0);
     }
-    for (const auto& [key, add] : target.live()) {
+    for (const auto& [key, add] : target.live().Read()) {
       metrics.bytes_after += add.size.value_or(0);
       if (log.snapshot.live().contains(key)) continue;
 
@@ -153,7 +153,7 @@ void CommitClone(DeltaLog& clone, const Snapshot& source, const Properties& over
       .metrics = {{"sourceNumOfFiles", source.live().size()}, {"numCopiedFiles", 0}},
       .actions = {.protocol = definition.protocol.ToJson(), .metadata = definition.ToMetadata()}};
   for (const auto& [name, domain] : source.domains()) draft.actions.domains.push_back(domain);
-  for (const auto& [key, original] : source.live()) {
+  for (const auto& [key, original] : source.live().Read()) {
     if (source.config().AssignsRowIds() && !original.base_row_id) {
       throw Refused("DELTA_UNSUPPORTED_FEATURES_FOR_WRITE",
                     "The source is only partly covered by rowTracking. Clone it with Spark.");

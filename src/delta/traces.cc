@@ -32,7 +32,8 @@ class TraceFinder {
         codec_(log.config(), ZonelessTime::kUtc) {
     listing_.commits.erase(listing_.commits.upper_bound(log.snapshot.version()),
                            listing_.commits.end());
-    for (const auto& [key, add] : log.snapshot.live()) live_partitions_.insert(PartitionOf(add));
+    for (const auto& [key, add] : log.snapshot.live().Read())
+      live_partitions_.insert(PartitionOf(add));
   }
 
   std::vector<Trace> Find() {

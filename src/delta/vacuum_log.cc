@@ -28,6 +28,8 @@ class LedgerBuilder {
   LedgerBuilder(const DeltaLog& log, Instant cutoff) : log_(log), cutoff_(cutoff) {}
 
   void Record(const FileAction& action, LedgerEntry entry) {
+    if (const std::string key = log_.snapshot.KeyOf(action); Snapshot::IsOwnPath(key))
+      return Claim(key, entry);
     Record(log_.root().ResolveUri(action.path), entry);
     if (!action.vector) return;
     if (const auto file = VectorFile(log_.root(), *action.vector)) Record(*file, entry);
@@ -36,12 +38,16 @@ class LedgerBuilder {
   FileLedger ledger;
 
  private:
+  void Claim(std::string key, LedgerEntry entry) {
+    LedgerEntry& known = ledger.files.try_emplace(std::move(key), entry).first->second;
+    known = std::max(known, entry);
+  }
+
   void Record(Location file, LedgerEntry entry) {
     // An absolute path may still lead into the root, through a link.
     if (!file.RelativeTo(log_.root())) file = CanonicalFolder(file.Parent()).Child(file.name());
     if (const auto key = file.RelativeTo(log_.root())) {
-      LedgerEntry& known = ledger.files.try_emplace(std::string(*key), entry).first->second;
-      known = std::max(known, entry);
+      Claim(std::string(*key), entry);
     } else if (entry.state == State::kLive || entry.since > cutoff_) {
       ledger.borrowed.push_back(std::move(file));
     }
@@ -110,8 +116,8 @@ std::optional<FileLedger> ReadLedger(const DeltaLog& log, Instant cutoff, Ledger
   FileLedger& ledger = builder.ledger;
   ledger.version = snapshot.version();
   ledger.settled_from = ledger.settled_to = unbroken - 1;
-  for (const auto& [key, add] : snapshot.live()) builder.Record(add, {State::kLive});
-  for (const auto& [key, remove] : snapshot.tombstones()) {
+
+  for (const auto& [key, remove] : snapshot.tombstones().Read()) {
     builder.Record(remove, {State::kRemoved, FromMillis(remove.time.value_or(0))});
   }
   // Checkpoints drop old tombstones, so the commits are read as well.
@@ -127,6 +133,14 @@ std::optional<FileLedger> ReadLedger(const DeltaLog& log, Instant cutoff, Ledger
     }
     if (settled) ledger.settled_to = version;
   });
+  // Without a listing, only a file that the log has also removed can be taken for garbage.
+  const auto matters = [&](std::string_view key) {
+    if (!lite || !Snapshot::IsOwnPath(key)) return true;
+    const bool is_disputed = !ledger.files.empty() && ledger.files.contains(std::string(key));
+    ledger.live_left_out += is_disputed ? 0 : 1;
+    return is_disputed;
+  };
+  for (const auto& [key, add] : snapshot.live().Read(matters)) builder.Record(add, {State::kLive});
   if (!lite && unbroken > 0) {
     const auto oldest = listing.commits.find(unbroken);
     ledger.forgotten_until =

@@ -1,6 +1,7 @@
 #include "lifecycle/vacuum_plan.h"
 
 #include <algorithm>
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <ranges>
 #include <unordered_set>
 
@@ -65,7 +66,7 @@ class Planner {
 
   void FromListing() {
     const bool owns_metadata = table_.hidden_names().owns_iceberg_metadata;
-    std::unordered_set<std::string_view> unseen;
+    boost::unordered_flat_set<std::string_view> unseen(ledger_.files.size());
     for (const auto& [key, entry] : ledger_.files) {
       if (entry.state == State::kLive) unseen.insert(key);
     }
@@ -180,7 +181,8 @@ class Planner {
     std::vector<std::optional<ObjectInfo>> found(wanted.size());
     if (!wanted.empty() && traits.is_remote &&
         (with_versions() || wanted.size() * kRequestsPerKey >
-                                (ledger_.files.size() / kKeysPerPage) + traits.concurrency)) {
+                                ((ledger_.files.size() + ledger_.live_left_out) / kKeysPerPage) +
+                                    traits.concurrency)) {
       std::ranges::sort(wanted, {}, &ObjectInfo::key);
       List([&](ObjectInfo object) {
         const auto match = std::ranges::lower_bound(wanted, object.key, {}, &ObjectInfo::key);

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <algorithm>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "base/error.h"
@@ -33,7 +33,10 @@ struct LedgerEntry {
 
 struct FileLedger {
   // By path below the table's root.
-  std::unordered_map<std::string, LedgerEntry> files;
+  boost::unordered_flat_map<std::string, LedgerEntry> files;
+  // How many live files are not among those, as LedgerScope::kSinceLastVacuum allows for any that
+  // nothing else lays a claim to.
+  size_t live_left_out = 0;
   // Files outside the root that a version within the retention needs.
   std::vector<Location> borrowed;
   // A file that is not named here may have been removed as late as this.

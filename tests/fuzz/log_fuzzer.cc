@@ -15,7 +15,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     snapshot.Advance(actions, Instant());
     const Predicate every_column{.columns = snapshot.config().layout->schema};
     delta::SelectLiveFiles(snapshot, {.predicate = &every_column});
-    for (const auto& [key, add] : snapshot.live()) delta::FileStats::Parse(add.stats).ToJson();
+    for (const auto& [key, add] : snapshot.live().Read())
+      delta::FileStats::Parse(add.stats).ToJson();
     snapshot.config().LogRetention();
     delta::IndexedColumns(snapshot);
     delta::ConstraintsOf(snapshot.config());

@@ -1,16 +1,19 @@
-"""The tables that contenders work on."""
+"""The rows that contenders work on, and how they lie in files."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from enum import Enum, auto
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from deltalake import convert_to_deltalake
 
 SEED = 20
-EXPIRED_FRACTION = 0.26
+ROWS, FILES = 20_000_000, 20
 
 # lakesweep takes its cutoff from the clock and the peers are given one. No row is this close to
 # it, so they all delete the same rows.
@@ -28,48 +31,73 @@ class Policy:
     days: int
     cutoff: datetime
 
+    @classmethod
+    def as_of_now(cls) -> Self:
+        return cls("created_at", 30, datetime.now(UTC) - timedelta(days=30))
+
+    @property
+    def expired(self) -> str:
+        """In the dialects of both Spark and DuckDB, whose sessions must be in UTC."""
+        return f"{self.column} < TIMESTAMP '{self.cutoff:%F %T}'"
+
+    @property
+    def arguments(self) -> tuple[str, str]:
+        return self.column, self.cutoff.isoformat()
+
+    def declared_on(self, table: str) -> str:
+        return f"ALTER TABLE {table} DELETE ROWS {self.days} DAYS AFTER {self.column}"
+
+
+class Order(Enum):
+    WITHIN_FILES = auto()
+    ACROSS_FILES = auto()
+    NONE = auto()
+
 
 @dataclass(frozen=True)
-class Workload:
-    """An events table whose files are each sorted by time and each partly expired."""
+class Layout:
+    order: Order
+    row_groups: int
+    expired_fraction: float
 
-    name: str
-    files: int
-    row_groups_per_file: int
+    def write(self, table: Path, rows: int, *, field_ids: bool = False) -> Policy:
+        policy, each = Policy.as_of_now(), max(1, rows // FILES)
+        table.mkdir(parents=True)
 
-    def build(self, table: Path, rows: int) -> Policy:
-        policy = self.write_files(table, rows)
-        convert_to_deltalake(table)
-        return policy
-
-    def write_files(self, table: Path, rows: int, *, field_ids: bool = False) -> Policy:
-        policy = Policy("created_at", 30, datetime.now(UTC) - timedelta(days=30))
-        random = np.random.default_rng(SEED)
-        rows_per_file = rows // self.files
-        table.mkdir()
-        for index in range(self.files):
-            data = events(random, index * rows_per_file, rows_per_file, policy)
+        def write_file(index: int) -> None:
+            random = np.random.default_rng([SEED, index])
+            expired = self.expired_fraction
+            if self.order is Order.ACROSS_FILES:
+                expired = min(max(expired * FILES - index, 0), 1)
+            data = events(random, index * each, each, policy, expired)
+            if self.order is Order.NONE:
+                times = data[policy.column].take(random.permutation(each))
+                data = data.set_column(1, policy.column, times)
             pq.write_table(
                 _with_field_ids(data) if field_ids else data,
                 table / f"part-{index:05}.snappy.parquet",
-                row_group_size=-(-rows_per_file // self.row_groups_per_file),
+                row_group_size=-(-each // self.row_groups),
             )
+
+        with ThreadPoolExecutor(os.cpu_count()) as threads:
+            list(threads.map(write_file, range(FILES)))
         return policy
 
 
-WORKLOADS = [
-    Workload("eight-row-groups", files=20, row_groups_per_file=8),
-    Workload("one-row-group", files=20, row_groups_per_file=1),
-]
-
-
-def events(random: np.random.Generator, first_id: int, rows: int, policy: Policy) -> pa.Table:
+def events(
+    random: np.random.Generator,
+    first_id: int,
+    rows: int,
+    policy: Policy,
+    expired_fraction: float = 0.26,
+) -> pa.Table:
+    """Sorted by time."""
     event_type = _skewed(random, EVENT_TYPES, rows)
     amount = random.lognormal(3, 1, rows).round(2)
     return pa.table(
         {
             "event_id": np.arange(first_id, first_id + rows),
-            policy.column: _times(random, rows, policy),
+            policy.column: _times(random, rows, round(rows * expired_fraction), policy),
             "user_id": random.integers(1, 5_000_000, rows),
             "event_type": event_type,
             "country": _skewed(random, COUNTRIES, rows),
@@ -91,11 +119,10 @@ def _with_field_ids(data: pa.Table) -> pa.Table:
     return data.cast(pa.schema(fields))
 
 
-def _times(random: np.random.Generator, rows: int, policy: Policy) -> pa.Array:
+def _times(random: np.random.Generator, rows: int, expired: int, policy: Policy) -> pa.Array:
     def between(start: datetime, end: datetime, count: int) -> np.ndarray:
         return random.integers(int(start.timestamp() * 1e6), int(end.timestamp() * 1e6), count)
 
-    expired = round(rows * EXPIRED_FRACTION)
     old = between(policy.cutoff - timedelta(days=10), policy.cutoff - GAP, expired)
     new = between(policy.cutoff + GAP, policy.cutoff + timedelta(policy.days), rows - expired)
     return pa.array(np.sort(np.concatenate([old, new])), pa.timestamp("us", "UTC"))
