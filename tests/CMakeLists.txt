@@ -6,6 +6,9 @@ add_executable(unit_tests EXCLUDE_FROM_ALL ${unit_sources})
 target_include_directories(unit_tests PRIVATE unit)
 target_compile_options(unit_tests PRIVATE -O0 -Wno-dangling-else)
 target_link_libraries(unit_tests PRIVATE lakesweep_engine GTest::gtest_main httplib::httplib)
+# The engine comes first, or the linker would give it the tests' unoptimised inline functions.
+target_link_options(unit_tests
+  PRIVATE LINKER:--whole-archive,$<TARGET_FILE:lakesweep_engine>,--no-whole-archive)
 # The sanitizers make each case many times slower, so the longest loops take every seventh there.
 target_compile_definitions(unit_tests
   PRIVATE LAKESWEEP_TEST_STRIDE=$<IF:$<BOOL:${LAKESWEEP_SANITIZE}>,7,1>)

@@ -76,5 +76,6 @@ def call(
     return result
 
 
-def _log(is_warning: bool, message: str) -> None:
-    logging.getLogger("lakesweep").log(logging.WARNING if is_warning else logging.INFO, message)
+def _log(is_warning: bool, message: bytes) -> None:
+    level = logging.WARNING if is_warning else logging.INFO
+    logging.getLogger("lakesweep").log(level, message.decode(errors="replace"))

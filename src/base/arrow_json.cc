@@ -115,7 +115,7 @@ Json MapToJson(const arrow::MapArray& map, int64_t row) {
   Json object = Json::object();
   for (int64_t i = map.value_offset(row); i < map.value_offset(row + 1); ++i) {
     const Json key = CellToJson(*map.keys(), i);
-    object[key.is_string() ? key.get<std::string>() : DumpJson(key)] = CellToJson(*map.items(), i);
+    object[JsonText(key)] = CellToJson(*map.items(), i);
   }
   return object;
 }

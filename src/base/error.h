@@ -27,6 +27,7 @@ class Error : public std::runtime_error {
 
   ErrorKind kind() const { return kind_; }
   const std::string& error_class() const { return error_class_; }
+  std::string ToString() const { return Format("[{}] {}", error_class_, what()); }
 
  private:
   ErrorKind kind_;
@@ -56,6 +57,19 @@ inline constexpr ErrorMaker<ErrorKind::kRetryable> Retryable;
 inline Error AsError(const std::exception& exception) {
   if (const auto* error = dynamic_cast<const Error*>(&exception)) return *error;
   return Failed("INTERNAL_ERROR", "{}", exception.what());
+}
+
+// For reading files that another process may remove between our learning of them and our reading.
+auto RetryIfMissing(const auto& work, const auto& catch_up) {
+  constexpr int kAttempts = 3;
+  for (int attempt = 1;; ++attempt) {
+    try {
+      return work();
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kNotFound || attempt == kAttempts) throw;
+    }
+    catch_up();
+  }
 }
 
 }  // namespace lakesweep

@@ -18,6 +18,19 @@ Json ParseJson(std::string_view text, std::string_view what) {
   return Json::parse(text);
 }
 
+std::string JsonText(const Json& json) {
+  return json.is_string() ? json.get<std::string>() : DumpJson(json);
+}
+
+Properties MemberTexts(const Json& object) {
+  Properties texts;
+  if (!object.is_object()) return texts;
+  for (const auto& [name, value] : object.items()) {
+    if (!value.is_null()) texts[name] = JsonText(value);
+  }
+  return texts;
+}
+
 std::string DumpJson(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }

@@ -6,6 +6,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/properties.h"
+
 namespace lakesweep {
 
 using Json = nlohmann::json;
@@ -15,6 +17,10 @@ inline constexpr int kMaxJsonDepth = 512;
 // Throws if `text` is malformed or nested too deeply, naming `what` but quoting none of it.
 Json ParseJson(std::string_view text, std::string_view what);
 std::string DumpJson(const Json& json);
+// A string's own text, and the JSON of anything else.
+std::string JsonText(const Json& json);
+// Those of an object's members that are not null.
+Properties MemberTexts(const Json& object);
 
 template <typename T>
 Json OrNull(const std::optional<T>& value) {

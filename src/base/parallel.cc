@@ -17,6 +17,12 @@ thread_local Duration lent_cpu_time(0);
 
 }  // namespace
 
+void Pause(Duration pause, const StopFlag& stop) {
+  const auto end = std::chrono::steady_clock::now() + pause;
+  while (!stop && std::chrono::steady_clock::now() < end)
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+}
+
 Duration CpuTimeUsed() {
   timespec own{};
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &own);

@@ -12,6 +12,9 @@ namespace lakesweep {
 using StopFlag = std::atomic<bool>;
 inline const StopFlag kNeverStop = false;
 
+// Sleeps, but not for long after `stop` is set.
+void Pause(Duration pause, const StopFlag& stop);
+
 // The CPU time of this thread, and of the threads that ParallelFor has lent it.
 Duration CpuTimeUsed();
 

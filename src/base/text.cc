@@ -43,6 +43,10 @@ std::vector<std::string_view> Split(std::string_view text, char separator) {
   return pieces;
 }
 
+bool IsAmong(std::string_view word, std::string_view words) {
+  return std::ranges::contains(Split(words, ' '), word);
+}
+
 std::string Join(const std::vector<std::string>& pieces, std::string_view separator) {
   return pieces | std::views::join_with(separator) | std::ranges::to<std::string>();
 }

@@ -17,6 +17,8 @@ bool EqualsIgnoreCase(std::string_view left, std::string_view right);
 std::string_view Trim(std::string_view text);
 // The non-empty pieces between separators.
 std::vector<std::string_view> Split(std::string_view text, char separator);
+// `words` are separated by spaces.
+bool IsAmong(std::string_view word, std::string_view words);
 std::string Join(const std::vector<std::string>& pieces, std::string_view separator);
 // Wraps `text` in `quote`, doubling the quotes inside it, as SQL does.
 std::string Quote(std::string_view text, char quote);

@@ -26,7 +26,7 @@ struct TableRef {
   std::string ToString() const;
 };
 
-// Finds and opens tables, and is the only part that knows which formats exist.
+// Finds and opens tables, and is the only part that calls a format's own code.
 class Catalog {
  public:
   Catalog(ObjectStore& store, const Clock& clock, std::filesystem::path home)

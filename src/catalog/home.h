@@ -26,7 +26,8 @@ struct StreamEntry {
   std::string filter;
 };
 
-// Names, enrolment, switches and streams. Nothing that safety depends on lives here.
+// Names, enrolment, switches and streams. Its streams are what keeps one from cleaning a file that
+// another has yet to load.
 class Home {
  public:
   explicit Home(std::filesystem::path folder) : database_(std::move(folder)) {}

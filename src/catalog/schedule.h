@@ -53,8 +53,7 @@ class Schedule {
   std::vector<TableState> ReadScheduled();
 
   // Of the tables that were due by `due_by`, the one with the nearest deadline. The attempt is
-  // noted
-  // at once, so that a table that kills the process is backed off like one that fails.
+  // noted at once, so that a table that kills the process is backed off like one that fails.
   std::optional<TableState> Claim(Instant due_by, Instant now, const std::set<Location>& except);
   void Record(const Location& table, const RunOutcome& outcome, Instant now);
   void Record(const Location& table, const Receipt& receipt);

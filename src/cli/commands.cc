@@ -8,7 +8,6 @@
 
 #include <arrow/table.h>
 
-#include "base/arrow_json.h"
 #include "base/arrow_status.h"
 #include "base/text.h"
 #include "cli/demo.h"

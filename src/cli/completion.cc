@@ -30,12 +30,12 @@ std::string ForBash(const CLI::App& app) {
   return Format(R"sh(_lakesweep() {{
   local word words='{}' typed=${{COMP_WORDS[COMP_CWORD]}} first
   first=$words
-  for word in "${{COMP_WORDS[@]:1:COMP_CWORD-1}}"; do
+  for word in "${{COMP_WORDS[@]:1:$((COMP_CWORD - 1))}}"; do
     case $word in
 {}    esac
   done
   COMPREPLY=()
-  [[ -z $typed && $words != "$first" ]] || COMPREPLY=($(compgen -W "$words" -- "$typed"))
+  [[ $typed != -* && $words != "$first" && ${{COMP_WORDS[COMP_CWORD - 1]}} != pipeline ]] || COMPREPLY=($(compgen -W "$words" -- "$typed"))
 }}
 complete -o default -F _lakesweep lakesweep
 )sh",

@@ -43,7 +43,7 @@ void PrintTable(const arrow::Table& table, std::ostream& out) {
   for (const auto& field : table.fields()) lines[0].push_back(Printable(field->name()));
   const auto format = [](int /*column*/, const Json& cell) {
     if (cell.is_null()) return std::string("NULL");
-    return Printable(cell.is_string() ? cell.get<std::string>() : DumpJson(cell));
+    return Printable(JsonText(cell));
   };
   ForEachRow(table, format, [&](Cells cells) { lines.push_back(std::move(cells)); });
 

@@ -160,13 +160,12 @@ PositionSet DataFile::SelectStored(const Predicate& predicate, SqlEvaluator* sql
 PositionSet DataFile::SelectExcept(const PositionSet& left_out, const Predicate& predicate,
                                    SqlEvaluator* sql) const {
   PositionSet selected;
-  std::vector<Bounds> bounds(predicate.columns.size());
+
   for (int group = 0; group < parquet_.group_count(); ++group) {
     const RowRange range = parquet_.group(group);
     if (left_out.CountIn(range) == range.size()) continue;
-    std::ranges::transform(predicate.columns, bounds.begin(),
-                           [&](const Field& column) { return GroupBounds(group, column); });
-    const Match match = predicate.Judge(bounds);
+    const Match match =
+        predicate.JudgeBy([&](const Field& column) { return GroupBounds(group, column); });
     if (match == Match::kAll) selected.Add(range);
     if (match != Match::kSome) continue;
     int64_t first = range.begin;

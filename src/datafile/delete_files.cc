@@ -53,12 +53,14 @@ const StoredField& RequireColumn(const DataFile& deletes, const Field& column) {
 
 void ReadPositions(const DataFile& deletes, const std::string& data_file, int64_t rows,
                    PositionSet& hidden) {
-  const Schema columns = {
-      {.name = "file_path",
-       .stored_name = "file_path",
-       .id = INT32_MAX - 101,
-       .type = Type::kString},
-      {.name = "pos", .stored_name = "pos", .id = INT32_MAX - 102, .type = Type::kLong}};
+  const Schema columns = {{.name = "file_path",
+                           .stored_name = "file_path",
+                           .id = reserved_id::kDeletedPath,
+                           .type = Type::kString},
+                          {.name = "pos",
+                           .stored_name = "pos",
+                           .id = reserved_id::kDeletedPosition,
+                           .type = Type::kLong}};
   RequireColumn(deletes, columns[1]);
   const int leaf = RequireColumn(deletes, columns[0]).column_index;
   for (int group = 0; group < deletes.parquet().group_count(); ++group) {

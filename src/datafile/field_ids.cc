@@ -8,11 +8,7 @@
 namespace lakesweep {
 namespace {
 
-// Parquet's SchemaElement.
-constexpr ThriftId kRepetitionField = 3;
-constexpr ThriftId kNameField = 4;
-constexpr ThriftId kConvertedTypeField = 6;
-constexpr ThriftId kFieldIdField = 9;
+// Values of a schema element's repetition and converted type.
 constexpr int64_t kRepeated = 2;
 constexpr int64_t kConvertedMap = 1;
 constexpr int64_t kConvertedMapEntry = 2;
@@ -28,7 +24,8 @@ class IdAssigner {
   void VisitChildren(const Thrift& group, const std::vector<NamedId>& mapping,
                      const std::vector<std::string>& roles = {}) {
     for (int64_t i = 0; i < ChildCount(group); ++i) {
-      Visit(mapping, i < std::ssize(roles) ? roles[i] : elements_.at(next_).At(kNameField).bytes());
+      Visit(mapping,
+            i < std::ssize(roles) ? roles[i] : elements_.at(next_).At(ids::element::kName).bytes());
     }
   }
 
@@ -45,16 +42,16 @@ class IdAssigner {
         mapping, [&](const NamedId& one) { return std::ranges::contains(one.names, name); });
     const NamedId unmapped;
     const NamedId& mapped = entry == mapping.end() ? unmapped : *entry;
-    element.Set(kFieldIdField, Thrift::I32(mapped.id.value_or(kUnmappedId)));
-    const auto converted = element.FindNumber(kConvertedTypeField);
-    const bool wraps =
-        ChildCount(element) == 1 && elements_.at(next_).FindNumber(kRepetitionField) == kRepeated;
+    element.Set(ids::element::kFieldId, Thrift::I32(mapped.id.value_or(kUnmappedId)));
+    const auto converted = element.FindNumber(ids::element::kConvertedType);
+    const bool wraps = ChildCount(element) == 1 &&
+                       elements_.at(next_).FindNumber(ids::element::kRepetition) == kRepeated;
     if (wraps && (converted == kConvertedMap || converted == kConvertedMapEntry)) {
       return VisitChildren(elements_[next_++], mapped.children, {"key", "value"});
     }
     if (!wraps || converted != kConvertedList) return VisitChildren(element, mapped.children);
     // In the legacy forms of a list, the repeated field is itself the element.
-    const std::string& inner = elements_[next_].At(kNameField).bytes();
+    const std::string& inner = elements_[next_].At(ids::element::kName).bytes();
     if (ChildCount(elements_[next_]) != 1 || inner == "array" || inner.ends_with("_tuple"))
       return Visit(mapped.children, "element");
     VisitChildren(elements_[next_++], mapped.children, {"element"});
@@ -68,7 +65,9 @@ class IdAssigner {
 
 void AssignFieldIds(const FileLayout& layout, Thrift& footer) {
   auto& elements = footer.At(ids::file::kSchema).items();
-  const auto has_id = [](const Thrift& element) { return element.FindNumber(kFieldIdField) >= 0; };
+  const auto has_id = [](const Thrift& element) {
+    return element.FindNumber(ids::element::kFieldId) >= 0;
+  };
   if (!layout.requires_ids || std::any_of(elements.begin() + 1, elements.end(), has_id)) return;
   if (layout.name_mapping.empty()) {
     throw Refused("ICEBERG_NO_NAME_MAPPING",

@@ -10,7 +10,8 @@ inline constexpr ThriftId kVersion = 1, kSchema = 2, kNumRows = 3, kRowGroups = 
                           kCreatedBy = 6, kColumnOrders = 7, kEncryptionAlgorithm = 8;
 }  // namespace file
 namespace element {
-inline constexpr ThriftId kName = 4, kNumChildren = 5;
+inline constexpr ThriftId kRepetition = 3, kName = 4, kNumChildren = 5, kConvertedType = 6,
+                          kFieldId = 9;
 }  // namespace element
 namespace key_value {
 inline constexpr ThriftId kKey = 1, kValue = 2;

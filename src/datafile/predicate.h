@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -58,6 +59,11 @@ struct Predicate {
 
   // `bounds` are those of `columns`.
   Match Judge(std::span<const Bounds> bounds) const;
+  Match JudgeBy(const auto& bounds_of_column) const {
+    std::vector<Bounds> bounds(columns.size());
+    std::ranges::transform(columns, bounds.begin(), bounds_of_column);
+    return Judge(bounds);
+  }
 };
 
 // Evaluates Predicate::sql. Thread-safe.

@@ -13,6 +13,12 @@
 // Plain values that say how to read and rewrite a data file, with no table at hand.
 namespace lakesweep {
 
+// Field ids that Iceberg reserves. Delta uses the first two as well.
+namespace reserved_id {
+inline constexpr int kRowId = INT32_MAX - 107, kRowVersion = INT32_MAX - 108;
+inline constexpr int kDeletedPath = INT32_MAX - 101, kDeletedPosition = INT32_MAX - 102;
+}  // namespace reserved_id
+
 // Values by column name; nothing stands for NULL.
 using Constants = std::map<std::string, std::optional<Value>>;
 

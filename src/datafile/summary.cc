@@ -5,7 +5,6 @@
 #include <cmath>
 #include <cstring>
 
-#include <arrow/util/decimal.h>
 #include <parquet/arrow/schema.h>
 #include <parquet/column_reader.h>
 #include <parquet/file_reader.h>
@@ -62,11 +61,9 @@ std::optional<Value> FromBytes(const Field& field, const parquet::ColumnDescript
   if (!column.logical_type()->is_decimal()) {
     return field.type == Type::kString ? std::optional<Value>(bytes) : std::nullopt;
   }
-  const auto decimal = arrow::Decimal128::FromBigEndian(
-      reinterpret_cast<const uint8_t*>(bytes.data()), static_cast<int32_t>(bytes.size()));
-  if (field.type != Type::kDecimal || !decimal.ok()) return std::nullopt;
-  return RescaleDecimal(field, std::bit_cast<Unscaled>(decimal->native_endian_array()),
-                        column.type_scale());
+  const auto unscaled = UnscaledFromBigEndian(bytes);
+  if (field.type != Type::kDecimal || !unscaled) return std::nullopt;
+  return RescaleDecimal(field, *unscaled, column.type_scale());
 }
 
 std::optional<Value> FromFloat(const Field& field, double number) {

@@ -17,10 +17,6 @@
 namespace lakesweep {
 namespace {
 
-arrow::Decimal128 ToArrowDecimal(Unscaled value) {
-  return {static_cast<int64_t>(value >> 64), static_cast<uint64_t>(value)};
-}
-
 Unscaled ToUnscaled(const arrow::Decimal128& decimal) {
   return std::bit_cast<Unscaled>(decimal.native_endian_array());
 }
@@ -169,6 +165,16 @@ std::shared_ptr<arrow::Array> RepeatValue(const Field& field, const std::optiona
     }
   };
   return Unwrap(arrow::MakeArrayFromScalar(*Unwrap(std::visit(to_scalar, *value)), count));
+}
+
+arrow::Decimal128 ToArrowDecimal(Unscaled value) {
+  return {static_cast<int64_t>(value >> 64), static_cast<uint64_t>(value)};
+}
+
+std::optional<Unscaled> UnscaledFromBigEndian(std::string_view bytes) {
+  const auto decimal = arrow::Decimal128::FromBigEndian(
+      reinterpret_cast<const uint8_t*>(bytes.data()), static_cast<int32_t>(bytes.size()));
+  return decimal.ok() ? std::optional(ToUnscaled(*decimal)) : std::nullopt;
 }
 
 }  // namespace lakesweep

@@ -32,4 +32,8 @@ std::optional<Value> ValueAt(const Field& field, const arrow::Array& array, int6
 std::shared_ptr<arrow::Array> RepeatValue(const Field& field, const std::optional<Value>& value,
                                           int64_t count);
 
+arrow::Decimal128 ToArrowDecimal(Unscaled value);
+// From two's complement. Nothing unless it has 1 to 16 bytes.
+std::optional<Unscaled> UnscaledFromBigEndian(std::string_view bytes);
+
 }  // namespace lakesweep

@@ -110,8 +110,7 @@ class ParsedStats {
       }
     } else if (field.is_leaf() && array.type_id() != TypeId::BINARY) {
       const Json value = CellToJson(array, row_);
-      StatToken token{value.is_string() ? value.get<std::string>() : DumpJson(value),
-                      value.is_string() && !arrow::is_decimal(array.type_id())};
+      StatToken token{JsonText(value), value.is_string() && !arrow::is_decimal(array.type_id())};
       // INT96 is always an instant, though Arrow gives it no zone.
       const auto* column = file_.metadata().schema()->Column(field.column_index);
       if (column->physical_type() == parquet::Type::INT96) token.text += 'Z';

@@ -9,7 +9,6 @@
 
 #include "base/arrow_json.h"
 #include "base/arrow_status.h"
-#include "base/text.h"
 #include "delta/live_files.h"
 #include "delta/partition_values.h"
 

@@ -15,6 +15,7 @@
 #include "delta/partition_values.h"
 #include "delta/snapshot_copies.h"
 #include "delta/traces.h"
+#include "delta/vacuum_audit.h"
 #include "delta/vacuum_log.h"
 
 namespace lakesweep::delta {
@@ -174,9 +175,7 @@ class DeltaTable final : public Table {
   // A file's own folder, unless it is borrowed, or lies where no vacuum would ever look.
   std::string FolderOf(const FileRecipe& source) const {
     const std::string folder(source.location.Parent().RelativeTo(log_.root()).value_or(""));
-    const HiddenNames hidden = hidden_names();
-    const auto is_hidden = [&](std::string_view name) { return hidden.Hides(name); };
-    return std::ranges::any_of(Split(folder, '/'), is_hidden) ? "" : folder;
+    return hidden_names().HidesPath(folder) ? "" : folder;
   }
 
   int64_t Resolve(const AsOf& point) const {

@@ -20,16 +20,6 @@ Json ReadCommitInfo(const DeltaLog& log, int64_t version) {
       .commit_info.value_or(Json::object());
 }
 
-Properties TextsOf(const Json& object) {
-  Properties texts;
-  if (!object.is_object()) return texts;
-  for (const auto& [name, value] : object.items()) {
-    if (!value.is_null())
-      texts[name] = value.is_string() ? value.get<std::string>() : DumpJson(value);
-  }
-  return texts;
-}
-
 }  // namespace
 
 Instant CommitTime(const DeltaLog& log, int64_t version, const ObjectInfo& commit) {
@@ -66,9 +56,9 @@ std::vector<HistoryEntry> ReadHistory(const DeltaLog& log, size_t limit) {
     const Json info = ReadCommitInfo(log, version);
     history.push_back({.version = version,
                        .timestamp = CommitTime(log, version, commit),
-                       .facts = TextsOf(info),
-                       .parameters = TextsOf(info.value("operationParameters", Json())),
-                       .metrics = TextsOf(info.value("operationMetrics", Json()))});
+                       .facts = MemberTexts(info),
+                       .parameters = MemberTexts(info.value("operationParameters", Json())),
+                       .metrics = MemberTexts(info.value("operationMetrics", Json()))});
   }
   return history;
 }

@@ -69,13 +69,10 @@ LiveFile ToLiveFile(const Snapshot& snapshot, const FileAction& add) {
 
 Match JudgeFile(const TableConfig& config, const PartitionCodec& partitions,
                 const Predicate& predicate, const FileAction& file, const FileStats& stats) {
-  std::vector<Bounds> bounds;
-  for (const Field& column : predicate.columns) {
+  return predicate.JudgeBy([&](const Field& column) {
     const bool is_constant = file.partition_values && IsPartitionColumn(config, column);
-    bounds.push_back(is_constant ? Bounds::OfConstant(partitions.Read(column, file))
-                                 : stats.BoundsOf(column));
-  }
-  return predicate.Judge(bounds);
+    return is_constant ? Bounds::OfConstant(partitions.Read(column, file)) : stats.BoundsOf(column);
+  });
 }
 
 std::vector<LiveFile> SelectLiveFiles(const Snapshot& snapshot, const FileQuery& query) {

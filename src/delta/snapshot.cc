@@ -59,6 +59,7 @@ Snapshot Snapshot::Replay(ObjectStore& store, const Location& root, const LogLis
     snapshot.version_ = checkpoint_version;
     ReadCheckpoint(store, root, parts,
                    [&](Actions actions) { snapshot.Absorb(std::move(actions), written); });
+    // This throws, naming the action that is missing.
     if (!snapshot.protocol_ || !snapshot.metadata_) snapshot.ParseRules();
     // The checkpoint's own rules may have features that a later commit drops.
     const Json retention =

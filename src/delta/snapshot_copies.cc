@@ -11,7 +11,7 @@
 #include "delta/deletion_vector.h"
 #include "delta/table_properties.h"
 #include "delta/transaction.h"
-#include "delta/vacuum_log.h"
+#include "delta/vacuum_audit.h"
 #include "table/own_properties.h"
 
 namespace lakesweep::delta {

@@ -8,10 +8,6 @@
 namespace lakesweep::delta {
 namespace {
 
-// Iceberg's reserved field ids for row lineage.
-constexpr int kRowIdFieldId = 2147483540;
-constexpr int kRowVersionFieldId = 2147483539;
-
 std::optional<Field> LineageColumn(const TableConfig& config, std::string_view name_key, int id) {
   const auto name = FindProperty(config.properties, name_key);
   if (!name || !config.Enabled("rowTracking", key::kRowTracking)) return std::nullopt;
@@ -30,8 +26,8 @@ FileLayout LayoutOf(const TableConfig& config) {
       .allow_int96 = iceberg < 2,
       .allow_shredded_variants = !config.protocol.Has("variantShredding") ||
                                  config.Enabled("variantShredding", "delta.enableVariantShredding"),
-      .row_id = LineageColumn(config, key::kRowIdColumn, kRowIdFieldId),
-      .row_version = LineageColumn(config, key::kRowVersionColumn, kRowVersionFieldId),
+      .row_id = LineageColumn(config, key::kRowIdColumn, reserved_id::kRowId),
+      .row_version = LineageColumn(config, key::kRowVersionColumn, reserved_id::kRowVersion),
   };
 }
 
@@ -102,7 +98,7 @@ int TableConfig::IcebergCompatVersion() const {
 }
 
 Duration TableConfig::FileRetention() const {
-  return IntervalProperty(properties, key::kFileRetention).value_or(std::chrono::days(7));
+  return IntervalProperty(properties, key::kFileRetention).value_or(kDefaultFileRetention);
 }
 
 Duration TableConfig::LogRetention() const {

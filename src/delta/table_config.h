@@ -10,11 +10,12 @@
 #include "datafile/recipe.h"
 #include "delta/protocol.h"
 #include "delta/schema_json.h"
+#include "table/conventions.h"
 
 namespace lakesweep::delta {
 
 namespace key {
-inline constexpr std::string_view kFileRetention = "delta.deletedFileRetentionDuration";
+inline constexpr std::string_view kFileRetention = kDeltaFileRetention;
 inline constexpr std::string_view kLogRetention = "delta.logRetentionDuration";
 inline constexpr std::string_view kTransactionRetention = "delta.setTransactionRetentionDuration";
 inline constexpr std::string_view kLogCleanup = "delta.enableExpiredLogCleanup";

@@ -7,7 +7,7 @@
 #include "delta/checkpoint_reader.h"
 #include "delta/commit_reader.h"
 #include "delta/live_files.h"
-#include "table/own_properties.h"
+#include "table/holds.h"
 
 namespace lakesweep::delta {
 namespace {
@@ -104,13 +104,9 @@ class TraceFinder {
   void AbsorbHolds(int64_t version, const Json& metadata) {
     // The version that dropped a hold is the first whose metadata lacks it.
     for (const std::string& hold : std::exchange(last_holds_, {})) dropped_holds_[hold] = version;
-    const Json properties = metadata.value("configuration", Json::object());
-    for (const auto& [name, value] : properties.items()) {
-      if (!name.starts_with(property::kHoldPrefix) || !value.is_string() || value == "TRUE")
-        continue;
-      if (FindProperty(log_.config().properties, name) != value.get<std::string>() &&
-          Concerns(value))
-        last_holds_.push_back(value);
+    const Properties properties = MemberTexts(metadata.value("configuration", Json()));
+    for (const std::string& where : DroppedPredicates(properties, log_.config().properties)) {
+      if (Concerns(where)) last_holds_.push_back(where);
     }
   }
 
@@ -120,7 +116,7 @@ class TraceFinder {
     const Json parameters = info.value("operationParameters", Json::object());
     for (const auto& [name, value] : parameters.items()) {
       if (!Lower(name).contains("predicate") && name != "replaceWhere") continue;
-      const std::string text = value.is_string() ? value.get<std::string>() : DumpJson(value);
+      const std::string text = JsonText(value);
       const bool may_have_literal = text.find_first_of("=<>") != std::string::npos ||
                                     Upper(text).contains(" IN ") || Upper(text).contains("LIKE");
       if (may_have_literal && Concerns(text)) return true;

@@ -28,18 +28,11 @@ std::optional<int64_t> LittleEndian(std::string_view bytes) {
   return bytes.size() == 4 ? static_cast<int32_t>(number) : number;
 }
 
-OptionalValue FromBigEndian(std::string_view bytes) {
-  if (bytes.empty() || bytes.size() > sizeof(Unscaled)) return std::nullopt;
-  Unscaled number = bytes[0] < 0 ? -1 : 0;
-  for (const char byte : bytes) number = (number << 8) | static_cast<uint8_t>(byte);
-  return number;
-}
-
 OptionalValue DecodeBound(const Field& column, const Datum* bound) {
   if (bound == nullptr || bound->is_null()) return std::nullopt;
   const std::string& bytes = bound->text();
   if (column.type == Type::kString) return bytes;
-  if (column.type == Type::kDecimal) return FromBigEndian(bytes);
+  if (column.type == Type::kDecimal) return UnscaledFromBigEndian(bytes);
   const auto number = LittleEndian(bytes);
   if (!number) return std::nullopt;
   // A date that was promoted to a timestamp keeps its old bounds.
@@ -90,7 +83,7 @@ void Narrow(const Bounds& more, Bounds& bounds) {
 // Nothing for a type that we do not take as it is stored.
 OptionalValue FromPartition(const Field& column, const Datum& stored) {
   if (!column.stands_for.empty() || column.type >= Type::kVoid) return std::nullopt;
-  if (column.type == Type::kDecimal) return FromBigEndian(stored.text());
+  if (column.type == Type::kDecimal) return UnscaledFromBigEndian(stored.text());
   if (column.type == Type::kString || column.type == Type::kBinary) return stored.text();
   if (const auto* real = std::get_if<double>(&stored.value)) return *real;
   return stored.number();

@@ -11,8 +11,8 @@ namespace {
 // The one data file that a position delete file is about, if its metadata shows that.
 std::optional<std::string> OnlyDataFile(const Fields& fields) {
   if (fields.contains(id::kReferencedFile)) return fields.at(id::kReferencedFile).text();
-  const avro::Datum* lower = FindMetric(fields, id::kLowerBounds, id::kDeletedPath);
-  const avro::Datum* upper = FindMetric(fields, id::kUpperBounds, id::kDeletedPath);
+  const avro::Datum* lower = FindMetric(fields, id::kLowerBounds, reserved_id::kDeletedPath);
+  const avro::Datum* upper = FindMetric(fields, id::kUpperBounds, reserved_id::kDeletedPath);
   return lower != nullptr && upper != nullptr && lower->text() == upper->text()
              ? std::optional(lower->text())
              : std::nullopt;

@@ -19,12 +19,12 @@ using avro::Datum;
 Fields WritePositions(ObjectStore& store, const Metadata& table, const DeletedRows& deleted) {
   const FileLayout layout{.schema = {{.name = "file_path",
                                       .stored_name = "file_path",
-                                      .id = id::kDeletedPath,
+                                      .id = reserved_id::kDeletedPath,
                                       .type = Type::kString,
                                       .nullable = false},
                                      {.name = "pos",
                                       .stored_name = "pos",
-                                      .id = id::kDeletedPosition,
+                                      .id = reserved_id::kDeletedPosition,
                                       .type = Type::kLong,
                                       .nullable = false}}};
   const std::string path =
@@ -48,7 +48,8 @@ Fields WritePositions(ObjectStore& store, const Metadata& table, const DeletedRo
   flush();
   const WrittenFile file = writer.Finish();
   // Readers that do not know referenced_data_file go by these bounds.
-  const Datum bound{Datum::Items{{Datum::Items{{int64_t{id::kDeletedPath}}, {deleted.data_file}}}}};
+  const Datum bound{
+      Datum::Items{{Datum::Items{{int64_t{reserved_id::kDeletedPath}}, {deleted.data_file}}}}};
   return {{id::kPath, {path}},
           {id::kFormat, {"PARQUET"}},
           {id::kRecords, {file.rows}},

@@ -131,6 +131,7 @@ Claims ClaimAll(const State& state, Reach& reach, const Retention& retention, In
   }
   std::map<Instant, std::vector<int64_t>, std::greater<>> by_time;
   for (const auto& [id, replaced] : retention.retained) by_time[replaced].push_back(id);
+  // This reads the manifests of all of them in one parallel sweep, before each is claimed.
   std::set<std::string> none;
   reach.Visit(table, retention.retained | std::views::keys | std::ranges::to<std::vector>(),
               Reach::IfMissing::kFail, none, [](const auto&, auto) {});
@@ -223,9 +224,7 @@ FileLedger ReadLedger(const State& state, Reach& reach, Instant cutoff, LedgerSc
   // A vacuum does not look into such a folder, or takes it for another table's.
   const HiddenNames hidden = HiddenNamesOf(table);
   const auto is_out_of_sight = [&](std::string_view key) {
-    return key.contains("/metadata/") ||
-           std::ranges::any_of(Split(key, '/'),
-                               [&](std::string_view name) { return hidden.Hides(name); });
+    return key.contains("/metadata/") || hidden.HidesPath(key);
   };
 
   for (const auto& [file, entry] : claims.files) {
@@ -304,29 +303,24 @@ void ForgetExpiry(const State& state, const std::function<bool(const Location&)>
 }
 
 std::vector<std::string> ReadNeededFiles(const State& state, Reach& reach) {
-  constexpr int kAttempts = 3;
   MetadataPtr table = state.table;
-  for (int attempt = 1;; ++attempt) {
-    try {
-      Claims claims(state, *table);
-      std::set<std::string> visited;
-      reach.Visit(
-          *table, table->snapshots | std::views::keys | std::ranges::to<std::vector>(),
-          Reach::IfMissing::kFail, visited,
-          [&](const std::string& path, Reach::Kind /*kind*/) { claims.Add(path, {Claim::kLive}); });
-      ClaimMetadata(
-          state, *table, [](int64_t /*snapshot*/) { return LedgerEntry{Claim::kLive}; },
-          std::nullopt, claims);
-      std::vector<std::string> needed;
-      for (const Location& file : claims.files | std::views::keys)
-        needed.emplace_back(file.RelativeTo(claims.root).value_or(file.ToString()));
-      return needed;
-    } catch (const Error& error) {
-      // Another vacuum may be ahead of us.
-      if (error.kind() != ErrorKind::kNotFound || attempt == kAttempts) throw;
-      table = state.LoadNewest();
-    }
-  }
+  const auto read = [&] {
+    Claims claims(state, *table);
+    std::set<std::string> visited;
+    reach.Visit(
+        *table, table->snapshots | std::views::keys | std::ranges::to<std::vector>(),
+        Reach::IfMissing::kFail, visited,
+        [&](const std::string& path, Reach::Kind /*kind*/) { claims.Add(path, {Claim::kLive}); });
+    ClaimMetadata(
+        state, *table, [](int64_t /*snapshot*/) { return LedgerEntry{Claim::kLive}; }, std::nullopt,
+        claims);
+    std::vector<std::string> needed;
+    for (const Location& file : claims.files | std::views::keys)
+      needed.emplace_back(file.RelativeTo(claims.root).value_or(file.ToString()));
+    return needed;
+  };
+  // Another vacuum may be ahead of us.
+  return RetryIfMissing(read, [&] { table = state.LoadNewest(); });
 }
 
 }  // namespace lakesweep::iceberg

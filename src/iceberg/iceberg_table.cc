@@ -8,44 +8,13 @@
 #include "iceberg/data_commits.h"
 #include "iceberg/definition_commits.h"
 #include "iceberg/expiry.h"
+#include "iceberg/feature_gate.h"
 #include "iceberg/scan.h"
 #include "iceberg/schema_json.h"
 #include "iceberg/traces.h"
-#include "table/own_properties.h"
 
 namespace lakesweep::iceberg {
 namespace {
-
-Error Unsupported(std::string_view what) {
-  return Refused("ICEBERG_UNSUPPORTED_FEATURE", "lakesweep cannot {}.", what);
-}
-
-bool IsKnownTransform(const std::string& transform) {
-  return std::ranges::contains(Split("identity void year month day hour bucket truncate", ' '),
-                               transform.substr(0, transform.find('[')));
-}
-
-// Copying rows keeps all of these. New rows would have to be computed by them.
-void RequireAppendable(const Metadata& table) {
-  const Schema& schema = table.schemas.at(table.schema_id);
-  for (const PartitionField& field : table.specs.at(table.spec_id)) {
-    if (field.transform == "void" ||
-        (field.transform == "identity" && PathToField(schema, field.source_id).size() == 1))
-      continue;
-    throw Unsupported(Format("add rows to a table with the partition field {} ({})", field.name,
-                             field.transform));
-  }
-  const auto require_plain = [](this auto&& self, const Field& field) -> void {
-    if (!field.stands_for.empty() || field.type == Type::kVariant)
-      throw Unsupported(Format("add rows to a table with the column {}, for its type", field.name));
-    std::ranges::for_each(field.children, self);
-  };
-  std::ranges::for_each(schema, require_plain);
-  ForEachField(table.schema_json.at(table.schema_id), [](const Json& field, int /*depth*/) {
-    if (!field.value("write-default", Json()).is_null())
-      throw Unsupported("add rows to a table whose columns have defaults");
-  });
-}
 
 class IcebergTable final : public Table {
  public:
@@ -122,26 +91,10 @@ class IcebergTable final : public Table {
   }
 
   void Require(Access access) const override {
-    if (access == Access::kClone) throw Unsupported("clone an Iceberg table");
-    if (access == Access::kStream) throw Unsupported("stream from or into an Iceberg table");
-    if (writable_for_ != state_.rules_version()) {
-      state_.binding->RequireWritable(table(), access == Access::kAlter);
-      for (const char* marker : {"_delta_log", ".hoodie"}) {
-        if (!state_.store.Stat(root_.Child(marker))) continue;
-        throw Refused("ICEBERG_SHARED_FILES",
-                      "Its folder also holds {}, so its files are those of a table in another "
-                      "format, which must expire them.",
-                      marker);
-      }
-      if (access != Access::kAlter) writable_for_ = state_.rules_version();
-    }
-    if (access == Access::kAlter || access == Access::kVacuum) return;
-    for (const PartitionField& field : table().specs | std::views::values | std::views::join) {
-      if (!IsKnownTransform(field.transform))
-        throw Unsupported(
-            Format("write to a table with the unknown partition transform {}", field.transform));
-    }
-    if (access == Access::kAppend) RequireAppendable(table());
+    RequireSupported(table(), access);
+    if (writable_for_ == state_.rules_version()) return;
+    RequireOwnership(state_, root_, access);
+    if (access != Access::kAlter) writable_for_ = state_.rules_version();
   }
 
   std::vector<LiveFile> SelectFiles(const FileQuery& query) const override {
@@ -158,12 +111,8 @@ class IcebergTable final : public Table {
   // A file's own folder, unless it was imported, or lies where no vacuum would ever look.
   Location DataFolder(const FileRecipe& source) const override {
     const Location data = ToLocation(table().DataFolder());
-    const HiddenNames hidden = hidden_names();
     const auto key = source.location.RelativeTo(data);
-    const bool is_own = key && std::ranges::none_of(Split(*key, '/'), [&](std::string_view name) {
-                          return hidden.Hides(name);
-                        });
-    return is_own ? source.location.Parent() : data;
+    return key && !hidden_names().HidesPath(*key) ? source.location.Parent() : data;
   }
   Location ChangeFolder(const FileRecipe& /*source*/) const override {
     throw Unsupported("write a change feed for Iceberg");

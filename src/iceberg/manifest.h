@@ -23,8 +23,6 @@ inline constexpr int kColumnSizes = 108, kValueCounts = 109, kNullCounts = 110, 
 inline constexpr int kKeyMetadata = 131, kSplitOffsets = 132, kEqualityIds = 135, kSortOrder = 140,
                      kFirstRowId = 142;
 inline constexpr int kReferencedFile = 143, kContentOffset = 144, kContentSize = 145;
-// And for the columns of a position delete file.
-inline constexpr int kDeletedPath = INT32_MAX - 101, kDeletedPosition = INT32_MAX - 102;
 }  // namespace id
 
 enum class EntryStatus : uint8_t { kExisting, kAdded, kDeleted };

@@ -7,7 +7,6 @@
 #include <arrow/util/compression.h>
 
 #include "base/arrow_status.h"
-#include "base/text.h"
 #include "iceberg/schema_json.h"
 
 namespace lakesweep::iceberg {
@@ -64,15 +63,6 @@ void FillIn(Json& json) {
   }
 }
 
-Properties TextsIn(const Json& object) {
-  Properties texts;
-  for (const auto& [name, value] : object.items()) {
-    if (!value.is_null())
-      texts[name] = value.is_string() ? value.get<std::string>() : DumpJson(value);
-  }
-  return texts;
-}
-
 void ParseHistory(Metadata& table) {
   const auto age = [](const Json& object, const char* key) {
     return Member<int64_t>(object, key).transform([](int64_t millis) {
@@ -89,7 +79,7 @@ void ParseHistory(Metadata& table) {
         Member<std::string>(one, "manifest-list")
             ? std::vector<std::string>()
             : one.at("manifests").get<std::vector<std::string>>(),
-        TextsIn(one.value("summary", Json::object()))};
+        MemberTexts(one.value("summary", Json::object()))};
   }
   for (const auto& [name, ref] : table.json["refs"].items()) {
     table.refs[name] = {ref.at("snapshot-id"), ref.at("type") == "branch",
@@ -105,9 +95,7 @@ void ParseHistory(Metadata& table) {
 std::optional<Value> ParseDefault(const Field& field, const Json& value) {
   const bool is_plain =
       field.type < Type::kVoid && field.type != Type::kBinary && field.stands_for.empty();
-  auto parsed =
-      is_plain ? ParseValue(field, value.is_string() ? value.get<std::string>() : DumpJson(value))
-               : std::nullopt;
+  auto parsed = is_plain ? ParseValue(field, JsonText(value)) : std::nullopt;
   if (!parsed)
     throw Refused("ICEBERG_UNSUPPORTED_FEATURE",
                   "Column {} has an initial-default of a type that lakesweep cannot fill in.",
@@ -142,7 +130,7 @@ MetadataPtr Metadata::Parse(Json json, std::string file) try {
   FillIn(json);
   table->uuid = Member<std::string>(json, "table-uuid").value_or("");
   table->location = WithoutSlash(json.at("location"));
-  table->properties = TextsIn(json["properties"]);
+  table->properties = MemberTexts(json["properties"]);
   if (table->properties.contains("encryption.key-id") ||
       !json.value("encryption-keys", Json()).empty()) {
     throw Refused("UNSUPPORTED_ENCRYPTION",
@@ -201,11 +189,13 @@ std::shared_ptr<const FileLayout> Metadata::LayoutOf(int schema) const {
         depth == 0 ? *FindField(layout.schema, name) : Field::Of(name, Type::kStruct), value);
   });
   if (format_version >= 3) {
-    layout.row_id = {
-        .name = "_row_id", .stored_name = "_row_id", .id = INT32_MAX - 107, .type = Type::kLong};
+    layout.row_id = {.name = "_row_id",
+                     .stored_name = "_row_id",
+                     .id = reserved_id::kRowId,
+                     .type = Type::kLong};
     layout.row_version = {.name = "_last_updated_sequence_number",
                           .stored_name = "_last_updated_sequence_number",
-                          .id = INT32_MAX - 108,
+                          .id = reserved_id::kRowVersion,
                           .type = Type::kLong};
   }
   return std::make_shared<FileLayout>(std::move(layout));
@@ -233,7 +223,7 @@ std::string Metadata::MetadataFolder() const {
 }
 
 Duration Metadata::FileRetention() const {
-  return IntervalProperty(properties, kFileRetention).value_or(std::chrono::days(7));
+  return IntervalProperty(properties, kFileRetention).value_or(kDefaultFileRetention);
 }
 
 }  // namespace lakesweep::iceberg

@@ -11,11 +11,12 @@
 #include "base/properties.h"
 #include "datafile/recipe.h"
 #include "storage/object_store.h"
+#include "table/conventions.h"
 
 namespace lakesweep::iceberg {
 
 inline constexpr const char* kMain = "main";
-inline constexpr std::string_view kFileRetention = "iceberg.deletedFileRetentionDuration";
+inline constexpr std::string_view kFileRetention = kIcebergFileRetention;
 
 struct PartitionField {
   int source_id = 0;

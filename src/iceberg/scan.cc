@@ -12,10 +12,7 @@ namespace lakesweep::iceberg {
 namespace {
 
 Match JudgeBy(const FileQuery& query, const std::function<Bounds(const Field&)>& bounds_of) {
-  if (query.predicate == nullptr) return Match::kAll;
-  std::vector<Bounds> bounds(query.predicate->columns.size());
-  std::ranges::transform(query.predicate->columns, bounds.begin(), bounds_of);
-  return query.predicate->Judge(bounds);
+  return query.predicate == nullptr ? Match::kAll : query.predicate->JudgeBy(bounds_of);
 }
 
 void RequireNoDefault(const Metadata& table, const Field& dropped, const DeleteFile& file) {

@@ -13,14 +13,7 @@ int ReadersFor(const State& state) {
 
 MetadataPtr LoadPatiently(Binding& binding, const MetadataPtr& known) {
   // A cleanup may take the file between our reading its name and its content.
-  constexpr int kAttempts = 3;
-  for (int attempt = 1;; ++attempt) {
-    try {
-      return binding.Load(known);
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::kNotFound || attempt == kAttempts) throw;
-    }
-  }
+  return RetryIfMissing([&] { return binding.Load(known); }, [] {});
 }
 
 MetadataPtr State::LoadNewest() const {

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "iceberg/bounds.h"
 #include "iceberg/retention.h"
-#include "table/own_properties.h"
+#include "table/holds.h"
 
 namespace lakesweep::iceberg {
 namespace {
@@ -18,10 +18,8 @@ bool HasBounds(const Fields& file) {
 }
 
 bool MayMatch(const Predicate& predicate, const PartitionSpec& spec, const Fields& file) {
-  std::vector<Bounds> bounds(predicate.columns.size());
-  std::ranges::transform(predicate.columns, bounds.begin(),
-                         [&](const Field& column) { return BoundsInFile(column, spec, file); });
-  return predicate.Judge(bounds) != Match::kNone;
+  return predicate.JudgeBy([&](const Field& column) { return BoundsInFile(column, spec, file); }) !=
+         Match::kNone;
 }
 
 // The predicates of dropped holds on these columns, which earlier metadata files still have.
@@ -31,14 +29,12 @@ std::set<std::string> ReadDroppedHolds(const State& state, const Schema& columns
     const std::string file = earlier.at("metadata-file");
     if (!state.store.Stat(ToLocation(file))) continue;
     const MetadataPtr metadata = Metadata::Read(state.store, file);
-    for (const auto& [name, where] : metadata->properties) {
+    for (const std::string& where :
+         DroppedPredicates(metadata->properties, state.table->properties)) {
       const auto is_named = [&](const Field& column) {
         return Lower(where).contains(Lower(column.name));
       };
-      if (name.starts_with(property::kHoldPrefix) &&
-          FindProperty(state.table->properties, name) != where &&
-          std::ranges::any_of(columns, is_named))
-        dropped.insert(where);
+      if (std::ranges::any_of(columns, is_named)) dropped.insert(where);
     }
   }
   return dropped;
@@ -104,12 +100,12 @@ std::vector<Trace> ReadTraces(const State& state, const TraceQuery& query) {
     traces.resize(traces.size() + ReadDroppedHolds(state, query.predicate->columns).size(),
                   {Trace::Kind::kPredicate});
   // A manifest that no snapshot has is an orphan, and may describe anything.
-  constexpr std::chrono::days kOrphanMinAge(3);
+
   for (const ObjectInfo& file : state.store.ListFolder(ToLocation(table.MetadataFolder()))) {
     if (!file.key.ends_with(".avro") || file.key.starts_with("snap-") || names.contains(file.key))
       continue;
     traces.push_back({Trace::Kind::kValues,
-                      std::max(now, file.modified + std::max<Duration>(retention, kOrphanMinAge))});
+                      std::max(now, file.modified + std::max(retention, query.orphan_min_age))});
   }
   return traces;
 }

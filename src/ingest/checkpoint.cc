@@ -253,8 +253,7 @@ void Checkpoint::Compact() {
       if (number < kept) replaced.push_back(file);
     }
   }
-  StepReport ignored;
-  Deleter(context_, folder_, ignored).Delete(replaced);
+  Deleter(context_, folder_).Delete(replaced);
 }
 
 }  // namespace lakesweep::ingest

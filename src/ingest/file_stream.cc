@@ -8,7 +8,6 @@
 
 #include "base/text.h"
 #include "lifecycle/holds.h"
-#include "lifecycle/old_versions.h"
 
 namespace lakesweep::ingest {
 namespace {

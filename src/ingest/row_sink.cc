@@ -145,8 +145,7 @@ void DiscardFiles(const std::vector<NewFile>& files, const Table& table, const C
     if (const auto key = added.file.location.RelativeTo(root))
       objects.push_back({std::string(*key)});
   }
-  StepReport ignored;
-  Deleter(context, root, ignored).Delete(objects);
+  Deleter(context, root).Delete(objects);
 }
 
 }  // namespace lakesweep::ingest

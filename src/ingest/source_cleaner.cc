@@ -32,44 +32,6 @@ bool HaveSameBytes(ObjectStore& store, const Location& one, const Location& othe
 
 }  // namespace
 
-SourceListing ListSource(ObjectStore& store, const Location& source, const FileFilter& filter, int threads) {
-  SourceListing listing;
-  ListOptions options{.with_tags = true};
-  if (filter.recursive) options.enter = [](std::string_view name) { return !IsIgnoredName(name); };
-  std::vector<std::string> folders;
-  const auto note = [&](ObjectInfo entry) {
-    const std::string_view name = std::string_view(entry.key).substr(entry.key.rfind('/') + 1);
-    if (IsTableMarker(name) || name.ends_with(".metadata.json")) listing.managed_folder = entry.key;
-    if (entry.kind == ObjectKind::kFile && filter.Accepts(entry.key))
-      listing.files.push_back(std::move(entry));
-  };
-  if (store.traits(source).is_remote) {
-    store.List(source, options, note);
-    return listing;
-  }
-  // A file system is asked about each file in turn, so its folders are listed side by side.
-  store.List(source, {.with_tags = true}, [&](ObjectInfo entry) {
-    if (entry.kind == ObjectKind::kFolder && options.enter && options.enter(entry.key)) folders.push_back(entry.key);
-    note(std::move(entry));
-  });
-  std::mutex noting;
-  ParallelFor(folders.size(), threads, [&](size_t i) {
-    std::vector<ObjectInfo> entries;
-    store.List(source.Child(folders[i]), options, [&](ObjectInfo entry) {
-      entry.key.insert(0, folders[i] + "/");
-      entries.push_back(std::move(entry));
-    });
-    const std::scoped_lock lock(noting);
-    for (ObjectInfo& entry : entries) note(std::move(entry));
-  });
-  return listing;
-}
-
-std::string EncodeFilter(const FileFilter& filter) {
-  return DumpJson(
-      {{"glob", filter.glob ? Json(*filter.glob) : Json()}, {"recursive", filter.recursive}});
-}
-
 void SourceCleaner::RequireSafe(const SourceListing& listing) const {
   if (options_.mode == CleanMode::kOff) return;
   ObjectStore& store = around_.context.store;
@@ -115,8 +77,7 @@ void SourceCleaner::RequireUsableDestination() const {
     if (error.kind() == ErrorKind::kRetryable || error.kind() == ErrorKind::kRefused) throw;
     throw refuse(Format("is not writable. {}", error.what()));
   }
-  StepReport ignored;
-  Deleter(around_.context, destination, ignored).Delete(std::array{ObjectInfo{probe}});
+  Deleter(around_.context, destination).Delete(std::array{ObjectInfo{probe}});
 }
 
 FileStates SourceCleaner::Plan(const Checkpoint& checkpoint, const SourceListing& listing) const {
@@ -215,8 +176,7 @@ void SourceCleaner::CleanStretch(std::span<const FileStates::value_type> due,
   for (size_t i = 0; i < due.size(); ++i) {
     if (!outcomes[i]) objects.push_back({.key = due[i].first, .tag = due[i].second.tag});
   }
-  StepReport ignored;
-  const std::vector<DeleteOutcome> deletes = Deleter(context, source_, ignored).Delete(objects);
+  const std::vector<DeleteOutcome> deletes = Deleter(context, source_).Delete(objects);
   for (size_t i = 0, next = 0; i < due.size(); ++i) {
     const bool is_copied = moves && (!outcomes[i] || outcomes[i]->status == Status::kDeleted);
     const DeleteOutcome outcome = outcomes[i] ? *outcomes[i] : deletes[next++];

@@ -1,23 +1,12 @@
 #pragma once
 
 #include <atomic>
-#include <deque>
 #include <set>
 
 #include "ingest/checkpoint.h"
 #include "ingest/target.h"
-#include "lifecycle/step_report.h"
 
 namespace lakesweep::ingest {
-
-// What a listing of the source found.
-struct SourceListing {
-  // With their tags.
-  std::deque<ObjectInfo> files;
-  // A folder in the source that belongs to a table or to a stream's output.
-  std::optional<std::string> managed_folder;
-};
-SourceListing ListSource(ObjectStore& store, const Location& source, const FileFilter& filter, int threads);
 
 // Moves or deletes the source files that are due.
 class SourceCleaner {
@@ -51,8 +40,5 @@ class SourceCleaner {
   Location source_;
   CleanOptions options_;
 };
-
-// For the home's list of streams.
-std::string EncodeFilter(const FileFilter& filter);
 
 }  // namespace lakesweep::ingest

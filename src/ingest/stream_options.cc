@@ -1,7 +1,5 @@
 #include "ingest/stream_options.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <array>
 #include <numeric>
@@ -261,35 +259,9 @@ ReadOptions TakeReadOptions(OptionTaker& in) {
   return read;
 }
 
-// fnmatch does not know Hadoop's `{a,b}`.
-bool MatchesGlob(const std::string& glob, const std::string& name) {
-  const size_t close = glob.find('}');
-  const size_t open = glob.rfind('{', close);
-  if (close == std::string::npos || open == std::string::npos)
-    return fnmatch(glob.c_str(), name.c_str(), 0) == 0;
-  return std::ranges::any_of(
-      Split(std::string_view(glob).substr(open + 1, close - open - 1), ','),
-      [&](std::string_view choice) {
-        return MatchesGlob(Format("{}{}{}", glob.substr(0, open), choice, glob.substr(close + 1)),
-                           name);
-      });
-}
-
 }  // namespace
 
 std::string_view ToString(CleanMode mode) { return kCleanModes.at(std::to_underlying(mode)); }
-
-bool IsIgnoredName(std::string_view name) {
-  if (name.starts_with('.') || (name.starts_with('_') && !name.contains('='))) return true;
-  return std::ranges::any_of(std::array{"._COPYING_", ".tmp", ".part", ".filepart", ".crdownload"},
-                             [&](const char* ending) { return name.ends_with(ending); });
-}
-
-bool FileFilter::Accepts(std::string_view key) const {
-  const std::string_view name = key.substr(key.rfind('/') + 1);
-  return (recursive || name == key) && !IsIgnoredName(name) &&
-         (!glob || MatchesGlob(*glob, std::string(name)));
-}
 
 StreamOptions StreamOptions::Parse(const Properties& given) {
   OptionTaker in(given);

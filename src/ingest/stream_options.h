@@ -5,6 +5,7 @@
 #include <string>
 
 #include "ingest/read/options.h"
+#include "ingest/source_listing.h"
 #include "storage/location.h"
 
 namespace lakesweep::ingest {
@@ -18,15 +19,6 @@ struct CleanOptions {
   std::optional<Location> destination;
   bool wait_for_completion = false;
   bool when_idle = false;
-};
-
-// Which of a source's files a stream wants.
-struct FileFilter {
-  std::optional<std::string> glob;
-  bool recursive = true;
-
-  // `key` is the path below the source.
-  bool Accepts(std::string_view key) const;
 };
 
 // Auto Loader's options, and those of Spark's readers.
@@ -49,8 +41,5 @@ struct StreamOptions {
   // Changes with the options that decide whether a file can be read.
   size_t digest = 0;
 };
-
-// Names that Spark's readers pass over: hidden ones, and uploads in progress.
-bool IsIgnoredName(std::string_view name);
 
 }  // namespace lakesweep::ingest

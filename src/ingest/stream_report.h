@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "base/error.h"
-#include "base/parallel.h"
 
 namespace lakesweep::ingest {
 

@@ -55,7 +55,7 @@ void AcceptStreamOptions(Cursor& in, StreamingQuery& query) {
       SetProperty(query.file_options, name, value);
     } else if (EqualsIgnoreCase(name, "skipChangeCommits") && ParseBool(value)) {
       query.skip_change_commits = *ParseBool(value);
-    } else {
+    } else if (!IsAmong(Lower(name), "maxfilespertrigger maxbytespertrigger")) {
       throw BadUsage("UNKNOWN_OPTION",
                      "A stream from a table has one option, skipChangeCommits, which is true or "
                      "false. Did you mean that by {}?",
@@ -83,6 +83,22 @@ void HideFileColumn(Tokens& select) {
         select[i + 1].IsAny({",", "from"})) {
       select.insert_range(select.begin() + static_cast<ptrdiff_t>(i) + 1,
                           Tokenize(" EXCLUDE (`_metadata`)"));
+    }
+  }
+}
+
+// As in Spark, a column that is only cast keeps its name.
+void NameCasts(Tokens& select) {
+  for (size_t i = 1; i + 4 < select.size() && !select[i].Is("from"); ++i) {
+    if (!select[i].Is("(")) continue;
+    const size_t open = std::exchange(i, ClosingBracket(select, i));
+    if (open >= 2 && select[open - 1].IsAny({"cast", "try_cast"}) &&
+        select[open - 2].IsAny({"select", ","}) && select[open + 1].is_name() &&
+        select[open + 2].Is("as") && i + 1 < select.size() && select[i + 1].IsAny({",", "from"})) {
+      select.insert_range(
+          select.begin() + static_cast<ptrdiff_t>(i) + 1,
+          Tokens{select[open + 2],
+                 {Token::Kind::kQuotedName, select[open + 1].text, select[i].line, true}});
     }
   }
 }
@@ -122,6 +138,7 @@ StreamingQuery AroundSubquery(Tokens select, Cursor in) {
   select.push_back({Token::Kind::kSymbol, ")", select.back().line});
   for (; !in.done(); select.push_back(in.Take())) RequireNoSecondStream(in);
   RequireRowByRow(select);
+  NameCasts(select);
   query.select = std::move(select);
   return query;
 }
@@ -183,6 +200,7 @@ StreamingQuery StreamingQuery::Parse(TokenSpan tokens) {
     }
   }
   RequireRowByRow(query.select);
+  NameCasts(query.select);
   if (query.files) HideFileColumn(query.select);
   return query;
 }

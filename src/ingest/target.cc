@@ -64,6 +64,13 @@ void Target::Prepare(const Schema& input) {
     for (const auto& field : none->fields()) wanted.push_back(FromArrowField(*field));
     SettleTypes(wanted);
   }
+  if (const auto& column = definition_.time_column;
+      column && FindField(wanted, *column) == nullptr) {
+    throw Refused("AUTO_TTL_COLUMN_IN_USE",
+                  "The policy expires rows by {}, which the query does not give. Select that "
+                  "column, or change the policy.",
+                  *column);
+  }
   if (!table_) table_ = definition_.create(wanted);
   table_->Require(Access::kAppend);
   delivered_ = wanted;

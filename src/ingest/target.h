@@ -24,6 +24,8 @@ class Target {
     Tokens query;
     // Called once, when the query has proved to work and the table has its columns.
     std::function<void(Table&)> redefine;
+    // That of a redefined table's policy. Rows without it would never expire.
+    std::optional<std::string> time_column;
   };
 
   Target(const Surroundings& around, Definition definition);

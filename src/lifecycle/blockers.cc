@@ -22,7 +22,7 @@ std::vector<std::string> FindBlockers(const Table& table, const Context& context
   const TableInfo& info = table.info();
   std::vector<std::string> blockers;
   try {
-    Policy::Read(info.properties, info.layout->schema);
+    Policy::Read(info);
     table.Require(Access::kVacuum);
     table.Require(Access::kDelete);
     const auto ledger = table.ReadLedger(context.clock.Now() - table.file_retention(),
@@ -39,7 +39,7 @@ std::vector<std::string> FindBlockers(const Table& table, const Context& context
     if (const int64_t clones = std::ssize(ListRegistrations(context.store, info.root)); clones > 0)
       blockers.push_back(Count(clones, "shallow clone") + " may keep removed files");
   } catch (const Error& error) {
-    blockers.push_back(Format("[{}] {}", error.error_class(), error.what()));
+    blockers.push_back(error.ToString());
   }
   if (const Holds holds = ReadHolds(info.properties); !holds.empty())
     blockers.push_back(DescribeHolds(holds));

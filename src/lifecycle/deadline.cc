@@ -41,9 +41,7 @@ Duration GracePeriod(const Table& table, const Policy& policy) {
 
 std::vector<std::string> FindDeadlineRisks(const Table& table, const Context& context) {
   const TableInfo& info = table.info();
-  const auto policy = DeclaredDeadline(info.properties)
-                          ? Policy::Read(info.properties, info.layout->schema)
-                          : std::nullopt;
+  const auto policy = DeclaredDeadline(info.properties) ? Policy::Read(info) : std::nullopt;
   if (!policy) return {};
   std::vector<std::string> risks;
   const Duration retention = table.file_retention();

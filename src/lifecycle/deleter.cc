@@ -38,9 +38,10 @@ std::vector<DeleteOutcome> Deleter::Delete(std::span<const ObjectInfo> objects) 
       if ((outcome.status == DeleteOutcome::Status::kFailed || unasked) && failures_++ == 0) {
         first_failure_ = outcome.cause;
       }
-      if (outcome.status == DeleteOutcome::Status::kDeleted && object.kind == ObjectKind::kFile) {
-        ++report_.files_removed;
-        report_.bytes_removed += object.size;
+      if (report_ != nullptr && outcome.status == DeleteOutcome::Status::kDeleted &&
+          object.kind == ObjectKind::kFile) {
+        ++report_->files_removed;
+        report_->bytes_removed += object.size;
       }
     }
   });

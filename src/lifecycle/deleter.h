@@ -9,12 +9,14 @@
 
 namespace lakesweep {
 
-// The one door through which objects are deleted. It reaches nothing outside the table's root,
-// and counts only what the store confirms.
+// The one door through which objects are deleted. It reaches nothing outside the `root` that it is
+// given, and counts only what the store confirms.
 class Deleter {
  public:
   Deleter(const Context& context, Location root, StepReport& report)
-      : context_(context), root_(std::move(root)), report_(report) {}
+      : context_(context), root_(std::move(root)), report_(&report) {}
+  // For files that no report counts.
+  Deleter(const Context& context, Location root) : context_(context), root_(std::move(root)) {}
 
   // Keys are below the root. A folder goes only if it is empty, and an object that has a tag only
   // while it still has it. Listed versions go for good. Failures are counted.
@@ -29,7 +31,7 @@ class Deleter {
  private:
   const Context& context_;
   Location root_;
-  StepReport& report_;
+  StepReport* report_ = nullptr;
   int64_t failures_ = 0;
   std::string first_failure_;
 };

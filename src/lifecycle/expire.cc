@@ -31,7 +31,7 @@ void RequireWithinLimit(const Table& table, const Context& context, const RowPla
 
 RowPlan PlanUnchecked(const Table& table, const Context& context, Instant now) {
   const TableInfo& info = table.info();
-  const auto policy = Policy::Read(info.properties, info.layout->schema);
+  const auto policy = Policy::Read(info);
   if (!policy) return {.rules_version = info.rules_version};
   return PlanDelete(
       table, context, policy->ExpiredAt(now),

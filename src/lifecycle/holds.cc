@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "lifecycle/row_plan.h"
 #include "lifecycle/strays.h"
-#include "table/own_properties.h"
 
 namespace lakesweep {
 namespace {
@@ -41,15 +40,6 @@ std::vector<LiveFile> SelectHeldFiles(const Table& table, const Context& context
 }
 
 }  // namespace
-
-Holds ReadHolds(const Properties& properties) {
-  Holds holds;
-  for (const auto& [key, where] : properties) {
-    if (Lower(key).starts_with(property::kHoldPrefix))
-      holds[key.substr(property::kHoldPrefix.size())] = where;
-  }
-  return holds;
-}
 
 std::string DescribeHolds(const Holds& holds) {
   return Format("the hold{} {}", holds.size() == 1 ? "" : "s",

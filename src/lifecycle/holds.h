@@ -1,20 +1,15 @@
 #pragma once
 
-#include <map>
 #include <string>
 
 #include "lifecycle/context.h"
 #include "lifecycle/vacuum_plan.h"
+#include "table/holds.h"
 
 namespace lakesweep {
 
 // Legal holds: no command deletes a row that matches one, or a file that stores such a row.
 
-// Predicates in Spark's dialect, by the hold's name.
-using Holds = std::map<std::string, std::string>;
-inline constexpr std::string_view kWholeTable = "TRUE";
-
-Holds ReadHolds(const Properties& properties);
 // "the hold a", "the holds a, b".
 std::string DescribeHolds(const Holds& holds);
 // The rows under any of the table's holds. Null if it has none.

@@ -191,7 +191,7 @@ class PreviewSteps final : public Steps {
 // What the counts of a DELETE do not tell.
 std::string DescribeDelete(const Table& table, const StepReport& report) {
   const TableInfo& info = table.info();
-  if (!Policy::Read(info.properties, info.layout->schema)) return "no policy";
+  if (!Policy::Read(info)) return "no policy";
   std::vector<std::string> remarks;
   if (report.files_marked > 0)
     remarks.push_back(Format("by deletion vector in {}", Count(report.files_marked, "file")));
@@ -203,9 +203,9 @@ std::string DescribeDelete(const Table& table, const StepReport& report) {
 std::vector<StepReport> RunSteps(Table& table, Steps& steps, const Context& context) {
   std::vector<StepReport> reports;
   for (const auto& [name, step] :
-       {std::pair("DELETE", &Steps::Delete), std::pair("PURGE", &Steps::Purge),
-        std::pair("VACUUM", &Steps::Vacuum), std::pair("LOG CLEANUP", &Steps::CleanLog)}) {
-    StepReport& report = reports.emplace_back(name);
+       {std::pair(kDeleteStep, &Steps::Delete), std::pair(kPurgeStep, &Steps::Purge),
+        std::pair(kVacuumStep, &Steps::Vacuum), std::pair(kLogCleanupStep, &Steps::CleanLog)}) {
+    StepReport& report = reports.emplace_back(std::string(name));
     Measure(context.store, context.clock, report, [&] {
       context.RequireRunning();
       table.Require(Access::kVacuum);

@@ -12,6 +12,9 @@ enum class PassMode : uint8_t { kExecute, kDryRun };
 // Follows the others, with an error, if the table's declared deadline cannot be kept.
 inline constexpr std::string_view kDeadlineStep = "DEADLINE";
 
+inline constexpr std::string_view kDeleteStep = "DELETE", kPurgeStep = "PURGE",
+                                  kVacuumStep = "VACUUM", kLogCleanupStep = "LOG CLEANUP";
+
 // DELETE, PURGE, VACUUM and log cleanup, each as far as it is due. The first failure ends the
 // pass, and is in the last report.
 std::vector<StepReport> RunPass(Table& table, PassMode mode, const Context& context);

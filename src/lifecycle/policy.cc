@@ -20,6 +20,8 @@ constexpr std::array kOwnProperties = {
 
 }  // namespace
 
+bool Policy::IsKey(std::string_view property) { return Lower(property).starts_with("autottl."); }
+
 std::optional<Policy> Policy::Read(const Properties& properties, const Schema& schema) {
   const auto days = IntegerProperty(properties, property::kExpireInDays, 0, kMaxDays);
   const auto name = FindProperty(properties, property::kTimestampColumn);
@@ -79,7 +81,7 @@ Properties CheckOwnProperties(const Properties& changed, Properties others, cons
   for (const auto& [name, value] : changed) {
     const auto* own =
         std::ranges::find_if(kOwnProperties, [&](auto key) { return EqualsIgnoreCase(key, name); });
-    const bool of_policy = Lower(name).starts_with("autottl.");
+    const bool of_policy = Policy::IsKey(name);
     if (own == kOwnProperties.end() &&
         (of_policy || Lower(name).starts_with(property::kOwnPrefix))) {
       throw BadUsage("UNKNOWN_PROPERTY", "{} is not a table property. lakesweep's are {}.", name,

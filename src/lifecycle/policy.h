@@ -5,6 +5,7 @@
 
 #include "base/properties.h"
 #include "datafile/predicate.h"
+#include "table/table.h"
 
 namespace lakesweep {
 
@@ -12,6 +13,10 @@ namespace lakesweep {
 struct Policy {
   // Nothing if the properties declare none. Throws if they declare one that cannot be applied.
   static std::optional<Policy> Read(const Properties& properties, const Schema& schema);
+  static std::optional<Policy> Read(const TableInfo& table) {
+    return Read(table.properties, table.layout->schema);
+  }
+  static bool IsKey(std::string_view property);
 
   Predicate ExpiredAt(Instant now) const;
 

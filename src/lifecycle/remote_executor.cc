@@ -1,6 +1,7 @@
 #include "lifecycle/remote_executor.h"
 
 #include <optional>
+#include <ranges>
 
 #include "base/error.h"
 #include "base/json.h"
@@ -10,6 +11,37 @@ namespace {
 
 constexpr char kResultMark = 'R';
 constexpr char kErrorMark = 'E';
+
+TaskResult DecodeAnswer(std::string_view answer) {
+  if (answer.starts_with(kResultMark)) return DecodeResult(answer.substr(1));
+  const Json error = ParseJson(answer.substr(1), "an executor's answer");
+  throw Error(error.at(0).get<ErrorKind>(), error.at(1).get<std::string>(),
+              error.at(2).get<std::string>());
+}
+
+// To a machine that does not share our disk, a folder seems empty and a file deleted already.
+void RequireSameDisk(const Task& task, const TaskResult& result, ObjectStore& store) {
+  const auto fail = [](const Location& unseen) {
+    throw Failed("EXECUTOR_FAILED",
+                 "An executor cannot see {}. A table on a file system must be mounted at the same "
+                 "path on every machine.",
+                 unseen);
+  };
+  const auto is_local = [&](const Location& place) { return !store.traits(place).is_remote; };
+  if (const auto* list = std::get_if<ListTask>(&task)) {
+    if (std::get<ListResult>(result).empty() && is_local(list->folder) &&
+        !store.ListFolder(list->folder).empty())
+      fail(list->folder.Parent());
+  }
+  if (const auto* deletes = std::get_if<DeleteTask>(&task)) {
+    for (const auto& [request, outcome] :
+         std::views::zip(deletes->requests, std::get<DeleteResult>(result))) {
+      if (outcome.status == DeleteOutcome::Status::kMissing && !request.is_folder &&
+          is_local(request.location) && store.Stat(request.location))
+        fail(request.location);
+    }
+  }
+}
 
 }  // namespace
 
@@ -21,15 +53,15 @@ void RemoteExecutor::Run(std::span<const Task> tasks, const Receiver& receive) {
   if (answers.size() != tasks.size())
     throw Failed("EXECUTOR_FAILED", "The executor answered {} of {} tasks.", answers.size(),
                  tasks.size());
+  // Every result is passed on first, so that the caller knows of each file that was written.
   std::optional<Error> failure;
   for (size_t i = 0; i < answers.size(); ++i) {
-    const std::string_view content = std::string_view(answers[i]).substr(1);
-    if (answers[i].front() == kResultMark) {
-      receive(i, DecodeResult(content));
-    } else if (!failure) {
-      const Json error = ParseJson(content, "an executor's answer");
-      failure.emplace(error.at(0).get<ErrorKind>(), error.at(1).get<std::string>(),
-                      error.at(2).get<std::string>());
+    try {
+      TaskResult result = DecodeAnswer(answers[i]);
+      RequireSameDisk(tasks[i], result, store_);
+      receive(i, std::move(result));
+    } catch (const Error& error) {
+      failure = failure.value_or(error);
     }
   }
   if (failure) throw Error(*failure);

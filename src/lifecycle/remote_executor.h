@@ -14,11 +14,12 @@ class RemoteExecutor final : public Executor {
   // Gives an answer for each task, in order. It may run a task any number of times.
   using Send = std::function<std::vector<std::string>(const std::vector<std::string>& tasks)>;
 
-  explicit RemoteExecutor(Send send) : send_(std::move(send)) {}
+  RemoteExecutor(ObjectStore& store, Send send) : store_(store), send_(std::move(send)) {}
 
   void Run(std::span<const Task> tasks, const Receiver& receive) override;
 
  private:
+  ObjectStore& store_;
   Send send_;
 };
 

@@ -164,11 +164,10 @@ class Round {
 
   // For output that no commit names. What stays behind is an orphan for a later vacuum.
   void Discard(const FileOutcome& outcome) {
-    StepReport ignored;
     for (const auto& file : {outcome.replacement, outcome.deletions}) {
       // A table may keep its data outside its root.
       if (file)
-        Deleter(context_, file->location.Parent(), ignored)
+        Deleter(context_, file->location.Parent())
             .Delete(std::array{ObjectInfo{std::string(file->location.name())}});
     }
   }

@@ -102,15 +102,7 @@ void Vacuum(Table& table, const VacuumPlan& plan, Audit audit, const Context& co
 }
 
 VacuumPlan PlanOnNewest(Table& table, const std::function<VacuumPlan()>& plan) {
-  constexpr int kAttempts = 3;
-  for (int attempt = 1;; ++attempt) {
-    try {
-      return plan();
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::kNotFound || attempt == kAttempts) throw;
-    }
-    table.Refresh();
-  }
+  return RetryIfMissing(plan, [&] { table.Refresh(); });
 }
 
 void DescribeVacuum(const VacuumPlan& plan, StepReport& report) {

@@ -14,6 +14,7 @@
 #include "lifecycle/territory.h"
 #include "lifecycle/vacuum.h"
 #include "lifecycle/vacuum_sources.h"
+#include "table/conventions.h"
 #include "table/own_properties.h"
 
 namespace lakesweep {
@@ -72,7 +73,7 @@ class Planner {
     }
     List([&](ObjectInfo object) {
       if (!object.deleted) unseen.erase(object.key);
-      if (owns_metadata && object.key.ends_with(".metadata.json") &&
+      if (owns_metadata && IsIcebergMetadataName(object.key) &&
           !object.key.starts_with("metadata/") && !object.key.contains("/metadata/") &&
           !ledger_.files.contains(object.key)) {
         orphans_in_doubt_ = Format("{} may be another table's", object.key);

@@ -13,7 +13,6 @@
 #include <arrow/c/bridge.h>
 #include <arrow/table.h>
 
-#include "base/arrow_json.h"
 #include "base/arrow_status.h"
 #include "lifecycle/remote_executor.h"
 #include "query/query_engine.h"
@@ -28,7 +27,7 @@ namespace nb = nanobind;
 // What a worker needs to reach the same storage: the settings, and the credentials that catalogs
 // gave for folders.
 using StorageAccess = std::pair<Properties, std::map<std::string, Properties>>;
-using Log = std::function<void(bool is_warning, std::string_view message)>;
+using Log = std::function<void(bool is_warning, nb::bytes message)>;
 
 nb::bytes ToBytes(std::string_view bytes) { return nb::bytes(bytes.data(), bytes.size()); }
 
@@ -70,7 +69,7 @@ class Call final : private Reporter {
   // `send` is only borrowed, and must outlive the work.
   void RunTasksOn(nb::handle send) {
     session_.RunTasksOn(executor_.emplace(
-        [this, send](const std::vector<std::string>& tasks) { return Send(send, tasks); }));
+        store_, [this, send](const std::vector<std::string>& tasks) { return Send(send, tasks); }));
   }
 
   std::string NameInSql(const std::string& argument) {
@@ -102,8 +101,13 @@ class Call final : private Reporter {
   }
 
  private:
-  void Note(std::string_view message) override { log_(false, message); }
-  void Warn(std::string_view message) override { log_(true, message); }
+  void Note(std::string_view message) override { Tell(false, message); }
+  void Warn(std::string_view message) override { Tell(true, message); }
+  // As bytes, since a file's name need not be UTF-8.
+  void Tell(bool is_warning, std::string_view message) const {
+    const nb::gil_scoped_acquire gil;
+    log_(is_warning, ToBytes(message));
+  }
 
   Session::ResultVisitor Keep() {
     return [this](const std::shared_ptr<arrow::Table>& result) { result_ = result; };

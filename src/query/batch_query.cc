@@ -3,7 +3,6 @@
 #include <arrow/record_batch.h>
 #include <arrow/table.h>
 
-#include "base/arrow_status.h"
 #include "query/duckdb.h"
 #include "query/query_engine.h"
 

@@ -62,8 +62,7 @@ void CheckAlerts(Session& session, const Clock& clock, Reporter& log) {
       const Error error = AsError(exception);
       if (error.error_class() == "INTERRUPTED") return;
       alert.next_run = now + std::min<Duration>(alert.every, std::chrono::minutes(1));
-      alert.last_error =
-          Format("[{}] {}", error.error_class(), WithoutPartitionValues(error.what()));
+      alert.last_error = WithoutPartitionValues(error.ToString());
       log.Warn(Format("The alert {} failed: {}", alert.name, alert.last_error));
     }
     Alerts(home).RecordCheck(alert);

@@ -38,9 +38,7 @@ void Scheduler::SeeTo(const TableState& state, Session& session) {
   const TablePass pass = session.Tend(state.table);
   std::vector<std::string> changes;
   for (const StepReport& step : pass.steps) {
-    if (step.error)
-      log_.Warn(
-          Format("[{}] {}", step.error->error_class(), WithoutPartitionValues(step.error->what())));
+    if (step.error) log_.Warn(WithoutPartitionValues(step.error->ToString()));
     if (step.has_changes())
       changes.push_back(Format("{} {}", step.step,
                                step.rows > 0

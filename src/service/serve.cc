@@ -10,15 +10,6 @@
 #include "table/own_properties.h"
 
 namespace lakesweep::service {
-namespace {
-
-void Pause(Duration pause, const StopFlag& stop) {
-  const auto end = std::chrono::steady_clock::now() + pause;
-  while (!stop && std::chrono::steady_clock::now() < end)
-    std::this_thread::sleep_for(std::chrono::milliseconds(50));
-}
-
-}  // namespace
 
 void Serve(ServeOptions options, const Clock& clock, Reporter& log, const StopFlag& stop) {
   if (!Settings::Parse(options.settings).pass_interval)

@@ -81,17 +81,14 @@ Properties PolicyProperties(const PolicyClause& policy, const Properties& others
 void ChangeTableProperties(Table& table, ChangeProperties change, Scope& scope) {
   const TableInfo& info = table.info();
   const auto is_defined = [](const std::string& key) {
-    return Lower(key).starts_with("autottl.") ||
-           EqualsIgnoreCase(key, property::kStreamingDefinition);
+    return Policy::IsKey(key) || EqualsIgnoreCase(key, property::kStreamingDefinition);
   };
   if (FindProperty(info.properties, property::kStreamingDefinition) &&
       (std::ranges::any_of(change.unset, is_defined) ||
        std::ranges::any_of(change.set | std::views::keys, is_defined))) {
     throw OnlyByDefinition();
   }
-  if (std::ranges::any_of(change.unset, [](const std::string& key) {
-        return Lower(key).starts_with(property::kHoldPrefix);
-      }))
+  if (std::ranges::any_of(change.unset, IsHoldKey))
     throw Refused("ROWS_ON_HOLD",
                   "That property is a legal hold. End it with ALTER TABLE … DROP HOLD.");
   // A deadline belongs to the expiry that was worked out from it.
@@ -106,13 +103,16 @@ void ChangeTableProperties(Table& table, ChangeProperties change, Scope& scope) 
   Properties others = info.properties;
   for (const std::string& key : change.unset) EraseProperty(others, key);
   change.set = CheckOwnProperties(change.set, others, info.layout->schema);
-  const auto of_policy = [](const std::string& key) { return Lower(key).starts_with("autottl."); };
-  if (std::ranges::any_of(change.unset, of_policy)) Policy::Read(others, info.layout->schema);
+  if (std::ranges::any_of(change.unset, Policy::IsKey)) Policy::Read(others, info.layout->schema);
+  CommitProperties(table, change, scope);
+}
+
+void CommitProperties(Table& table, const ChangeProperties& change, Scope& scope) {
   // Enrolled first: a policy that no run looks at would break its promise in silence.
   if (change.set.contains(property::kExpireInDays))
-    scope.catalog.home().SetEnrolled(info.address, true);
+    scope.catalog.home().SetEnrolled(table.info().address, true);
   table.Alter(change);
-  if (std::ranges::any_of(change.unset, of_policy)) scope.catalog.UpdateEnrolment(table);
+  if (std::ranges::any_of(change.unset, Policy::IsKey)) scope.catalog.UpdateEnrolment(table);
   Schedule(scope.catalog.home()).MakeDue(table.info().address);
 }
 
@@ -140,38 +140,14 @@ Result Execute(const SetPolicy& statement, Scope& scope) {
     for (const std::string& risk : FindDeadlineRisks(*table, scope.context))
       scope.context.reporter.Warn(Format("The deadline cannot be kept as things stand: {}.", risk));
   } catch (const Error& error) {
-    scope.context.reporter.Warn(Format("The policy is set, but a pass would fail: [{}] {}",
-                                       error.error_class(), error.what()));
+    scope.context.reporter.Warn(
+        Format("The policy is set, but a pass would fail: {}", error.ToString()));
   }
   RowBuilder rows({arrow::field("table", arrow::utf8()), arrow::field("column", arrow::utf8()),
                    arrow::field("expire_in_days", arrow::int64()),
                    arrow::field("estimated_expired_rows", arrow::int64())});
   rows.Append(row);
   return rows.Finish();
-}
-
-Result Execute(const Restore& statement, Scope& scope) {
-  const auto table = scope.Open(statement.table);
-  const auto earlier = table->Travel(scope.queries.Evaluate(statement.point));
-  RequireHeldRowsIn(*earlier, *table, scope.context);
-  const int64_t version = earlier->info().version;
-  const RestoreMetrics metrics =
-      table->Restore(version, {{std::string(property::kPredictiveOptimization),
-                                std::string(ToString(PassSwitch::kDisable))}});
-  scope.progress.files_added = 1;
-  scope.context.reporter.Warn(
-      Format("Restored version {}. Automatic passes are now disabled on this table. Check its "
-             "policy, then "
-             "run ALTER TABLE … INHERIT PREDICTIVE OPTIMIZATION.",
-             version));
-  scope.catalog.UpdateEnrolment(*table);
-
-  return CountsRow({{"table_size_after_restore", metrics.bytes_after},
-                    {"num_of_files_after_restore", metrics.files_after},
-                    {"num_removed_files", metrics.files_removed},
-                    {"num_restored_files", metrics.files_restored},
-                    {"removed_files_size", metrics.bytes_removed},
-                    {"restored_files_size", metrics.bytes_restored}});
 }
 
 }  // namespace lakesweep::sql

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "table/conventions.h"
 #include "table/own_properties.h"
 
 namespace lakesweep::sql {
@@ -14,9 +15,8 @@ namespace {
 constexpr auto kSettableOverHttp = std::to_array<std::string_view>(
     {property::kExpireInDays, property::kTimestampColumn, property::kDeadlineDays,
      property::kBufferDays, property::kTimeZone, property::kMaxDeleteFraction,
-     property::kPassInterval, property::kPredictiveOptimization,
-     "delta.deletedFileRetentionDuration", "iceberg.deletedFileRetentionDuration",
-     "delta.logRetentionDuration"});
+     property::kPassInterval, property::kPredictiveOptimization, kDeltaFileRetention,
+     kIcebergFileRetention, "delta.logRetentionDuration"});
 
 class Gate {
  public:

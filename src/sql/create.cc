@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "lifecycle/clones.h"
 #include "sql/scope.h"
+#include "table/conventions.h"
 #include "table/publish.h"
 
 namespace lakesweep::sql {
@@ -17,10 +18,10 @@ Properties PropertiesOf(const CreateTable& statement, const Properties& others,
     Properties all = others;
     for (const auto& [key, value] : properties) SetProperty(all, key, value);
     // There may be no table to ask yet. Each pass checks the deadline against the real retention.
-    const auto retention = std::max(IntervalProperty(all, "delta.deletedFileRetentionDuration"),
-                                    IntervalProperty(all, "iceberg.deletedFileRetentionDuration"));
-    for (auto& [key, value] :
-         PolicyProperties(*statement.policy, all, retention.value_or(std::chrono::days(7)), schema))
+    const auto retention = std::max(IntervalProperty(all, kDeltaFileRetention),
+                                    IntervalProperty(all, kIcebergFileRetention));
+    for (auto& [key, value] : PolicyProperties(*statement.policy, all,
+                                               retention.value_or(kDefaultFileRetention), schema))
       SetProperty(properties, key, value);
   }
   return CheckOwnProperties(properties, others, schema);

@@ -18,7 +18,7 @@ std::string KeyOf(const TableRef& table, Catalog& catalog) {
                             : Join(catalog.Qualify(table.name, 3), ".");
 }
 
-std::vector<TableRef> TablesReadBy(const CreateTable& definition) {
+std::vector<TableRef> TablesReadBy(const CreateTable& definition) try {
   const auto query = ingest::StreamingQuery::Parse(definition.query);
   std::vector<TableRef> tables;
   if (query.table) tables.push_back(*query.table);
@@ -29,6 +29,9 @@ std::vector<TableRef> TablesReadBy(const CreateTable& definition) {
   BindTables(query.select, note,
              [](const Token& /*name*/, TokenSpan /*arguments*/) { return std::nullopt; });
   return tables;
+} catch (const Error&) {
+  // The table's own step meets this again, and names the table.
+  return {};
 }
 
 std::vector<std::vector<size_t>> FindNeeds(const std::vector<CreateStreamingTable>& tables,

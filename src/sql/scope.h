@@ -86,5 +86,7 @@ Properties PolicyProperties(const PolicyClause& policy, const Properties& others
 void RequireNotHoldColumn(const Table& table, const ColumnPath& path);
 // Checks and commits a change of properties, and keeps the table's enrolment in step.
 void ChangeTableProperties(Table& table, ChangeProperties change, Scope& scope);
+// Makes a change that has been checked, and has the home and the schedule follow it.
+void CommitProperties(Table& table, const ChangeProperties& change, Scope& scope);
 
 }  // namespace lakesweep::sql

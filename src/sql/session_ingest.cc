@@ -1,8 +1,5 @@
 // Session's file streams.
 
-#include <thread>
-
-#include "base/text.h"
 #include "ingest/streaming_query.h"
 #include "sql/session.h"
 #include "sql/streams.h"
@@ -45,11 +42,9 @@ void Session::Ingest(const IngestRequest& request, const ResultVisitor& show) {
       const bool passes = !report.bad_files.empty() || error.kind() == ErrorKind::kRetryable ||
                           error.error_class() == "CLEAN_SOURCE_FAILED";
       if (!request.watch_every || !passes) throw Error(error);
-      reporter_.Warn(Format("[{}] {}", error.error_class(), error.what()));
+      reporter_.Warn(error.ToString());
     }
-    const auto next = std::chrono::steady_clock::now() + request.watch_every.value_or(Duration(0));
-    while (!stop && std::chrono::steady_clock::now() < next)
-      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    Pause(request.watch_every.value_or(Duration(0)), stop);
   }
 }
 

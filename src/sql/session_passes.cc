@@ -9,7 +9,6 @@
 #include "catalog/schedule.h"
 #include "lifecycle/deadline.h"
 #include "sql/workspace.h"
-#include "table/own_properties.h"
 
 namespace lakesweep {
 namespace {
@@ -37,7 +36,7 @@ void ExplainFailure(TablePass& pass, PassMode mode) {
   StepReport total{.step = last.step};
   for (const StepReport& step : pass.steps) {
     if (mode == PassMode::kDryRun) break;
-    total.rows += step.step == "DELETE" ? step.rows : 0;
+    total.rows += step.step == kDeleteStep ? step.rows : 0;
     total.files_removed += step.files_removed;
     total.files_added += step.files_added;
   }
@@ -52,13 +51,12 @@ RunOutcome OutcomeOf(const TablePass& pass, const Settings& settings) {
   RunOutcome outcome{pass.steps.front().started,
                      pass.interval.value_or(settings.pass_interval.value_or(kDefaultPassInterval))};
   for (const StepReport& step : pass.steps) {
-    outcome.rows_deleted += step.step == "DELETE" ? step.rows : 0;
+    outcome.rows_deleted += step.step == kDeleteStep ? step.rows : 0;
     outcome.bytes_reclaimed +=
-        step.step == "VACUUM" || step.step == "LOG CLEANUP" ? step.bytes_removed : 0;
+        step.step == kVacuumStep || step.step == kLogCleanupStep ? step.bytes_removed : 0;
     // Trying again does nothing for a deadline that is at risk.
     if (step.error && step.step != kDeadlineStep)
-      outcome.error =
-          Format("[{}] {}", step.error->error_class(), WithoutPartitionValues(step.error->what()));
+      outcome.error = WithoutPartitionValues(step.error->ToString());
     outcome.was_interrupted = WasInterrupted(step);
     outcome.was_skipped = step.skipped;
   }

@@ -5,7 +5,6 @@
 #include <arrow/table.h>
 
 #include "base/arrow_status.h"
-#include "base/text.h"
 #include "sql/pipeline.h"
 #include "sql/session.h"
 
@@ -40,15 +39,16 @@ void Session::RunPipeline(std::string_view script, const ResultVisitor& show) {
         std::ranges::all_of(step.needs, [&](size_t need) { return succeeded[need]; });
     succeeded.push_back(false);
     if (!can_run) {
-      reporter_.Warn(Format("Skipped {}, which reads a table that failed.",
-                            step.statement.definition.table.ToString()));
+      reporter_.Warn(Format(
+          "Skipped {}, which reads a table that failed. Its earlier policy, if any, still applies.",
+          step.statement.definition.table.ToString()));
       continue;
     }
     try {
       results.push_back(Execute(step.statement, "PUBLISH"));
       succeeded.back() = true;
     } catch (const Error& error) {
-      if (failure) reporter_.Warn(Format("[{}] {}", error.error_class(), error.what()));
+      if (failure) reporter_.Warn(error.ToString());
       failure = failure.value_or(error);
     }
   }

@@ -35,7 +35,7 @@ Json DescribeTable(const std::string& label, const std::function<Location()>& lo
     add(*table, row);
   } catch (const std::exception& exception) {
     const Error error = AsError(exception);
-    const std::string text = Format("[{}] {}", error.error_class(), error.what());
+    const std::string text = error.ToString();
     if (!std::ranges::contains(blockers, text)) blockers.push_back(text);
   }
   row["blockers"] = Join(blockers, "; ");
@@ -79,7 +79,7 @@ std::shared_ptr<arrow::Table> Session::Status(const std::vector<std::string>& ta
     const Workspace work(*this);
     Json row = DescribeTable(
         target.label, target.locate, work.scope, [&](const Table& table, Json& counts) {
-          const auto policy = Policy::Read(table.info().properties, table.info().layout->schema);
+          const auto policy = Policy::Read(table.info());
           if (!policy) return;
           counts["expired_rows"] = EstimateExpiredRows(table, work.context, clock_.Now());
           counts["overdue_rows"] =

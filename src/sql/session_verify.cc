@@ -55,8 +55,7 @@ Receipt Session::VerifyOne(const Target& target, const VerifyOptions& options) {
     const Error error = AsError(exception);
     if (*stop_) throw Error(error);
     receipt.findings.push_back(
-        Unchecked(Format("[{}] {}", error.error_class(), WithoutPartitionValues(error.what())),
-                  "Remove the cause, and check again."));
+        Unchecked(WithoutPartitionValues(error.ToString()), "Remove the cause, and check again."));
   }
   return receipt;
 }

@@ -98,6 +98,19 @@ void RequireSameSource(const StoredDefinition& stored, const TableInfo& info) {
   }
 }
 
+void RequireSamePlace(const CreateTable& statement, const TableInfo& info, Scope& scope) {
+  if (statement.location && scope.catalog.Locate({.path = *statement.location}) != info.root) {
+    throw Refused("STREAMING_TABLE_LOCATION_CHANGED",
+                  "The table lies at {}. For another place, create another table.", info.root);
+  }
+  const auto& wanted = statement.definition.partition_columns;
+  if (!wanted.empty() && !std::ranges::equal(wanted, info.partition_columns, EqualsIgnoreCase)) {
+    throw Refused("STREAMING_TABLE_PARTITIONING_CHANGED",
+                  "The table is partitioned by ({}). For other partitions, create another table.",
+                  Join(info.partition_columns, ", "));
+  }
+}
+
 // Its policy becomes that of the statement, which may be none.
 void Redefine(const CreateTable& statement, const StoredDefinition& stored, Table& table,
               Scope& scope) {
@@ -108,10 +121,7 @@ void Redefine(const CreateTable& statement, const StoredDefinition& stored, Tabl
     if (!change.set.contains(key)) change.unset.emplace_back(key);
   }
   change.set[std::string(property::kStreamingDefinition)] = stored.Encode();
-  if (change.set.contains(property::kExpireInDays))
-    scope.catalog.home().SetEnrolled(info.root, true);
-  table.Alter(change);
-  scope.catalog.UpdateEnrolment(table);
+  CommitProperties(table, change, scope);
 }
 
 }  // namespace
@@ -179,7 +189,7 @@ void RequireNoBadFiles(const ingest::StreamReport& report, Reporter& reporter) {
   if (report.bad_files.empty()) return;
   const Error& first = report.bad_files.front();
   for (const Error& other : report.bad_files | std::views::drop(1) | std::views::take(kMostNamed)) {
-    reporter.Warn(Format("[{}] {}", other.error_class(), other.what()));
+    reporter.Warn(other.ToString());
   }
   throw Failed(first.error_class(),
                "{} Nothing was loaded from {}, which the next run tries again.", first.what(),
@@ -215,6 +225,10 @@ Result Execute(const CreateStreamingTable& streaming, Scope& scope) {
         throw Failed("TABLE_OR_VIEW_ALREADY_EXISTS",
                      "It exists already. Write CREATE OR REFRESH to change its definition.");
       RequireSameSource(stored, table->info());
+      RequireSamePlace(statement, table->info(), scope);
+      target.time_column = statement.policy ? statement.policy->column
+                                            : FindProperty(statement.definition.properties,
+                                                           property::kTimestampColumn);
       target.redefine = [&](Table& opened) { Redefine(statement, stored, opened, scope); };
     }
   } catch (const std::exception& exception) {

@@ -22,10 +22,6 @@ std::string_view SchemeOf(std::string_view text) {
 
 bool IsAbsolute(std::string_view text) { return text.starts_with('/') || !SchemeOf(text).empty(); }
 
-bool IsAmong(std::string_view scheme, std::string_view schemes) {
-  return std::ranges::contains(Split(schemes, ' '), scheme);
-}
-
 // One name for a store that Hadoop, Azure and `deltalake` each address in their own way.
 std::string StoreName(const std::string& scheme, std::string authority) {
   if (IsAmong(scheme, "s3 s3a s3n")) return "s3://" + authority;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "base/time.h"
 #include "storage/location.h"
 
@@ -73,6 +74,9 @@ struct HiddenNames {
     if (std::ranges::contains(also_hidden, name)) return true;
     if (!name.starts_with('_') && !name.starts_with('.')) return false;
     return std::ranges::none_of(visible_prefixes, [&](auto& p) { return name.starts_with(p); });
+  }
+  bool HidesPath(std::string_view key) const {
+    return std::ranges::any_of(Split(key, '/'), [&](std::string_view name) { return Hides(name); });
   }
 };
 

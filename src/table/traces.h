@@ -14,6 +14,8 @@ struct TraceQuery {
   const Predicate* predicate = nullptr;
   // Also those of any other rows that a commit has deleted.
   bool all_deletions = true;
+  // How old a file that nothing names must be before a vacuum takes it.
+  Duration orphan_min_age;
 };
 
 struct Trace {

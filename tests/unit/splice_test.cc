@@ -7,6 +7,7 @@
 #include <random>
 
 #include <arrow/array.h>
+#include <arrow/array/concatenate.h>
 #include <arrow/builder.h>
 #include <arrow/compute/api_vector.h>
 #include <arrow/compute/cast.h>
@@ -24,6 +25,7 @@
 #include <parquet/column_reader.h>
 #include <parquet/file_reader.h>
 #include <parquet/page_index.h>
+#include <parquet/statistics.h>
 
 #include "base/arrow_json.h"
 #include "base/arrow_status.h"
@@ -52,6 +54,8 @@ class RandomFile {
   }
 
   const PositionSet& omitted() const { return omitted_; }
+  // Whether its Arrow schema shows that every dictionary entry is used.
+  bool is_from_plain_arrays() const { return rows_ % 3 == 0; }
 
   void Write(const std::string& path) {
     const auto leaf =
@@ -73,6 +77,7 @@ class RandomFile {
     }
     auto table = builder.Finish();
     for (const int i : {2, 3}) {
+      if (is_from_plain_arrays()) break;
       const auto coded = Unwrap(arrow::compute::DictionaryEncode(table->column(i))).chunked_array();
       table = Unwrap(table->SetColumn(i, fields[i]->WithType(coded->type()), coded));
     }
@@ -98,7 +103,7 @@ class RandomFile {
       case arrow::Type::STRING:
         return Format("{}{}", goes_ ? kCanary : "kept", Pick(Pick(2) == 0 ? 3 : 100000));
       case arrow::Type::INT64:
-        return goes_ ? kCanaryNumber : Pick(50);
+        return goes_ ? kCanaryNumber : Pick(rows_ % 2 == 0 ? 50 : 1 << 30);
       case arrow::Type::BOOL:
         return Pick(2) == 0;
       case arrow::Type::DOUBLE:
@@ -236,6 +241,27 @@ void CheckBloomFilters(const Location& file, const arrow::Table& rows, bool expe
   }
 }
 
+// Readers skip by these, and they must not tell of a deleted row either.
+void CheckBoundsOfNumbers(const Location& file, const arrow::Table& rows) {
+  const auto metadata = OpenRaw(file)->metadata();
+  const auto numbers = std::static_pointer_cast<arrow::Int64Array>(
+      Unwrap(arrow::Concatenate(rows.column(1)->chunks())));
+  int64_t row = 0;
+  for (int group = 0; group < metadata->num_row_groups(); ++group) {
+    std::multiset<int64_t> values;
+    const auto row_group = metadata->RowGroup(group);
+    for (const int64_t end = row + row_group->num_rows(); row < end; ++row) {
+      if (numbers->IsValid(row)) values.insert(numbers->Value(row));
+    }
+    const auto stated =
+        std::static_pointer_cast<parquet::Int64Statistics>(row_group->ColumnChunk(1)->statistics());
+    if (!stated || values.empty()) continue;
+    EXPECT_EQ(stated->min(), *values.begin());
+    EXPECT_EQ(stated->max(), *values.rbegin());
+    EXPECT_EQ(stated->null_count(), row_group->num_rows() - std::ssize(values));
+  }
+}
+
 class SpliceProperty : public testing::TestWithParam<int> {};
 
 TEST_P(SpliceProperty, GivesThePlainRewritesRowsAndNoTraceOfOthers) {
@@ -271,6 +297,7 @@ TEST_P(SpliceProperty, GivesThePlainRewritesRowsAndNoTraceOfOthers) {
     for (int group = 0; group < new_file->num_row_groups(); ++group) {
       EXPECT_EQ(new_file->RowGroup(group)->ColumnChunk(0)->compression(), old_chunk->compression());
     }
+    if (after->num_rows() > 0) CheckBoundsOfNumbers(output, *after);
     CheckPageIndexes(output, old_chunk->GetOffsetIndexLocation().has_value());
     CheckBloomFilters(output, *after, old_chunk->bloom_filter_offset().has_value());
   }

@@ -85,7 +85,8 @@ class StreamReader(_Partial):
     def table(self, name: str) -> DataFrame:
         if self._format != "delta":
             raise UsageError("UNSUPPORTED_PIPELINE", "cloudFiles reads a folder: use load(path).")
-        return self._stream(quoted(name))
+        # On Databricks, LIVE is the schema of the pipeline's own tables.
+        return self._stream(quoted(name.removeprefix("LIVE.").removeprefix("live.")))
 
     def load(self, path: Path) -> DataFrame:
         if self._format == "delta":

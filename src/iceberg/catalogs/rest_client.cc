@@ -6,7 +6,6 @@
 #include <arrow/util/uri.h>
 
 #include "base/error.h"
-#include "base/text.h"
 #include "iceberg/catalogs/config.h"
 #include "storage/remote/http.h"
 #include "storage/remote/s3_client.h"

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "iceberg/catalogs/binding.h"
+#include "table/conventions.h"
 
 namespace lakesweep::iceberg {
 namespace {
@@ -94,8 +95,7 @@ Json ApplyUpdates(const Metadata& base, const Updates& updates, Instant now) {
 
 std::optional<int64_t> MetadataNumber(std::string_view path) {
   std::string_view name = path.substr(path.rfind('/') + 1);
-  if (!name.ends_with(".metadata.json") && !name.ends_with(".metadata.json.gz"))
-    return std::nullopt;
+  if (!IsIcebergMetadataName(name)) return std::nullopt;
   if (name.starts_with('v')) name.remove_prefix(1);
   return ParseNumber<int32_t>(name.substr(0, name.find_first_of("-.")));
 }

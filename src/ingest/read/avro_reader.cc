@@ -84,11 +84,8 @@ Value ValueOf(const Node& type, const Field& field, const Datum& datum) {
   if (type.kind == AvroKind::kEnum) return type.symbols.at(datum.number());
   if (const auto* real = std::get_if<double>(&datum.value)) return *real;
   if (field.type == Type::kDecimal) {
-    const auto decimal =
-        arrow::Decimal128::FromBigEndian(reinterpret_cast<const uint8_t*>(datum.text().data()),
-                                         static_cast<int32_t>(datum.text().size()));
-    if (!decimal.ok()) throw BadFile("A value of {} is not a decimal.", field.name);
-    return std::bit_cast<Unscaled>(decimal->native_endian_array());
+    if (const auto unscaled = UnscaledFromBigEndian(datum.text())) return *unscaled;
+    throw BadFile("A value of {} is not a decimal.", field.name);
   }
   if (const auto* text = std::get_if<std::string>(&datum.value)) return *text;
   if (field.type != Type::kTimestamp && field.type != Type::kTimestampNtz) return datum.number();

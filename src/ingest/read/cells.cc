@@ -16,8 +16,7 @@ namespace lakesweep::ingest {
 namespace {
 
 arrow::Decimal128 ToDecimal(const Value& value) {
-  const Unscaled unscaled = std::get<Unscaled>(value);
-  return {static_cast<int64_t>(unscaled >> 64), static_cast<uint64_t>(unscaled)};
+  return ToArrowDecimal(std::get<Unscaled>(value));
 }
 
 template <typename Builder, typename Held = int64_t>
@@ -211,7 +210,7 @@ Fit CellParser::AppendJson(const Field& field, const JsonValue& value,
     const JsonValue none;
     std::vector<const JsonValue*> members(field.children.size(), &none);
     for (const JsonValue& item : value.items) {
-      const Field* member = FindField(field.children, item.key);
+      const Field* member = FindField(field.children, item.key, ignored);
       const bool has_place = member != nullptr && members[member - field.children.data()] == &none;
       if (has_place) members[member - field.children.data()] = &item;
       if (!has_place && item.kind != kNull) fit = Fit::kHasOtherKeys;

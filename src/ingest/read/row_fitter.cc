@@ -44,7 +44,7 @@ Field ByName(Field field) {
 
 std::string TextOf(const arrow::Array& values, int64_t row) {
   const Json cell = CellToJson(values, row);
-  return cell.is_string() ? cell.get<std::string>() : DumpJson(cell);
+  return JsonText(cell);
 }
 
 std::shared_ptr<arrow::Array> DescribeFile(const SourceFile& file, int64_t rows) {
@@ -126,7 +126,10 @@ std::shared_ptr<arrow::Array> RowFitter::Convert(
     return Conform({}, ByName(field), column.values);
 
   const CellParser parser(options_.spelling, piece.allows_decimal_comma);
-  if (auto plain = is_text ? parser.ParsePlain(field, static_cast<const arrow::StringArray&>(values)) : nullptr) return plain;
+  if (auto plain = is_text
+                       ? parser.ParsePlain(field, static_cast<const arrow::StringArray&>(values))
+                       : nullptr)
+    return plain;
   // Beside a decimal comma, a point may group thousands.
   const bool has_commas = is_text && piece.allows_decimal_comma &&
                           !options_.spelling.decimal_separator && field.type >= Type::kFloat &&

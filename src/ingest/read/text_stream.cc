@@ -35,10 +35,11 @@ std::optional<arrow::Compression::type> CompressionOf(std::string_view name) {
 
 int64_t AppendSome(arrow::io::InputStream& bytes, int64_t length, std::string& text) {
   arrow::Result<int64_t> read = 0;
-  text.resize_and_overwrite(text.size() + length, [&, before = text.size()](char* out, size_t /*room*/) {
-    read = bytes.Read(length, out + before);
-    return before + (read.ok() ? *read : 0);
-  });
+  text.resize_and_overwrite(text.size() + length,
+                            [&, before = text.size()](char* out, size_t /*room*/) {
+                              read = bytes.Read(length, out + before);
+                              return before + (read.ok() ? *read : 0);
+                            });
   return Unwrap(read);
 }
 
@@ -77,7 +78,9 @@ std::string ReadSome(arrow::io::InputStream& bytes, int64_t length) {
 int64_t Chunk::LineAt(size_t offset) const {
   const std::string_view before = std::string_view(text).substr(0, offset);
   int64_t number = line;
-  for (size_t at = before.find(newline); at != std::string_view::npos; at = before.find(newline, at + 1)) ++number;
+  for (size_t at = before.find(newline); at != std::string_view::npos;
+       at = before.find(newline, at + 1))
+    ++number;
   return number;
 }
 
@@ -100,22 +103,13 @@ TextStream::TextStream(const SourceFile& file, const std::optional<std::string>&
       step_(IsCompressedName(file.location.name())
                 ? kChunkBytes
                 : std::min(kChunkBytes, file.object->size() + 1)) {
-  if (encoding) converter_ = OpenConverter(*encoding);
-  try {
-    ReadMore();
-  } catch (...) {
-    if (converter_ != nullptr) iconv_close(converter_);
-    throw;
-  }
+  if (encoding) converter_.reset(OpenConverter(*encoding), iconv_close);
+  ReadMore();
   if (ahead_.text.starts_with("\xEF\xBB\xBF")) ahead_.text.erase(0, 3);
   const size_t first_break = ahead_.text.find_first_of("\r\n");
   if (first_break != std::string::npos && ahead_.text[first_break] == '\r' &&
       ahead_.text[first_break + 1] != '\n')
     ahead_.newline = '\r';
-}
-
-TextStream::~TextStream() {
-  if (converter_ != nullptr) iconv_close(converter_);
 }
 
 std::string TextStream::Convert() {
@@ -126,7 +120,7 @@ std::string TextStream::Convert() {
   size_t out_left = text.size();
   // EINVAL: the rest of the last character has yet to be read.
   const bool failed =
-      iconv(converter_, &in, &in_left, &out, &out_left) == static_cast<size_t>(-1) &&
+      iconv(converter_.get(), &in, &in_left, &out, &out_left) == static_cast<size_t>(-1) &&
       (errno != EINVAL || at_end_);
   text.resize(text.size() - out_left);
   if (failed) {
@@ -146,7 +140,8 @@ void TextStream::ReadMore() {
   }
   // Doubling keeps the measuring of one long record linear.
   const int64_t length = std::max(step_, std::ssize(ahead_.text));
-  at_end_ = AppendSome(*bytes_, length, converter_ == nullptr ? ahead_.text : unconverted_) < length;
+  at_end_ =
+      AppendSome(*bytes_, length, converter_ == nullptr ? ahead_.text : unconverted_) < length;
   if (converter_ != nullptr) ahead_.text += Convert();
 }
 

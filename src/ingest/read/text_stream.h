@@ -30,7 +30,6 @@ struct Chunk {
 class TextStream {
  public:
   TextStream(const SourceFile& file, const std::optional<std::string>& encoding);
-  ~TextStream();
 
   // What has been read and not taken.
   const Chunk& ahead() const { return ahead_; }
@@ -49,7 +48,7 @@ class TextStream {
 
   std::shared_ptr<arrow::io::InputStream> bytes_;
   int64_t step_;
-  void* converter_ = nullptr;
+  std::shared_ptr<void> converter_;
   std::string unconverted_;
   Chunk ahead_;
   bool at_end_ = false;

@@ -112,8 +112,7 @@ class Surveyor {
       return {Place::kDeleteFiles, since, now_ + retention};
     if (is_named && known->second.state == State::kKept) return {Place::kTagsAndBranches, since};
     if (needed_by_clones_.contains(std::string(segments.back()))) return {Place::kClones, since};
-    if (std::ranges::any_of(segments, [&](std::string_view name) { return hidden_.Hides(name); }))
-      return {Place::kHiddenFolders, since};
+    if (hidden_.HidesPath(file.key)) return {Place::kHiddenFolders, since};
     const Place place = is_named ? Place::kRemovedFiles : Place::kOrphans;
     const Duration wait =
         is_named ? retention : std::max(retention, OrphanMinAge(table_, context_));

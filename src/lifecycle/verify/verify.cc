@@ -30,8 +30,7 @@ class Verifier {
         receipt_(receipt),
         now_(context.clock.Now()),
         pattern_(ScanTaskFor(table, request.where, CompileHolds(table, context))) {
-    if (!request.where)
-      policy_ = Policy::Read(table.info().properties, table.info().layout->schema);
+    if (!request.where) policy_ = Policy::Read(table.info());
     if (!policy_) return;
     // The expiry may have been raised past the declared deadline.
     pattern_.sought = std::make_shared<Predicate>(
@@ -48,7 +47,8 @@ class Verifier {
     CheckLiveFiles(files, survey);
     if (request_.where) AgeSoftDeletes();
     CheckStrays(survey);
-    for (const Trace& trace : table_.ReadTraces({pattern_.sought.get(), !request_.where}))
+    for (const Trace& trace : table_.ReadTraces(
+             {pattern_.sought.get(), !request_.where, OrphanMinAge(table_, context_)}))
       Note(trace.kind == Trace::Kind::kValues ? Place::kMetadata : Place::kPredicates, false, {},
            trace.clears);
 

@@ -6,13 +6,7 @@
 #include "storage/remote/bucket.h"
 
 namespace lakesweep::remote {
-namespace {
-
-bool IsAmong(std::string_view code, std::string_view codes) {
-  return std::ranges::contains(Split(codes, ' '), code);
-}
-
-}  // namespace
+namespace {}  // namespace
 
 Error ToError(const Failure& failure) {
   const auto& [action, address, status, code, message] = failure;

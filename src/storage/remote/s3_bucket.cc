@@ -19,7 +19,6 @@
 #include <map>
 #include <spanstream>
 
-#include "base/text.h"
 #include "storage/remote/bucket.h"
 #include "storage/remote/s3_client.h"
 

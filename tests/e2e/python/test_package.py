@@ -139,6 +139,41 @@ def test_failure_of_a_task_or_of_the_executor_commits_nothing(deltalake, table):
         lakesweep.run(table, executor=Speculating())
 
 
+class WithoutTheDisk(Speculating):
+    def __init__(self, folder):
+        self.folder = folder
+
+    def map(self, tasks, access):
+        away = self.folder.rename(self.folder.with_name("away"))
+        answers = list(executors.answer(tasks, access))
+        away.rename(self.folder)
+        return answers
+
+
+@pytest.mark.parametrize("mode", ["full", "lite"])
+def test_executor_that_cannot_see_the_table_proves_nothing(deltalake, table, mode):
+    deltalake.create(table, events([1, 1]), NO_RETENTION, partition_by=["region"])
+    lakesweep.sql(f"DELETE FROM '{table}'")
+
+    with pytest.raises(lakesweep.LakesweepError, match="cannot see"):
+        lakesweep.vacuum(table, mode=mode, executor=WithoutTheDisk(table))
+
+    lakesweep.vacuum(table, mode=mode)
+    assert not storage.data_files(table)
+
+
+def test_warning_may_name_a_file_that_is_not_utf8(tmp_path, caplog):
+    (tmp_path / "landing").mkdir()
+    for name in ("b\udce9.json", "c\udce9.json"):
+        (tmp_path / "landing" / name).write_text("{")
+    options = {"schema": "id INT", "mode": "FAILFAST"}
+
+    with pytest.raises(lakesweep.LakesweepError, match="Nothing was loaded"):
+        lakesweep.ingest("landing", tmp_path / "t", checkpoint="point", options=options)
+
+    assert "\ufffd.json" in caplog.text
+
+
 def test_examples_of_the_docs(deltalake, tmp_path):
     page = (REPOSITORY / "docs/python.md").read_text()
     calls, pipeline = re.findall(r"^```python\n(.*?)^```", page, re.MULTILINE | re.DOTALL)

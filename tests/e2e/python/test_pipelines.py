@@ -48,6 +48,31 @@ def copy():
     assert deltalake.ids(tmp_path / "copy") == [0, 1, 2]
 
 
+@pytest.mark.parametrize(
+    ("change", "columns", "cause"),
+    [
+        ("path='copy'", "'created_at AS renamed'", "AUTO_TTL_COLUMN_IN_USE"),
+        ("path='elsewhere'", "'created_at'", "LOCATION_CHANGED"),
+        ("partition_cols=['id']", "'created_at'", "PARTITIONING_CHANGED"),
+    ],
+)
+def test_change_that_could_not_hold_is_refused(
+    publish, source, deltalake, tmp_path, change, columns, cause
+):
+    pipeline = """
+@dp.table({}, auto_ttl=dict(timestamp_column="created_at", expire_in_days={}))
+def copy():
+    events = spark.readStream.option("maxFilesPerTrigger", 9).table("LIVE.events")
+    return events.selectExpr("CAST(id AS STRING)", {})
+"""
+    publish(pipeline.format("path='copy'", 30, "'created_at'"))
+
+    assert cause in publish(pipeline.format(change, 1, columns), expect=Exit.REFUSED).stderr
+
+    assert deltalake.properties(tmp_path / "copy")["autottl.expireInDays"] == "30"
+    assert deltalake.query(tmp_path / "copy", "SELECT * FROM t").column_names == ["id", "created_at"]
+
+
 def test_tables_run_after_those_that_they_read(publish, lakesweep, deltalake, tmp_path):
     (tmp_path / "landing").mkdir()
     (tmp_path / "landing/a.csv").write_text(f"id;at\n1;{ago(100)}\n2;{ago(1)}\n3;{ago(1)}\n")
@@ -123,7 +148,13 @@ def test_notebook_cell_replaces_its_table(source, deltalake, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("typed", "offered"), [("ve", "verify"), ("--json run --dr", "--dry-run"), ("run ''", "")]
+    ("typed", "offered"), [
+        ("ve", "verify"),
+        ("--json run --dr", "--dry-run"),
+        ("run ''", ""),
+        ("pipeline r", "run"),
+        ("pipeline run r", ""),
+    ]
 )
 def test_bash_completes(typed, offered):
     script = f"""source <("$0" completion bash); COMP_WORDS=(lakesweep {typed})

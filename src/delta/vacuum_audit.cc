@@ -1,0 +1,87 @@
+#include "delta/vacuum_audit.h"
+
+#include <ranges>
+
+#include "base/error.h"
+#include "delta/commit_reader.h"
+#include "delta/transaction.h"
+#include "table/own_files.h"
+
+namespace lakesweep::delta {
+namespace {
+
+// Stands in for the audit commits where those are off.
+constexpr std::string_view kNoticeName = "vacuum-running.json";
+
+Draft AuditDraft(const DeltaLog& log, const VacuumStart& start) {
+  const auto millis = [](Duration duration) { return std::to_string(duration.count() / 1000); };
+  Draft draft{.operation = "VACUUM START",
+              .parameters = {{"retentionCheckEnabled", start.retention_checked ? "true" : "false"},
+                             {"defaultRetentionMillis", millis(log.config().FileRetention())}},
+              .metrics = {{"numFilesToDelete", start.files}, {"sizeOfDataToDelete", start.bytes}}};
+  if (start.requested_retention) {
+    draft.parameters["specifiedRetentionMillis"] = millis(*start.requested_retention);
+  }
+  return draft;
+}
+
+Draft AuditDraft(const DeltaLog& /*log*/, const VacuumEnd& end) {
+  return {
+      .operation = "VACUUM END",
+      .parameters = {{"status", end.completed ? "COMPLETED" : "FAILED"}},
+      .metrics = {{"numDeletedFiles", end.files}, {"numVacuumedDirectories", end.folders_seen}}};
+}
+
+}  // namespace
+
+void CommitAudit(DeltaLog& log, const std::variant<VacuumStart, VacuumEnd>& event,
+                 AuditPlace place) {
+  const auto draft = [&] {
+    Draft audit = std::visit([&](const auto& which) { return AuditDraft(log, which); }, event);
+    audit.blind_append = true;
+    return audit;
+  };
+  if (place == AuditPlace::kHistory) return Commit(log, draft);
+  WriteOwnFile(log.store, OwnFile(log.root(), kNoticeName),
+               {{"operation", draft().operation},
+                {"operationParameters", draft().parameters},
+                {"timestamp", ToMillis(log.clock.Now())}});
+}
+
+void RequireNoVacuumOf(ObjectStore& store, const Location& root, int64_t version, Instant now) {
+  // A start that is older than this is taken for that of a killed run.
+  constexpr std::chrono::days kLongestVacuum(1);
+  // A file's removal time is taken some while before its commit.
+  constexpr std::chrono::hours kLongestCommit(1);
+  const auto later = ListLog(store, root, version + 1).commits;
+  if (later.empty()) return;
+  // Returns whether `info` is about a vacuum.
+  const auto check = [&](const Json& info, Instant time) {
+    const Json operation = info.value("operation", Json());
+    if (operation != "VACUUM START") return operation == "VACUUM END";
+    const Json parameters = info.value("operationParameters", Json::object());
+    const Json millis = parameters.value("specifiedRetentionMillis",
+                                         parameters.value("defaultRetentionMillis", Json()));
+    const auto retention = ParseInterval((JsonText(millis)) + " milliseconds");
+    const Instant replaced = later.begin()->second.modified;
+    if (replaced - kLongestCommit > time - retention.value_or(Duration(0))) return true;
+    throw Retryable("DELTA_VACUUM_IN_PROGRESS",
+                    "A VACUUM is under way that may delete the files of version {}. If it was "
+                    "killed, a VACUUM with a RETAIN long enough to keep them takes its place.",
+                    version);
+  };
+  for (const auto& [number, commit] : later | std::views::reverse) {
+    if (commit.modified < now - kLongestVacuum ||
+        check(ReadActions(store, CommitFile(root, number)).commit_info.value_or(Json::object()),
+              commit.modified)) {
+      break;
+    }
+  }
+  // Last, since no commit orders this against ours.
+  if (const auto notice = ReadOwnFile(store, OwnFile(root, kNoticeName))) {
+    const Instant time = FromMillis(notice->value("timestamp", int64_t{0}));
+    if (time >= now - kLongestVacuum) check(*notice, time);
+  }
+}
+
+}  // namespace lakesweep::delta
