@@ -23,7 +23,7 @@ requirements:
     - libparquet =25
     - libthrift >=0.22,<1
     - libboost-headers >=1.84,<2
-    - croaring >=4,<6
+    - croaring >=4.7,<6
     - simdjson >=4,<5
     - nlohmann_json >=3.12,<4
     - zlib >=1.3,<2

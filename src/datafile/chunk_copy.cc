@@ -16,14 +16,14 @@ bool KnowsAllFields(const Thrift& object, ThriftId last_known) {
 }
 
 // Given a dictionary array, pyarrow writes the whole dictionary into every row group, deleted rows'
-// values included. It does so only for strings and binaries, and parquet-mr never does.
+// values included. It does so only for strings and binaries, and parquet-mr never does. The
+// footer's Arrow schema proves nothing here, since it can be copied from another file.
 bool HasUnusedEntries(const ParquetFile& file, int group, int leaf) {
   const std::string& writer = file.metadata().created_by();
   const auto row_group = file.metadata().RowGroup(group);
   const auto chunk = row_group->ColumnChunk(leaf);
   if (writer.starts_with("parquet-mr version") ||
-      (writer.starts_with("parquet-cpp") &&
-       (chunk->type() != parquet::Type::BYTE_ARRAY || file.is_from_plain_arrays())) ||
+      (writer.starts_with("parquet-cpp") && chunk->type() != parquet::Type::BYTE_ARRAY) ||
       (!chunk->has_dictionary_page() &&
        std::ranges::none_of(chunk->encodings(), IsDictionaryEncoding))) {
     return false;

@@ -4,10 +4,6 @@
 #include <array>
 #include <cstring>
 
-#include <arrow/io/memory.h>
-#include <arrow/ipc/dictionary.h>
-#include <arrow/ipc/reader.h>
-#include <arrow/util/base64.h>
 #include <parquet/metadata.h>
 
 #include "base/error.h"
@@ -120,21 +116,6 @@ std::shared_ptr<parquet::FileMetaData> ToArrowMetadata(const Thrift& footer) {
   const std::string bytes = footer.Encode();
   uint32_t length = bytes.size();
   return parquet::FileMetaData::Make(bytes.data(), &length);
-}
-
-bool IsFromPlainArrays(const Thrift& footer) {
-  const Thrift* pairs = footer.Find(ids::file::kKeyValues);
-  if (pairs == nullptr) return false;
-  return std::ranges::any_of(pairs->items(), [](const Thrift& pair) {
-    const Thrift* value = pair.Find(ids::key_value::kValue);
-    if (value == nullptr || pair.At(ids::key_value::kKey).bytes() != "ARROW:schema") return false;
-    const arrow::Result<std::string> schema = arrow::util::base64_decode(value->bytes());
-    if (!schema.ok()) return false;
-    arrow::io::BufferReader bytes(arrow::Buffer::FromString(*schema));
-    arrow::ipc::DictionaryMemo dictionaries;
-    return arrow::ipc::ReadSchema(&bytes, &dictionaries).ok() &&
-           dictionaries.fields().num_fields() == 0;
-  });
 }
 
 int64_t ChunkStart(const Thrift& column) {

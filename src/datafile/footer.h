@@ -21,9 +21,6 @@ Thrift ReadFooter(ObjectReader& file);
 // Removes the key-values that could hold data.
 void DropRevealingKeys(Thrift& footer);
 
-// Whether the footer has the Arrow schema that the file was written from, with no dictionary in it.
-bool IsFromPlainArrays(const Thrift& footer);
-
 // The same footer for Arrow's readers.
 std::shared_ptr<parquet::FileMetaData> ToArrowMetadata(const Thrift& footer);
 

@@ -23,9 +23,7 @@ constexpr int64_t kReadBufferBytes = 64 << 10;
 
 ParquetFile::ParquetFile(std::shared_ptr<ObjectReader> object,
                          const std::function<void(Thrift&)>& prepare)
-    : object_(std::move(object)),
-      footer_(ReadFooter(*object_)),
-      is_from_plain_arrays_(IsFromPlainArrays(footer_)) {
+    : object_(std::move(object)), footer_(ReadFooter(*object_)) {
   DropRevealingKeys(footer_);
   if (prepare) prepare(footer_);
   metadata_ = ToArrowMetadata(footer_);

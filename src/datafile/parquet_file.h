@@ -41,9 +41,6 @@ class ParquetFile {
   // The top-level fields. INT96 reads as microseconds: nanoseconds would turn 9999 into 1816.
   const std::vector<StoredField>& fields() const;
 
-  // Whether the footer shows that Arrow wrote it, and from no dictionary array.
-  bool is_from_plain_arrays() const { return is_from_plain_arrays_; }
-
   int64_t rows() const { return groups_.empty() ? 0 : groups_.back().end; }
   int group_count() const { return static_cast<int>(groups_.size()); }
   RowRange group(int index) const { return groups_.at(index); }
@@ -62,7 +59,7 @@ class ParquetFile {
  private:
   std::shared_ptr<ObjectReader> object_;
   Thrift footer_;
-  bool is_from_plain_arrays_;
+
   std::shared_ptr<parquet::FileMetaData> metadata_;
   std::unique_ptr<parquet::arrow::FileReader> reader_;
   std::vector<RowRange> groups_;

@@ -163,8 +163,9 @@ bool IsAbsent(const ParquetFile& file, int group, const StoredField& action) {
   return std::ranges::all_of(leaves, [&](int leaf) {
     const Thrift& column = file.chunk(group, leaf).At(ids::chunk::kMetaData);
     const Thrift* statistics = column.Find(ids::column::kStatistics);
-    return statistics != nullptr && statistics->FindNumber(ids::statistics::kNullCount) ==
-                                        column.At(ids::column::kNumValues).number();
+    const int64_t values = column.At(ids::column::kNumValues).number();
+    return statistics != nullptr && values >= file.group(group).size() &&
+           statistics->FindNumber(ids::statistics::kNullCount) == values;
   });
 }
 

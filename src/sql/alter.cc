@@ -111,9 +111,12 @@ void CommitProperties(Table& table, const ChangeProperties& change, Scope& scope
   // Enrolled first: a policy that no run looks at would break its promise in silence.
   if (change.set.contains(property::kExpireInDays))
     scope.catalog.home().SetEnrolled(table.info().address, true);
+  const Properties before = table.info().properties;
   table.Alter(change);
   if (std::ranges::any_of(change.unset, Policy::IsKey)) scope.catalog.UpdateEnrolment(table);
-  Schedule(scope.catalog.home()).MakeDue(table.info().address);
+  // A pipeline declares the same properties again at every refresh.
+  if (table.info().properties != before)
+    Schedule(scope.catalog.home()).MakeDue(table.info().address);
 }
 
 Result Execute(const AlterTable& statement, Scope& scope) {

@@ -10,8 +10,8 @@ namespace {
 
 constexpr const char* kFailedSteps =
     "SELECT catalog_name, schema_name, table_name, operation_type, operation_status, start_time, "
-    "operation_metrics['error'] AS error FROM system.lakesweep.new_operations WHERE "
-    "operation_status <> 'SUCCESSFUL'";
+    "operation_metrics['error_class'] AS error_class, operation_metrics['error'] AS error "
+    "FROM system.lakesweep.new_operations WHERE operation_status <> 'SUCCESSFUL'";
 constexpr const char* kOverdueTables =
     "SELECT table_name, verdict, deadline, checked_at FROM system.lakesweep.tables WHERE verdict "
     "IN ('overdue', 'unknown') OR deadline < now()";

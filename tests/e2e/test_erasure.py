@@ -1,6 +1,7 @@
 """With a retention of 0 hours, one pass leaves no trace of an expired value in any data file."""
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from harness import canary, delta_log
@@ -67,6 +68,21 @@ def test_canary_leaves_the_dictionaries_of_row_groups_that_never_used_it(
 
     assert canary.find_in_data(table) == set()
     assert deltalake.rows(table) == rows_of(unexpired(DATA))
+
+
+def test_canary_leaves_dictionaries_that_the_footers_arrow_schema_denies(
+    lakesweep, table, tmp_path
+):
+    create_empty(table, DATA.schema, NO_RETENTION)
+    pq.write_table(DATA, tmp_path / "plain.parquet")
+    borrowed = pq.read_metadata(tmp_path / "plain.parquet").metadata
+    encoded = with_column(DATA, "note", pa.array(NOTES).dictionary_encode())
+    append_file(table, encoded.replace_schema_metadata(borrowed), row_group_size=100)
+    assert Place.DICTIONARY_PAGE in canary.places(canary.find_in_data(table))
+
+    lakesweep.expire(table)
+
+    assert canary.find_in_data(table) == set()
 
 
 def test_canary_leaves_nested_columns(lakesweep, table, deltalake):

@@ -54,7 +54,7 @@ class RandomFile {
   }
 
   const PositionSet& omitted() const { return omitted_; }
-  // Whether its Arrow schema shows that every dictionary entry is used.
+  // Then every dictionary entry is used.
   bool is_from_plain_arrays() const { return rows_ % 3 == 0; }
 
   void Write(const std::string& path) {

@@ -210,7 +210,7 @@ Fit CellParser::AppendJson(const Field& field, const JsonValue& value,
     const JsonValue none;
     std::vector<const JsonValue*> members(field.children.size(), &none);
     for (const JsonValue& item : value.items) {
-      const Field* member = FindField(field.children, item.key, ignored);
+      const Field* member = FindField(field.children, item.key);
       const bool has_place = member != nullptr && members[member - field.children.data()] == &none;
       if (has_place) members[member - field.children.data()] = &item;
       if (!has_place && item.kind != kNull) fit = Fit::kHasOtherKeys;

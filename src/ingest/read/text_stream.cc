@@ -103,7 +103,11 @@ TextStream::TextStream(const SourceFile& file, const std::optional<std::string>&
       step_(IsCompressedName(file.location.name())
                 ? kChunkBytes
                 : std::min(kChunkBytes, file.object->size() + 1)) {
-  if (encoding) converter_.reset(OpenConverter(*encoding), iconv_close);
+  if (encoding) {
+    iconv_t converter = OpenConverter(*encoding);
+    if (converter == nullptr) throw Failed("INTERNAL_ERROR", "Cannot convert from {}.", *encoding);
+    converter_.reset(converter, iconv_close);
+  }
   ReadMore();
   if (ahead_.text.starts_with("\xEF\xBB\xBF")) ahead_.text.erase(0, 3);
   const size_t first_break = ahead_.text.find_first_of("\r\n");

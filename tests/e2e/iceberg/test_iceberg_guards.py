@@ -142,3 +142,17 @@ def test_rewritten_file_has_no_bounds_that_pass_over_nan(sweeper, lake):
     [task] = table.load().scan().plan_files()
     assert table.load().schema().find_field("x").field_id not in task.file.upper_bounds
     assert table.load().schema().find_field("id").field_id in task.file.upper_bounds
+
+
+@pytest.mark.parametrize("name", ["v1.metadata.json", "v1.metadata.json.gz"])
+def test_no_orphan_goes_beside_what_may_be_another_tables_metadata(sweeper, lake, name):
+    table = lake.create(events([1]), properties=NO_RETENTION)
+    theirs = [
+        storage.plant(table.path / key, timedelta(days=10))
+        for key in (f"other/{name}", "data/theirs.parquet")
+    ]
+
+    outcome = sweeper.sql(f"VACUUM {table} FULL")
+
+    assert all(file.exists() for file in theirs)
+    assert "another table" in outcome.stderr

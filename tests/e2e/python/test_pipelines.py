@@ -70,7 +70,10 @@ def copy():
     assert cause in publish(pipeline.format(change, 1, columns), expect=Exit.REFUSED).stderr
 
     assert deltalake.properties(tmp_path / "copy")["autottl.expireInDays"] == "30"
-    assert deltalake.query(tmp_path / "copy", "SELECT * FROM t").column_names == ["id", "created_at"]
+    assert deltalake.query(tmp_path / "copy", "SELECT * FROM t").column_names == [
+        "id",
+        "created_at",
+    ]
 
 
 def test_tables_run_after_those_that_they_read(publish, lakesweep, deltalake, tmp_path):
@@ -148,13 +151,14 @@ def test_notebook_cell_replaces_its_table(source, deltalake, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("typed", "offered"), [
+    ("typed", "offered"),
+    [
         ("ve", "verify"),
         ("--json run --dr", "--dry-run"),
         ("run ''", ""),
         ("pipeline r", "run"),
         ("pipeline run r", ""),
-    ]
+    ],
 )
 def test_bash_completes(typed, offered):
     script = f"""source <("$0" completion bash); COMP_WORDS=(lakesweep {typed})

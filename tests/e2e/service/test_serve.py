@@ -80,6 +80,24 @@ def test_carries_on_after_being_killed_and_refreshes_streams(
     assert deltalake.ids(source) == [0, 1, 2, 3]
 
 
+def test_stream_declared_again_is_refreshed_and_keeps_its_schedule(
+    lakesweep, register, deltalake, tmp_path
+):
+    source, target = register("source", policy=""), tmp_path / "stream"
+    declare = f"""CREATE OR REFRESH STREAMING TABLE stream LOCATION '{target}'
+        DELETE ROWS WITHIN 60 DAYS AFTER created_at AS SELECT * FROM STREAM(source)"""
+    lakesweep.sql(f"{declare}; DROP TABLE stream; {declare}")
+    deltalake.append(source, events([1], first_id=2))
+    with serving(lakesweep) as service:
+        service.await_passes(1)
+        assert service.terminate() == Exit.DONE
+    assert deltalake.ids(target) == [1, 2]
+
+    schedule = "SELECT next_run FROM system.lakesweep.tables WHERE next_run > now()"
+    [before] = lakesweep.sql(schedule).rows
+    assert lakesweep.sql(f"{declare}; {schedule}").rows[-1] == before
+
+
 def test_port_in_use_is_an_error(service, tmp_path):
     port = service.url.rpartition(":")[2]
     second = Lakesweep(tmp_path / "other")("serve", "--port", port, expect=Exit.FAILED)
