@@ -153,7 +153,7 @@ class WithoutTheDisk(Speculating):
 @pytest.mark.parametrize("mode", ["full", "lite"])
 def test_executor_that_cannot_see_the_table_proves_nothing(deltalake, table, mode):
     deltalake.create(table, events([1, 1]), NO_RETENTION, partition_by=["region"])
-    lakesweep.sql(f"DELETE FROM '{table}'")
+    lakesweep.sql(f"DELETE FROM '{table}' WHERE TRUE")
 
     with pytest.raises(lakesweep.LakesweepError, match="cannot see"):
         lakesweep.vacuum(table, mode=mode, executor=WithoutTheDisk(table))
