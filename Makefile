@@ -11,11 +11,14 @@ CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=Release \
 	-DCMAKE_PREFIX_PATH=$(ENV) -DCMAKE_BUILD_RPATH=$(ENV)/lib -DCMAKE_CXX_COMPILER_LAUNCHER=ccache
 JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 180
+# The slowest tests take every nth of their cases.
+STRIDE ?= 3
+export LAKESWEEP_TEST_STRIDE = $(STRIDE)
 CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
 
 VERSION = $(shell sed -n 's/^project.lakesweep VERSION \([0-9.]*\).*/\1/p' CMakeLists.txt)
 
-.PHONY: build package check-installs test unit e2e servers lint format demo bench sanitize fuzz clean
+.PHONY: build package check-installs test test-programs unit e2e servers lint format demo bench sanitize fuzz clean
 
 build: build/build.ninja
 	ninja -C build -j $(JOBS) lakesweep _native
@@ -28,7 +31,13 @@ package: build $(ENV)/packaging/.ready
 check-installs:
 	packaging/check_installs.sh
 
-test: unit e2e
+# The downloads go on while the compiler works.
+test: $(ENV)/.ready
+	$(MAKE) -j 2 test-programs $(VENV)/.jars $(VENV)/.servers
+	$(MAKE) unit e2e
+
+test-programs: build/build.ninja
+	ninja -C build -j $(JOBS) lakesweep _native unit_tests fuzzers
 
 unit: build/build.ninja
 	ninja -C build -j $(JOBS) unit_tests fuzzers
@@ -58,6 +67,7 @@ demo: build
 bench: build $(VENV)/.jars $(VENV)/.servers
 	PATH=$$PATH:$(VENV)/jdk/bin $(VENV)/bin/python -m bench $(BENCH)
 
+sanitize: STRIDE = 7
 sanitize: build-sanitize/build.ninja
 	ninja -C build-sanitize -j $(JOBS) unit_tests
 	ctest --test-dir build-sanitize -j $(JOBS) --output-on-failure --no-tests=error

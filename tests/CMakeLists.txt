@@ -9,9 +9,6 @@ target_link_libraries(unit_tests PRIVATE lakesweep_engine GTest::gtest_main http
 # The engine comes first, or the linker would give it the tests' unoptimised inline functions.
 target_link_options(unit_tests
   PRIVATE LINKER:--whole-archive,$<TARGET_FILE:lakesweep_engine>,--no-whole-archive)
-# The sanitizers make each case many times slower, so the longest loops take every seventh there.
-target_compile_definitions(unit_tests
-  PRIVATE LAKESWEEP_TEST_STRIDE=$<IF:$<BOOL:${LAKESWEEP_SANITIZE}>,7,1>)
 set_target_properties(unit_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR} UNITY_BUILD ON)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 

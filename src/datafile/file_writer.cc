@@ -46,11 +46,13 @@ bool LooksDistinct(const arrow::ChunkedArray& column) {
   if (width < 4 || column.num_chunks() == 0 || column.chunk(0)->length() < kSample) return false;
   const arrow::ArrayData& values = *column.chunk(0)->data();
   std::unordered_set<std::string_view> distinct;
-  for (int64_t i = 0; i < kSample; ++i) distinct.emplace(values.GetValues<char>(1, (values.offset + i) * width), width);
+  for (int64_t i = 0; i < kSample; ++i)
+    distinct.emplace(values.GetValues<char>(1, (values.offset + i) * width), width);
   return std::ssize(distinct) > kSample * 9 / 10;
 }
 
-std::shared_ptr<parquet::WriterProperties> PropertiesFor(const arrow::Table& rows, const std::set<std::string>& with_nan) {
+std::shared_ptr<parquet::WriterProperties> PropertiesFor(const arrow::Table& rows,
+                                                         const std::set<std::string>& with_nan) {
   // A column of distinct values is found out early, and spared the rest of the hashing.
   constexpr int64_t kDictionaryBytes = 128 << 10;
   parquet::WriterProperties::Builder builder;
@@ -61,7 +63,8 @@ std::shared_ptr<parquet::WriterProperties> PropertiesFor(const arrow::Table& row
   Check(parquet::arrow::ToParquetSchema(rows.schema().get(), *builder.build(), &schema));
   for (int leaf = 0; leaf < schema->num_columns(); ++leaf) {
     const parquet::Type::type type = schema->Column(leaf)->physical_type();
-    if (LooksDistinct(*rows.GetColumnByName(schema->GetColumnRoot(leaf)->name()))) builder.disable_dictionary(schema->Column(leaf)->path());
+    if (LooksDistinct(*rows.GetColumnByName(schema->GetColumnRoot(leaf)->name())))
+      builder.disable_dictionary(schema->Column(leaf)->path());
     // Arrow's bounds pass over NaN, which Spark sorts above all numbers and would then skip.
     if ((type == parquet::Type::FLOAT || type == parquet::Type::DOUBLE) &&
         with_nan.contains(schema->GetColumnRoot(leaf)->name())) {
@@ -99,9 +102,8 @@ void DataFileWriter::Write(const arrow::Table& rows) try {
   if (!writer_) {
     with_nan_ = ColumnsWithNan(*stored);
     sink_ = std::make_shared<ObjectSink>(store_.Create(output_));
-    writer_ = Unwrap(parquet::arrow::FileWriter::Open(*stored->schema(),
-                                                      arrow::default_memory_pool(), sink_,
-                                                      PropertiesFor(*stored, with_nan_)));
+    writer_ = Unwrap(parquet::arrow::FileWriter::Open(
+        *stored->schema(), arrow::default_memory_pool(), sink_, PropertiesFor(*stored, with_nan_)));
   }
   Check(writer_->WriteTable(
       *stored, rows.num_rows() < 2 * kRowGroupRows ? 2 * kRowGroupRows : kRowGroupRows));

@@ -137,11 +137,14 @@ LoadResult BatchLoader::Read(const ObjectInfo& file, int threads, const Target& 
   });
 }
 
-void BatchLoader::LoadTogether(std::span<const ObjectInfo> files, const Target& target, RowSink& sink, std::span<LoadResult> results) const {
+void BatchLoader::LoadTogether(std::span<const ObjectInfo> files, const Target& target,
+                               RowSink& sink, std::span<LoadResult> results) const {
   constexpr int64_t kTinyBytes = 16 << 10;
-  const auto is_plain = [](const ObjectInfo& file) { return file.size <= kTinyBytes && !file.key.contains('=') && !IsCompressedName(file.key); };
-  if (files.size() < 2 || options_.format != FileFormat::kJson || !std::ranges::all_of(files, is_plain) ||
-      fitter_.describes_files()) {
+  const auto is_plain = [](const ObjectInfo& file) {
+    return file.size <= kTinyBytes && !file.key.contains('=') && !IsCompressedName(file.key);
+  };
+  if (files.size() < 2 || options_.format != FileFormat::kJson ||
+      !std::ranges::all_of(files, is_plain) || fitter_.describes_files()) {
     return;
   }
   std::vector<SourceFile> sources;
@@ -161,9 +164,13 @@ void BatchLoader::LoadTogether(std::span<const ObjectInfo> files, const Target& 
     if (IsOutside(error) && error.error_class() != "STORAGE_OBJECT_ARCHIVED") throw;
     return;
   }
-  if (std::ranges::any_of(sources, [&](const SourceFile& file) { return HasChanged(context_.store, file.location, file.object->tag()); })) return;
+  if (std::ranges::any_of(sources, [&](const SourceFile& file) {
+        return HasChanged(context_.store, file.location, file.object->tag());
+      }))
+    return;
   for (const auto& rows : batches) sink.Add(rows);
-  for (size_t i = 0; i < files.size(); ++i) results[i] = {Outcome::kLoaded, files[i].size, files[i].tag};
+  for (size_t i = 0; i < files.size(); ++i)
+    results[i] = {Outcome::kLoaded, files[i].size, files[i].tag};
 }
 
 std::vector<LoadResult> BatchLoader::Load(std::span<const ObjectInfo> files, const Target& target,
@@ -173,10 +180,12 @@ std::vector<LoadResult> BatchLoader::Load(std::span<const ObjectInfo> files, con
   RowSink shared(*target.table(), context_);
   const int64_t most_held = kMostHeldBytes * context_.settings.threads / ThreadsForSmallFiles();
   const size_t together = std::clamp<size_t>(files.size() / ThreadsForSmallFiles() / 4, 1, 50);
-  ParallelFor((files.size() + together - 1) / together, std::min(ThreadsForSmallFiles(), 16), [&](size_t group) {
-    const size_t count = std::min(together, files.size() - (group * together));
-    LoadTogether(files.subspan(group * together, count), target, shared, std::span(results).subspan(group * together, count));
-  });
+  ParallelFor((files.size() + together - 1) / together, std::min(ThreadsForSmallFiles(), 16),
+              [&](size_t group) {
+                const size_t count = std::min(together, files.size() - (group * together));
+                LoadTogether(files.subspan(group * together, count), target, shared,
+                             std::span(results).subspan(group * together, count));
+              });
   ParallelFor(files.size(), ThreadsForSmallFiles(), [&](size_t i) {
     if (results[i].outcome == Outcome::kLoaded) return;
     arrow::RecordBatchVector held;

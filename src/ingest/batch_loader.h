@@ -45,8 +45,10 @@ class BatchLoader {
   LoadResult Read(const ObjectInfo& file, int threads, const Target& target,
                   const Emit& emit) const;
   int ThreadsForSmallFiles() const;
-  // Loads these as one if they are tiny JSON files with nothing out of the ordinary, and else does nothing.
-  void LoadTogether(std::span<const ObjectInfo> files, const Target& target, RowSink& sink, std::span<LoadResult> results) const;
+  // Loads these as one if they are tiny JSON files with nothing out of the ordinary, and else does
+  // nothing.
+  void LoadTogether(std::span<const ObjectInfo> files, const Target& target, RowSink& sink,
+                    std::span<LoadResult> results) const;
 
   const Context& context_;
   Location source_;

@@ -1,5 +1,8 @@
 """Fixtures of the end-to-end tests, in which other engines and storage judge lakesweep."""
 
+import os
+from collections import Counter
+
 import pytest
 
 from harness import stores
@@ -13,6 +16,17 @@ def pytest_itemcollected(item):
         item.add_marker(pytest.mark.spark)
         # One worker takes them all, so that there is one JVM to warm up.
         item.add_marker(pytest.mark.xdist_group("spark"))
+
+
+def pytest_collection_modifyitems(config, items):
+    stride, seen, left_out = int(os.environ.get("LAKESWEEP_TEST_STRIDE", "1")), Counter(), []
+    for item in items:
+        if item.get_closest_marker("sampled"):
+            if seen[item.function] % stride:
+                left_out.append(item)
+            seen[item.function] += 1
+    items[:] = [item for item in items if item not in left_out]
+    config.hook.pytest_deselected(items=left_out)
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ from spark_features import EXPIRED_ID, FEATURES, FEED, ROW_TRACKING, Feature
 CHECK = "spark.databricks.delta.retentionDurationCheck.enabled"
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("name", FEATURES)
 def test_feature_is_handled_as_spark_handles_it(lakesweep, tmp_path, table, spark, name):
     feature = FEATURES[name]

@@ -37,8 +37,8 @@ TEST_P(FaultSweep, KeepsTheInvariantsAndConverges) {
   const auto& [variant, fault] = GetParam();
   const Ids kept = {3, 5, 6, 8};
   const Ids all = {0, 1, 2, 3, 4, 5, 6, 7, 8};
-  int64_t call = std::to_underlying(fault) % LAKESWEEP_TEST_STRIDE;
-  for (;; call += LAKESWEEP_TEST_STRIDE) {
+  int64_t call = std::to_underlying(fault) % Stride();
+  for (;; call += Stride()) {
     SCOPED_TRACE(testing::Message() << "call " << call);
     World world(variant.properties);
     Populate(world);
@@ -98,7 +98,7 @@ TEST(StatementSweep, DeathAtAnyCallLeavesTheOldRowsOrTheNew) {
       {"DELETE FROM $t WHERE id = 1", {2}},
       {"RESTORE TABLE $t TO VERSION AS OF 1", {0, 1, 2}}};
   for (const auto& [statement, after] : statements) {
-    for (int64_t call = 0;; call += LAKESWEEP_TEST_STRIDE) {
+    for (int64_t call = 0;; call += Stride()) {
       SCOPED_TRACE(testing::Message() << statement << ", call " << call);
       World world;
       world.AppendAged(0, {40, 1, 1});

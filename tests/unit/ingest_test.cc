@@ -120,7 +120,7 @@ TEST(FileStream, RemembersItsFilesAcrossSnapshotsAndAForgetfulTable) {
 }
 
 TEST(FileStream, ARivalAtAnyCallLoadsNothingTwice) {
-  for (int64_t call = 0;; call += LAKESWEEP_TEST_STRIDE) {
+  for (int64_t call = 0;; call += Stride()) {
     SCOPED_TRACE(testing::Message() << "call " << call);
     Landing world;
     for (const int64_t id : {0, 1, 2}) world.Land(id);
@@ -142,7 +142,7 @@ TEST_P(IngestSweep, EachRowArrivesOnceAndNoFileGoesBeforeItsRows) {
   const auto& [mode, fault] = GetParam();
   const Ids all = {0, 1, 2, 3, 4};
   int64_t call = 0;
-  for (;; call += LAKESWEEP_TEST_STRIDE) {
+  for (;; call += Stride()) {
     SCOPED_TRACE(testing::Message() << "call " << call);
     Landing world;
     Properties options = world.Cleaning(mode);

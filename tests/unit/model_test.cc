@@ -139,6 +139,7 @@ class History {
 class Model : public testing::TestWithParam<int> {};
 
 TEST_P(Model, TableMatchesAListOfRows) {
+  if (GetParam() % Stride() != 0) GTEST_SKIP();
   History history(GetParam());
   for (int step = 0; step < 80 && !HasFailure(); ++step) {
     SCOPED_TRACE(testing::Message() << "seed " << GetParam() << ", step " << step);
@@ -146,8 +147,7 @@ TEST_P(Model, TableMatchesAListOfRows) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Seed, Model,
-                         testing::Range(0, kDeltaSeeds + kIcebergSeeds, LAKESWEEP_TEST_STRIDE));
+INSTANTIATE_TEST_SUITE_P(Seed, Model, testing::Range(0, kDeltaSeeds + kIcebergSeeds));
 
 }  // namespace
 }  // namespace lakesweep::test

@@ -49,7 +49,7 @@ TEST_P(Race, PolicyThatARivalLengthenedIsObeyed) {
 }
 
 TEST_P(Race, WholeRivalPassAtAnyCallLosesAndRevivesNothing) {
-  for (int64_t call = 0;; call += LAKESWEEP_TEST_STRIDE) {
+  for (int64_t call = 0;; call += Stride()) {
     SCOPED_TRACE(testing::Message() << "call " << call);
     World world(GetParam());
     world.AppendAged(0, {40, 1}, 0);

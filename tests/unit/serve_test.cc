@@ -155,7 +155,7 @@ class Fleet {
 };
 
 TEST(Serve, KeepsEveryDeadlineOfFiftyTablesFor120FaultyDays) {
-  constexpr int kTables = 50 / LAKESWEEP_TEST_STRIDE;
+  const int tables = 50 / Stride();
   constexpr int kHeld = 1;
   constexpr int kBroken = 4;
   constexpr std::array kKinds = {"", "TBLPROPERTIES (delta.enableDeletionVectors = true)",
@@ -165,7 +165,7 @@ TEST(Serve, KeepsEveryDeadlineOfFiftyTablesFor120FaultyDays) {
   Fleet fleet;
   Webhook webhook;
   std::mt19937 random(7);
-  for (int table = 0; table < kTables; ++table)
+  for (int table = 0; table < tables; ++table)
     fleet.Create(table, Format("{} DELETE ROWS WITHIN {} DAYS AFTER created_at",
                                kKinds.at(table % kKinds.size()), Fleet::kDeadlineDays));
   fleet.Sql(
@@ -177,7 +177,7 @@ TEST(Serve, KeepsEveryDeadlineOfFiftyTablesFor120FaultyDays) {
   fleet.Sql(Format("ALTER TABLE t01 SET HOLD audit WHERE id = {}", ToMicros(held_row)));
   const auto broken_log = fleet.Folder(kBroken) / "_delta_log";
 
-  std::vector<std::set<Instant>> written(kTables);
+  std::vector<std::set<Instant>> written(tables);
   int faults = 0;
   for (int day = 0; day < 120; ++day) {
     SCOPED_TRACE(Format("day {}", day));
@@ -186,7 +186,7 @@ TEST(Serve, KeepsEveryDeadlineOfFiftyTablesFor120FaultyDays) {
     if (day == 60) fleet.Sql("ALTER TABLE t01 DROP HOLD audit");
     if (day == 70) std::filesystem::rename(broken_log, fleet.Folder(kBroken) / "_away");
     if (day == 72) std::filesystem::rename(fleet.Folder(kBroken) / "_away", broken_log);
-    for (int table = day % 2; table < kTables; table += 2) {
+    for (int table = day % 2; table < tables; table += 2) {
       if (is_broken && table == kBroken) continue;
       const std::vector<Instant> times = {morning - hours(25), morning - hours(2)};
       fleet.Append(table, times);
@@ -210,7 +210,7 @@ TEST(Serve, KeepsEveryDeadlineOfFiftyTablesFor120FaultyDays) {
       EXPECT_EQ(alerts.contains(R"("verdict":"overdue")"), day == 61) << alerts;
 
     const Instant now = fleet.clock.Now();
-    for (int table = 0; table < kTables; ++table) {
+    for (int table = 0; table < tables; ++table) {
       std::set<Instant> stored = fleet.Stored(table);
       if (table == kHeld && day < 60) ASSERT_TRUE(fleet.Live(table).contains(held_row));
       if (table == kHeld && day < 60 + 8) stored.erase(held_row);
@@ -223,7 +223,7 @@ TEST(Serve, KeepsEveryDeadlineOfFiftyTablesFor120FaultyDays) {
           << "a row went early from table " << table;
     }
   }
-  EXPECT_GT(faults, 5 * kTables);
+  EXPECT_GT(faults, 5 * tables);
 }
 
 TEST(Serve, TakesTheNearestDeadlineFirst) {

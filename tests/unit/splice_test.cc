@@ -269,8 +269,7 @@ TEST_P(SpliceProperty, GivesThePlainRewritesRowsAndNoTraceOfOthers) {
   const FileRecipe recipe{Location::Parse((scratch.path() / "in.parquet").string())};
   const Location output = recipe.location.Parent().Child("out.parquet");
   LocalStore store;
-  for (int seed = GetParam(); seed < GetParam() + 25 && !HasFailure();
-       seed += LAKESWEEP_TEST_STRIDE) {
+  for (int seed = GetParam(); seed < GetParam() + 25 && !HasFailure(); seed += Stride()) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     RandomFile source(seed);
     source.Write(recipe.location.ToString());

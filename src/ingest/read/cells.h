@@ -24,8 +24,9 @@ class CellParser {
   // Appends one value, whatever the outcome. The text of a nested type is JSON.
   Fit Append(const Field& field, std::string_view text, arrow::ArrayBuilder& out) const;
   // The whole column at once, if its values are all spelled the plainest way. Otherwise null.
-  std::shared_ptr<arrow::Array> ParsePlain(const Field& field, const arrow::StringArray& texts) const;
-// For a field that has no parts. `fit` is set if there is no value.
+  std::shared_ptr<arrow::Array> ParsePlain(const Field& field,
+                                           const arrow::StringArray& texts) const;
+  // For a field that has no parts. `fit` is set if there is no value.
   std::optional<Value> Parse(const Field& field, std::string_view text, Fit& fit) const;
 
  private:

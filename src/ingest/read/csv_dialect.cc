@@ -11,7 +11,8 @@ namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
 
-// In a file with quotes the next one is mostly a few bytes away, and then a call costs more than a look.
+// In a file with quotes the next one is mostly a few bytes away, and then a call costs more than a
+// look.
 size_t FindNear(std::string_view text, char wanted, size_t at) {
   for (const size_t end = std::min(text.size(), at + 8); at < end; ++at) {
     if (text[at] == wanted) return at;
@@ -41,9 +42,11 @@ CsvDialect::Stretch CsvDialect::Measure(std::string_view text, bool is_all, bool
     const size_t quote =
         options.quote ? FindNear(text.substr(0, line_end), *options.quote, at) : kNowhere;
     if (quote == kNowhere && line_end != kNowhere) return {line_end + 1};
-    
+
     const std::string_view unquoted = text.substr(at, quote - at);
-    if (const void* last = unquoted.size() < 2 && !unquoted.starts_with(newline) ? nullptr : memrchr(unquoted.data(), newline, unquoted.size())) {
+    if (const void* last = unquoted.size() < 2 && !unquoted.starts_with(newline)
+                               ? nullptr
+                               : memrchr(unquoted.data(), newline, unquoted.size())) {
       whole = static_cast<const char*>(last) - text.data() + 1;
     }
     if (quote == kNowhere) return {is_all ? text.size() : whole};

@@ -170,7 +170,9 @@ class CsvDecoder {
     }));
     arrow::BufferBuilder data;
     Check(data.Append(bytes, length));
-    return std::make_shared<arrow::StringArray>(row, Unwrap(offsets.Finish()), Unwrap(data.Finish()), nulls > 0 ? Unwrap(valid.Finish()) : nullptr, nulls);
+    return std::make_shared<arrow::StringArray>(
+        row, Unwrap(offsets.Finish()), Unwrap(data.Finish()),
+        nulls > 0 ? Unwrap(valid.Finish()) : nullptr, nulls);
   }
 
   static constexpr uint8_t kBlank = 1;
@@ -179,7 +181,8 @@ class CsvDecoder {
   const CsvLayout& layout_;
   const CsvDialect& dialect_;
   std::shared_ptr<const Chunk> chunk_;
-  bool has_numeric_names_ = std::ranges::any_of(layout_.header, [](auto& name) { return name[0] >= '0' && name[0] <= '9'; });
+  bool has_numeric_names_ = std::ranges::any_of(
+      layout_.header, [](auto& name) { return name[0] >= '0' && name[0] <= '9'; });
 };
 
 class CsvReader final : public FileReader {

@@ -71,7 +71,8 @@ class ColumnCollector {
   bool Add(int64_t row, size_t position, const JsonValue& member) {
     Builder& column = Find(position, member.key);
     if (column.values->length() > row) return false;
-    if (column.values->length() < row) Check(column.values->AppendNulls(row - column.values->length()));
+    if (column.values->length() < row)
+      Check(column.values->AppendNulls(row - column.values->length()));
     Check(member.kind == JsonValue::Kind::kNull ? column.values->AppendNull()
                                                 : column.values->Append(member.text));
     if (member.kind == JsonValue::Kind::kString) column.cells = Cells::kQuoted;
@@ -106,12 +107,17 @@ class ColumnCollector {
   std::unordered_map<std::string, size_t> by_name_;
 };
 
-void AddRecords(const Chunk& chunk, const std::vector<ByteRange>& records, int64_t row, ColumnCollector& columns) {
+void AddRecords(const Chunk& chunk, const std::vector<ByteRange>& records, int64_t row,
+                ColumnCollector& columns) {
   for (const auto [offset, length] : records) {
     const auto record = ParseJsonValue(std::string_view(chunk.text).substr(offset, length));
-    if (!record) throw BadFile("Line {}: the record is not valid JSON, or is nested more than {} deep.", chunk.LineAt(offset), kMaxSchemaDepth);
+    if (!record)
+      throw BadFile("Line {}: the record is not valid JSON, or is nested more than {} deep.",
+                    chunk.LineAt(offset), kMaxSchemaDepth);
     for (size_t i = 0; i < record->items.size(); ++i) {
-      if (!columns.Add(row, i, record->items[i])) throw BadFile("Line {}: the record has a key twice, letter case aside.", chunk.LineAt(offset));
+      if (!columns.Add(row, i, record->items[i]))
+        throw BadFile("Line {}: the record has a key twice, letter case aside.",
+                      chunk.LineAt(offset));
     }
     ++row;
   }
@@ -132,7 +138,6 @@ class JsonReader final : public FileReader {
   JsonReader(const SourceFile& file, const ReadOptions& options) : text_(file, options.encoding) {}
 
   Decoder Next() override {
-    
     while (rest_.empty()) {
       if (!ReadChunk()) return nullptr;
     }
@@ -176,8 +181,10 @@ Piece ReadJsonTogether(std::span<const SourceFile> files, const ReadOptions& opt
     text.ahead().RequireUtf8();
     std::vector<ByteRange> records;
     RecordFinder().Find(text.ahead(), /*is_all=*/true, records);
-    if (piece.rows + std::ssize(records) > 2 * kMostRecords) throw BadFile("They are too long to be read together.");
-    AddRecords(text.ahead(), records, std::exchange(piece.rows, piece.rows + std::ssize(records)), columns);
+    if (piece.rows + std::ssize(records) > 2 * kMostRecords)
+      throw BadFile("They are too long to be read together.");
+    AddRecords(text.ahead(), records, std::exchange(piece.rows, piece.rows + std::ssize(records)),
+               columns);
   }
   piece.columns = columns.Finish(piece.rows);
   return piece;

@@ -14,7 +14,8 @@ namespace ondemand = simdjson::ondemand;
 
 bool IsLiteral(std::string_view text) {
   const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
-  return (!text.empty() && std::ranges::all_of(text, is_digit)) || text == "true" || text == "false" || ParseNumber<double>(text).has_value();
+  return (!text.empty() && std::ranges::all_of(text, is_digit)) || text == "true" ||
+         text == "false" || ParseNumber<double>(text).has_value();
 }
 
 // The source's text is cut out by position, since simdjson gives either a value's text or its
@@ -38,7 +39,7 @@ bool Fill(ondemand::value source, ondemand::document& document, std::string_view
   value.kind = token.starts_with('{') ? kObject : kArray;
   if (value.kind == kObject) {
     if (depth == 0) value.items.reserve(16);
-for (auto member : source.get_object()) {
+    for (auto member : source.get_object()) {
       JsonValue& item = value.items.emplace_back();
       item.key = member.unescaped_key().value();
       if (!Fill(member.value().value(), document, all, depth + 1, item)) return false;

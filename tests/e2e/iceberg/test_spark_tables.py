@@ -218,6 +218,7 @@ DELETE_FILE = {2: (POSITIONS, "PARQUET"), 3: (POSITIONS, "PUFFIN")}
 ONLY_DATA = {(DATA, "PARQUET")}
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("version", "mode", "partition_by"),
     [

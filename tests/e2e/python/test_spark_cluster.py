@@ -80,7 +80,8 @@ class Assassin(Proxy):
 
 @on("s3")
 @pytest.mark.spark
-@pytest.mark.parametrize("kill", [False, True], ids=["steady", "worker-killed"])
+@pytest.mark.sampled
+@pytest.mark.parametrize("kill", [True, False], ids=["worker-killed", "steady"])
 def test_result_equals_the_local_one(bucket, deltalake, cluster, tmp_path, kill):
     master, workers = cluster
     data = events([100, 1] * FILES).append_column("shard", [[n // 2 for n in range(2 * FILES)]])

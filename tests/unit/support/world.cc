@@ -1,5 +1,7 @@
 #include "support/world.h"
 
+#include <cstdlib>
+
 #include <arrow/array.h>
 #include <arrow/io/file.h>
 #include <arrow/record_batch.h>
@@ -35,6 +37,11 @@ std::span<const int64_t> Numbers(const arrow::Array& array) {
 }  // namespace
 
 // In memory where that can be had, since the sweeps sync many thousands of files.
+int Stride() {
+  const char* stride = std::getenv("LAKESWEEP_TEST_STRIDE");
+  return stride == nullptr ? 1 : std::stoi(stride);
+}
+
 ScratchFolder::ScratchFolder()
     : path_(fs::canonical(fs::exists("/dev/shm") ? "/dev/shm" : fs::temp_directory_path()) /
             ("lakesweep-test-" + Uuid::Random().ToString())) {

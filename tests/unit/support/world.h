@@ -16,6 +16,9 @@ using std::chrono::days;
 using std::chrono::hours;
 using Ids = std::multiset<int64_t>;
 
+// The longest loops take every nth case. See "Development" in docs/architecture.md.
+int Stride();
+
 class ScratchFolder {
  public:
   ScratchFolder();
