@@ -195,7 +195,7 @@ void ReadGroup(const ParquetFile& file, int group, std::vector<const StoredField
   };
   Actions next = read();
   while (left > 0) {
-    Actions current = std::move(next);
+    Actions current = std::exchange(next, {});
     const std::array<std::function<void()>, 2> jobs = {[&] { visit(std::move(current)); },
                                                        [&] { next = read(); }};
     ParallelFor(jobs.size(), jobs.size(), [&](size_t job) { jobs[job](); });

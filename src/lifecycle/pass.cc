@@ -210,7 +210,7 @@ std::vector<StepReport> RunSteps(Table& table, Steps& steps, const Context& cont
       context.RequireRunning();
       table.Require(Access::kVacuum);
       (steps.*step)(report);
-      if (step == &Steps::Delete) report.detail = DescribeDelete(table, report);
+      if (name == kDeleteStep) report.detail = DescribeDelete(table, report);
     });
     if (report.error) return reports;
   }

@@ -164,7 +164,7 @@ TEST(Serve, KeepsEveryDeadlineOfFiftyTablesFor120FaultyDays) {
                                  "TBLPROPERTIES (delta.logRetentionDuration = '8 days')"};
   Fleet fleet;
   Webhook webhook;
-  std::mt19937 random(7);
+  std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed): the run must repeat.
   for (int table = 0; table < tables; ++table)
     fleet.Create(table, Format("{} DELETE ROWS WITHIN {} DAYS AFTER created_at",
                                kKinds.at(table % kKinds.size()), Fleet::kDeadlineDays));
