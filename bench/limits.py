@@ -17,7 +17,7 @@ PAGE_BYTES = 1 << 18
 def copy_kept_bytes(files: list[Path], kept: float, output: Path) -> Usage:
     def copy(file: Path) -> None:
         with file.open("rb") as source, (output / file.name).open("wb") as copy:
-            os.copy_file_range(source.fileno(), copy.fileno(), round(file.stat().st_size * kept))
+            os.sendfile(copy.fileno(), source.fileno(), 0, round(file.stat().st_size * kept))
 
     return _timed(copy, files)
 

@@ -56,9 +56,11 @@ class WarmSpark:
         for statement in statements:
             self._session.sql(statement).collect()
         peak_kib = (process / "status").read_text().partition("VmHWM:")[2].split()[0]
-        return Usage(
+        usage = Usage(
             time.perf_counter() - start, _cpu_seconds(process) - cpu_before, int(peak_kib) << 10
         )
+        _await_rest(process)
+        return usage
 
     def _start(self) -> SparkSession:
         os.environ.update(SPARK_LOCAL_IP="127.0.0.1", AWS_EC2_METADATA_DISABLED="true")
@@ -67,6 +69,15 @@ class WarmSpark:
             "spark.sql.warehouse.dir": str(self._scratch / "warehouse"),
         }
         return SparkSession.builder.config(map=settings).getOrCreate()
+
+
+def _await_rest(process: Path) -> None:
+    """The JVM goes on compiling after a statement, which would slow the next contender."""
+    for _ in range(100):
+        before = _cpu_seconds(process)
+        time.sleep(0.2)
+        if _cpu_seconds(process) - before < 0.03:
+            return
 
 
 def _cpu_seconds(process: Path) -> float:

@@ -90,7 +90,7 @@ LoadResult BatchLoader::Visit(const ObjectInfo& file, int threads,
         throw;
       }
       MergeFields(own.new_columns, result.new_columns);
-      for (const auto& [column, count] : own.rescues) result.rescues[column] += count;
+      result.remarks.Merge(own.remarks);
     });
   } catch (const std::bad_alloc&) {
     throw;
@@ -132,7 +132,7 @@ LoadResult BatchLoader::Read(const ObjectInfo& file, int threads, const Target& 
       own.new_columns = std::move(added);
       return false;
     }
-    for (const auto& rows : target.Transform(fitter_.Apply(piece, source, own.rescues))) emit(rows);
+    for (const auto& rows : target.Transform(fitter_.Apply(piece, source, own.remarks))) emit(rows);
     return true;
   });
 }
@@ -156,10 +156,10 @@ void BatchLoader::LoadTogether(std::span<const ObjectInfo> files, const Target& 
       if (sources.back().object->tag() != file.tag) return;
     }
     const Piece piece = ReadJsonTogether(sources, options_);
-    RowFitter::Rescues rescues;
+    RowFitter::Remarks remarks;
     if (!fitter_.NewColumns(piece).empty()) return;
-    batches = target.Transform(fitter_.Apply(piece, sources.front(), rescues));
-    if (!rescues.empty()) return;
+    batches = target.Transform(fitter_.Apply(piece, sources.front(), remarks));
+    if (!remarks.rescues.empty()) return;
   } catch (const Error& error) {
     if (IsOutside(error) && error.error_class() != "STORAGE_OBJECT_ARCHIVED") throw;
     return;

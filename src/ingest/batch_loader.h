@@ -21,7 +21,7 @@ struct LoadResult {
   std::string tag;
   std::optional<Error> error;
   Schema new_columns;
-  RowFitter::Rescues rescues;
+  RowFitter::Remarks remarks;
 };
 
 // Reads source files into data files. A file that is not kLoaded leaves no row in them. A failure

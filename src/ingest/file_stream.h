@@ -69,7 +69,7 @@ class FileStream {
   std::set<std::string> warnings_;
   // Of the run under way.
   FileStates skipped_;
-  RowFitter::Rescues rescues_;
+  std::map<std::string, int64_t> rescues_;
 };
 
 }  // namespace lakesweep::ingest

@@ -176,7 +176,7 @@ std::vector<ObjectInfo> FileStream::LoadBatch(const std::vector<ObjectInfo>& fil
     if (results[i].outcome == Outcome::kBad) ReportBad(files[i], results[i], report);
     if (results[i].outcome != Outcome::kLoaded) continue;
     report.bytes_loaded += results[i].size;
-    for (const auto& [column, values] : results[i].rescues) rescues_[column] += values;
+    for (const auto& [column, values] : results[i].remarks.rescues) rescues_[column] += values;
   }
   if (added.empty()) return again;
   try {

@@ -96,7 +96,7 @@ arrow::RecordBatchVector Target::Transform(const std::shared_ptr<arrow::RecordBa
                   .place = [](int64_t /*row*/) { return "In the query's result"; }};
       for (int i = 0; i < batch->num_columns(); ++i)
         piece.columns.push_back({batch->column_name(i), batch->column(i)});
-      RowFitter::Rescues none;
+      RowFitter::Remarks none;
       batch = fitter.Apply(piece, {}, none);
     }
   }

@@ -65,7 +65,13 @@ std::shared_ptr<arrow::Array> CellParser::ParsePlain(const Field& field,
   if (field.type == Type::kLong)
     return ParseAll<int64_t>(field, texts,
                              [](auto text) { return ParseShortInteger<int64_t>(text); });
-  if (field.type == Type::kDouble) return ParseAll<double>(field, texts, ParseNumber<double>);
+  if (field.type == Type::kDouble) {
+    return ParseAll<double>(field, texts, [&](std::string_view text) {
+      const bool is_special = text == spelling_.nan || text == spelling_.infinity ||
+                              text == spelling_.negative_infinity;
+      return is_special ? std::nullopt : ParseNumber<double>(text);
+    });
+  }
   if (field.type != Type::kTimestamp || spelling_.timestamp_format || spelling_.date_format)
     return nullptr;
   return ParseAll<int64_t>(field, texts, [&](std::string_view text) {

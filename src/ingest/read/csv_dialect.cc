@@ -52,13 +52,12 @@ CsvDialect::Stretch CsvDialect::Measure(std::string_view text, bool is_all, bool
     if (quote == kNowhere) return {is_all ? text.size() : whole};
     at = quote + 1;
     // Inside a value or a comment, a quote is a character like any other.
-    if ((quote > whole && text[quote - 1] != separator) || IsComment(text.substr(whole))) continue;
+    if ((quote > whole && !EndsValue(text[quote - 1])) || IsComment(text.substr(whole))) continue;
     const size_t close = ClosingQuote(text, quote, options);
     if (!is_all && (close == kNowhere || close + 1 == text.size())) return {whole};
     if (close == kNowhere) return {whole, quote};
     at = close + 1;
-    if (at < text.size() && text[at] != separator && text[at] != '\n' && text[at] != '\r')
-      return {whole, quote};
+    if (at < text.size() && !EndsValue(text[at])) return {whole, quote};
   }
 }
 
@@ -79,7 +78,7 @@ std::optional<std::string> CsvDialect::WithDoubledQuotes(std::string_view text) 
   std::string plain;
   size_t close = 0;
   for (size_t at = 0; at < text.size(); ++at) {
-    const bool starts_value = at == 0 || text[at - 1] == separator || text[at - 1] == newline;
+    const bool starts_value = at == 0 || EndsValue(text[at - 1]);
     if ((at == 0 || at > close) && starts_value && text[at] == options.quote)
       close = ClosingQuote(text, at, options);
     const bool escapes = at < close && at + 1 < text.size() && text[at] == options.escape &&

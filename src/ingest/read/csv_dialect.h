@@ -22,6 +22,8 @@ struct CsvDialect {
   // `is_all`: the file ends where the text does.
   Stretch Measure(std::string_view text, bool is_all, bool only_first = false) const;
 
+  // Arrow takes either line break, whichever the file's is.
+  bool EndsValue(char c) const { return c == separator || c == '\n' || c == '\r'; }
   bool IsComment(std::string_view record) const {
     return options.comment && record.starts_with(*options.comment);
   }

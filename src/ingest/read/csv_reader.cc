@@ -13,7 +13,12 @@ namespace lakesweep::ingest {
 namespace {
 
 bool IsName(std::string_view cell, std::string_view name) {
-  if (cell.starts_with("\xEF\xBB\xBF")) cell.remove_prefix(3);
+  if (cell.starts_with("\xEF\xBB\xBF")) {
+    cell.remove_prefix(3);
+    // The mark has kept the parser from seeing the quotes.
+    if (cell.size() > 1 && cell.starts_with('"') && cell.ends_with('"'))
+      cell = cell.substr(1, cell.size() - 2);
+  }
   return EqualsIgnoreCase(Trim(cell), name);
 }
 

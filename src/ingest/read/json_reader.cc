@@ -88,6 +88,8 @@ class ColumnCollector {
     return finished;
   }
 
+  int64_t size() const { return std::ssize(columns_); }
+
  private:
   struct Builder {
     std::string name;
@@ -181,7 +183,10 @@ Piece ReadJsonTogether(std::span<const SourceFile> files, const ReadOptions& opt
     text.ahead().RequireUtf8();
     std::vector<ByteRange> records;
     RecordFinder().Find(text.ahead(), /*is_all=*/true, records);
-    if (piece.rows + std::ssize(records) > 2 * kMostRecords)
+    // Files that share few keys would together make a wide table of nulls.
+    constexpr int64_t kMostCells = 1 << 20;
+    if (piece.rows + std::ssize(records) > 2 * kMostRecords ||
+        piece.rows * columns.size() > kMostCells)
       throw BadFile("They are too long to be read together.");
     AddRecords(text.ahead(), records, std::exchange(piece.rows, piece.rows + std::ssize(records)),
                columns);

@@ -116,8 +116,20 @@ Schema RowFitter::NewColumns(const Piece& piece) const {
   return added;
 }
 
+void RowFitter::Remarks::Merge(const Remarks& other) {
+  for (const auto& [column, count] : other.rescues) rescues[column] += count;
+  with_commas.insert_range(other.with_commas);
+  with_points.insert_range(other.with_points);
+  for (const std::string& column : with_commas) {
+    if (with_points.contains(column))
+      throw BadFile(
+          "The numbers of {} have both commas and points. Set the option decimalSeparator.",
+          column);
+  }
+}
+
 std::shared_ptr<arrow::Array> RowFitter::Convert(
-    const Field& field, const Column& column, const Piece& piece,
+    const Field& field, const Column& column, const Piece& piece, Remarks& remarks,
     const std::function<void(int64_t row)>& rescue) const {
   const arrow::Array& values = *column.values;
   const bool is_text = values.type_id() == arrow::Type::STRING;
@@ -125,16 +137,19 @@ std::shared_ptr<arrow::Array> RowFitter::Convert(
   if (!is_text && Covers(field, FromArrowField(*arrow::field(column.name, values.type()))))
     return Conform({}, ByName(field), column.values);
 
+  // Beside a decimal comma, a point may group thousands.
+  if (is_text && piece.allows_decimal_comma && !options_.spelling.decimal_separator &&
+      field.type >= Type::kFloat && field.type <= Type::kDecimal && values.data()->buffers[2]) {
+    const std::string_view all(*values.data()->buffers[2]);
+    if (all.contains(',')) remarks.with_commas.insert(field.name);
+    if (all.contains('.')) remarks.with_points.insert(field.name);
+  }
   const CellParser parser(options_.spelling, piece.allows_decimal_comma);
   if (auto plain = is_text
                        ? parser.ParsePlain(field, static_cast<const arrow::StringArray&>(values))
                        : nullptr)
     return plain;
-  // Beside a decimal comma, a point may group thousands.
-  const bool has_commas = is_text && piece.allows_decimal_comma &&
-                          !options_.spelling.decimal_separator && field.type >= Type::kFloat &&
-                          field.type <= Type::kDecimal && values.data()->buffers[2] &&
-                          std::string_view(*values.data()->buffers[2]).contains(',');
+  const bool has_commas = remarks.with_commas.contains(field.name);
   const auto builder = Unwrap(arrow::MakeBuilder(ToArrowType(field)));
   Check(builder->Reserve(values.length()));
   for (int64_t row = 0; row < values.length(); ++row) {
@@ -172,17 +187,17 @@ std::shared_ptr<arrow::Array> RowFitter::Convert(
 }
 
 std::shared_ptr<arrow::RecordBatch> RowFitter::Apply(const Piece& piece, const SourceFile& file,
-                                                     Rescues& rescues) const {
+                                                     Remarks& remarks) const {
   arrow::ArrayVector arrays(columns_.size());
   std::map<int64_t, Json> rescued;
   for (const Column& column : piece.columns) {
     const auto rescue = [&](int64_t row) {
       rescued[row][column.name] = TextOf(*column.values, row);
-      ++rescues[column.name];
+      ++remarks.rescues[column.name];
     };
     const Field* field = Find(column);
     if (field != nullptr && field != rescue_column_) {
-      arrays[field - columns_.data()] = Convert(*field, column, piece, rescue);
+      arrays[field - columns_.data()] = Convert(*field, column, piece, remarks, rescue);
       continue;
     }
     const bool is_unwanted = options_.evolution == Evolution::kNone ||

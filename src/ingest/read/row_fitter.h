@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "ingest/read/file_reader.h"
 
@@ -26,15 +27,23 @@ class RowFitter {
 
   bool describes_files() const { return FindField(columns_, kFileColumn) != nullptr; }
 
-  // How many values were rescued, by column.
-  using Rescues = std::map<std::string, int64_t>;
+  // What the pieces of one file have shown, by column.
+  struct Remarks {
+    std::map<std::string, int64_t> rescues;
+    // Of numbers that may have a decimal comma.
+    std::set<std::string> with_commas;
+    std::set<std::string> with_points;
+
+    // Throws if a column then has both.
+    void Merge(const Remarks& other);
+  };
   std::shared_ptr<arrow::RecordBatch> Apply(const Piece& piece, const SourceFile& file,
-                                            Rescues& rescues) const;
+                                            Remarks& remarks) const;
 
  private:
   const Field* Find(const Column& column) const;
   std::shared_ptr<arrow::Array> Convert(const Field& field, const Column& column,
-                                        const Piece& piece,
+                                        const Piece& piece, Remarks& remarks,
                                         const std::function<void(int64_t row)>& rescue) const;
 
   const Schema& columns_;

@@ -59,6 +59,10 @@ FAILING = {
     "another header": (CLEAN + ",".join(reversed(CLEAN.split("\n")[0].split(","))), "order"),
     "stray quote": (CLEAN.replace("Zoë", '"Zoë'), "(?s)(?=.*Line 2)(?=.*quot)"),
     "two stray quotes": (CLEAN.replace("Zoë", '"Zoë').replace("Bo", '"Bo'), "quot"),
+    "quote after a lone CR": (
+        HEADER + FIRST.replace("\n", '\r"') + SECOND + '3"x,Al,2030-12-25,1\n',
+        "quot|line break",
+    ),
     "too few values": (CLEAN + "3,Al\n", "Line 4"),
     "too many values": (CLEAN.replace("Bo", "Bo,Jr"), "Line 3"),
     "column named twice": (CLEAN.replace("price", "NAME"), "(?i)name"),

@@ -7,7 +7,7 @@ import pytest
 from harness import delta_log
 from harness.runner import ANY_FAILURE, Exit, ref
 from harness.tables import events
-from ingestion.landing import AT_ONCE, RESCUED, TYPED, json_of
+from ingestion.landing import AT_ONCE, RESCUED, TYPED, csv_of, json_of
 
 
 @pytest.mark.parametrize(
@@ -16,8 +16,9 @@ from ingestion.landing import AT_ONCE, RESCUED, TYPED, json_of
         (b'id,note\r1,"two\nlines"\r2,b\r', {}, ["two\nlines", "b"]),
         (b"id,note\n1,a\n\xef\xbb\xbfID, note\n2,b\n", {}, ["a", "b"]),
         (b'id,note\n1,C:\\new\n2,"C:\\t \\"x\\""\n', {"escape": "\\"}, ["C:\\new", 'C:\\t "x"']),
+        (b'"id","note"\n"1","a"\n\xef\xbb\xbf"id","note"\n"2","b"\n', {}, ["a", "b"]),
     ],
-    ids=["CR with a quoted LF", "joined files", "backslashes"],
+    ids=["CR with a quoted LF", "joined files", "backslashes", "joined quoted files"],
 )
 def test_csv_keeps_every_row_as_written(stream, content, options, notes):
     stream.source.put("a.csv", content)
@@ -118,3 +119,45 @@ def test_time_that_feeds_a_policy_is_never_rescued(stream):
         expect=Exit.FAILED,
     )
     assert stream.ids() == []
+
+
+def test_open_quote_after_another_line_break_merges_no_rows(stream):
+    stream.source.put("a.csv", b'email\na\r"b\nc\nd\n')
+    assert "quote" in stream.run(expect=ANY_FAILURE).stderr
+
+
+def test_points_far_from_a_decimal_comma_are_ambiguous_too(stream):
+    stream.source.put(
+        "a.csv", b"id;price\n" + b"1;1.234\n" * 300_000 + b"2;7\n" * 600_000 + b"3;12,50\n"
+    )
+    outcome = stream.run({"schema": "id BIGINT, price DOUBLE"}, expect=ANY_FAILURE)
+    assert "decimalSeparator" in outcome.stderr
+
+
+def test_tiny_files_of_many_shapes_keep_their_own_values(stream):
+    expected = []
+    # Enough for them to be loaded together.
+    for n in range(400):
+        row = [{"id": n, "a": f"a{n}"}, {"b": n / 2, "ID": n}, {"a": None, "id": n}][n % 3]
+        if n == 200:
+            row["late"] = "x"
+        content = json_of(row)
+        stream.source.put(f"{n:03}.json", b"[" + content + b"]" if n % 2 else content)
+        expected.append({"id": n} | {key: row.get(key) for key in ("a", "b", "late")})
+
+    stream.run({"schema": "id BIGINT, a STRING, b DOUBLE", "schemaEvolutionMode": "addNewColumns"})
+
+    assert stream.rows() == expected
+
+
+def test_file_too_large_to_hold_in_memory_loads_whole_or_not_at_all(stream):
+    options = stream.move | AT_ONCE | {"schema": "id BIGINT, note STRING"}
+    good = b"id,note\n" + b"".join(b"%d,%0200d\n" % (n, n) for n in range(1, 260_000))
+    stream.source.put("small.csv", csv_of(0))
+    stream.source.put("large.csv", good + b"1,2,3\n")
+    stream.run(options, expect=Exit.PARTLY_DONE)
+    assert (stream.ids(), stream.source.keys()) == ([0], {"large.csv"})
+
+    stream.source.put("large.csv", good)
+    stream.run(options)
+    assert stream.ids() == list(range(260_000))

@@ -44,6 +44,7 @@ def hint(kind, **options):
         (hint("TIMESTAMP", timeZone="Europe/Paris"), b"id,v\n1,2030-02-01 13:00:00\n", NOON),
         (hint("DOUBLE", decimalSeparator=","), b"id;v\n1;1,234\n", 1.234),
         (hint("DOUBLE", nanValue="?"), b"id,v\n1,?\n", "NaN"),
+        (hint("DOUBLE", nanValue="-999"), b"id,v\n1,-999\n", "NaN"),
         (hint("DOUBLE", positiveInf="max"), b"id,v\n1,max\n", math.inf),
         (hint("DOUBLE", negativeInf="min"), b"id,v\n1,min\n", -math.inf),
         ({"sep": ":"}, b"id:v\n1:a,b\n", "a,b"),
