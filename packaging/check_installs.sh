@@ -3,7 +3,7 @@
 # and runs the main job with each.
 set -euo pipefail
 scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
+trap 'if (($?)); then echo "What failed is left in $scratch." >&2; else rm -rf "$scratch"; fi' EXIT
 git clone --quiet . "$scratch/clone"
 cd "$scratch"
 
