@@ -8,7 +8,8 @@ git clone --quiet . "$scratch/clone"
 cd "$scratch"
 
 make -C clone package
-micromamba=$scratch/clone/.env/packaging/bin/micromamba
+# The machine's own comes first, since it knows the machine's certificates.
+micromamba=$(command -v micromamba || echo "$scratch/clone/.env/packaging/bin/micromamba")
 "$micromamba" create --yes --quiet --prefix ./conda --override-channels -c "$scratch/clone/dist" -c conda-forge lakesweep
 mkdir archive
 tar -C archive --strip-components 1 -xzf clone/dist/lakesweep-*.tar.gz
