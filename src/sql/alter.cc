@@ -113,7 +113,9 @@ void CommitProperties(Table& table, const ChangeProperties& change, Scope& scope
     scope.catalog.home().SetEnrolled(table.info().address, true);
   const Properties before = table.info().properties;
   table.Alter(change);
-  if (std::ranges::any_of(change.unset, Policy::IsKey)) scope.catalog.UpdateEnrolment(table);
+  if (std::ranges::any_of(change.unset, Policy::IsKey) ||
+      change.set.contains(property::kStreamingDefinition))
+    scope.catalog.UpdateEnrolment(table);
   // A pipeline declares the same properties again at every refresh.
   if (table.info().properties != before)
     Schedule(scope.catalog.home()).MakeDue(table.info().address);

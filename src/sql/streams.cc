@@ -122,7 +122,6 @@ void Redefine(const CreateTable& statement, const StoredDefinition& stored, Tabl
   }
   change.set[std::string(property::kStreamingDefinition)] = stored.Encode();
   CommitProperties(table, change, scope);
-  scope.catalog.UpdateEnrolment(table);
 }
 
 }  // namespace
