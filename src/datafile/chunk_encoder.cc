@@ -12,6 +12,7 @@
 #include "datafile/chunk_copy.h"
 #include "datafile/hybrid_encoding.h"
 #include "datafile/parquet_ids.h"
+#include "datafile/snappy_numbers.h"
 
 namespace lakesweep {
 namespace {
@@ -24,6 +25,11 @@ void AppendLevels(std::span<const int16_t> levels, int16_t max_level, std::strin
   hybrid::Append(levels, std::bit_width(static_cast<uint16_t>(max_level)), encoded);
   const auto length = static_cast<uint32_t>(encoded.size());
   page.append(reinterpret_cast<const char*>(&length), sizeof(length)).append(encoded);
+}
+
+bool HasWideNumbers(const parquet::ColumnDescriptor& column) {
+  return column.physical_type() == parquet::Type::INT64 ||
+         column.physical_type() == parquet::Type::DOUBLE;
 }
 
 // Arrow computes bounds in the type's own order only.
@@ -62,7 +68,9 @@ ChunkStyle ChunkStyle::Of(const ParquetFile& file, int group, int leaf) {
 ChunkEncoder::ChunkEncoder(const parquet::ColumnDescriptor& column, const ChunkStyle& style,
                            const std::shared_ptr<ObjectSink>& sink)
     : column_(column),
-      has_statistics_(style.statistics && column.sort_order() != parquet::SortOrder::UNKNOWN) {
+      has_statistics_(style.statistics && column.sort_order() != parquet::SortOrder::UNKNOWN),
+      is_snappy_(style.codec == parquet::Compression::SNAPPY),
+      tries_number_codec_(is_snappy_ && HasWideNumbers(column)) {
   parquet::WriterProperties::Builder builder;
   builder.compression(style.codec);
   if (style.encoding != Encoding::UNKNOWN) builder.disable_dictionary()->encoding(style.encoding);
@@ -84,8 +92,7 @@ ChunkEncoder::ChunkEncoder(const parquet::ColumnDescriptor& column, const ChunkS
   pages_ = parquet::PageWriter::Open(
       sink, style.codec, metadata_.get(), /*row_group_ordinal=*/-1, /*column_chunk_ordinal=*/-1,
       arrow::default_memory_pool(), /*buffered_row_group=*/false, /*header_encryptor=*/nullptr,
-      /*data_encryptor=*/nullptr, /*page_write_checksum_enabled=*/true, column_index_.get(),
-      offset_index_.get());
+      /*data_encryptor=*/nullptr, style.page_checksums, column_index_.get(), offset_index_.get());
 }
 
 ChunkEncoder::~ChunkEncoder() = default;
@@ -109,20 +116,35 @@ void ChunkEncoder::WriteDictionary(const parquet::DictionaryPage& page) {
 
 void ChunkEncoder::WritePage(std::span<const int16_t> repetitions,
                              std::span<const int16_t> definitions, Encoding::type encoding,
-                             std::string_view values,
-                             const parquet::EncodedStatistics& statistics) {
+                             std::string_view values, const parquet::EncodedStatistics& statistics,
+                             double old_share) {
   plain_.clear();
   AppendLevels(repetitions, column_.max_repetition_level(), plain_);
   AppendLevels(definitions, column_.max_definition_level(), plain_);
-  plain_ += values;
-  auto stored = std::make_shared<arrow::Buffer>(plain_);
-  if (pages_->has_compressor()) {
-    pages_->Compress(*stored, compressed_.get());
-    stored = compressed_;
-  }
-  CopyPage({stored, static_cast<int32_t>(definitions.size()), encoding, Encoding::RLE,
-            Encoding::RLE, std::ssize(plain_)},
+  const int64_t size = std::ssize(plain_) + std::ssize(values);
+  CopyPage({Compress(encoding, values, old_share), static_cast<int32_t>(definitions.size()),
+            encoding, Encoding::RLE, Encoding::RLE, size},
            repetitions, statistics);
+}
+
+// The levels are in `plain_`. A quick way is good enough if it does about as well as the last
+// writer.
+std::shared_ptr<arrow::Buffer> ChunkEncoder::Compress(Encoding::type encoding,
+                                                      std::string_view values, double old_share) {
+  constexpr double kTolerance = 1.03;
+  const double share = old_share * kTolerance;
+  if (is_snappy_ && share >= 1)
+    return std::make_shared<arrow::Buffer>(snappy_numbers::Store(plain_, values, snappy_));
+  if (tries_number_codec_ && encoding == Encoding::PLAIN && share > 0 && !values.empty()) {
+    const std::string_view stream = snappy_numbers::Compress(plain_, values, snappy_);
+    tries_number_codec_ = static_cast<double>(stream.size()) <=
+                          share * static_cast<double>(plain_.size() + values.size());
+    if (tries_number_codec_) return std::make_shared<arrow::Buffer>(stream);
+  }
+  auto plain = std::make_shared<arrow::Buffer>(plain_ += values);
+  if (!pages_->has_compressor()) return plain;
+  pages_->Compress(*plain, compressed_.get());
+  return compressed_;
 }
 
 void ChunkEncoder::CopyPage(const parquet::DataPageV1& page, std::span<const int16_t> repetitions,

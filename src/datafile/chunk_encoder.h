@@ -19,6 +19,7 @@ struct ChunkStyle {
   parquet::Encoding::type encoding = parquet::Encoding::UNKNOWN;
   bool statistics = true;
   bool page_index = false;
+  bool page_checksums = true;
 
   // Zero for no bloom filter.
   uint32_t bloom_filter_bytes = 0;
@@ -42,9 +43,10 @@ class ChunkEncoder {
   bool has_statistics() const { return has_statistics_; }
   parquet::BloomFilter* bloom_filter() const { return bloom_filter_.get(); }
   void WriteDictionary(const parquet::DictionaryPage& page);
+  // `old_share` is how far these values were compressed before, if they were.
   void WritePage(std::span<const int16_t> repetitions, std::span<const int16_t> definitions,
                  parquet::Encoding::type encoding, std::string_view values,
-                 const parquet::EncodedStatistics& statistics);
+                 const parquet::EncodedStatistics& statistics, double old_share = 0);
   // `page` is compressed already.
   void CopyPage(const parquet::DataPageV1& page, std::span<const int16_t> repetitions,
                 const parquet::EncodedStatistics& statistics);
@@ -57,9 +59,13 @@ class ChunkEncoder {
 
  private:
   parquet::EncodedStatistics Limited(parquet::EncodedStatistics statistics) const;
+  std::shared_ptr<arrow::Buffer> Compress(parquet::Encoding::type encoding, std::string_view values,
+                                          double old_share);
 
   const parquet::ColumnDescriptor& column_;
   bool has_statistics_;
+  bool is_snappy_;
+  bool tries_number_codec_;
   std::shared_ptr<parquet::WriterProperties> properties_;
   std::unique_ptr<parquet::ColumnChunkMetaDataBuilder> metadata_;
   std::unique_ptr<parquet::ColumnIndexBuilder> column_index_;
@@ -69,6 +75,7 @@ class ChunkEncoder {
   std::shared_ptr<parquet::ColumnWriter> writer_;
   // A page before and after compression. Each page reuses their memory.
   std::string plain_;
+  std::string snappy_;
   std::shared_ptr<arrow::ResizableBuffer> compressed_ = parquet::AllocateBuffer();
   int64_t rows_ = 0;
   bool has_dictionary_ = false;

@@ -91,14 +91,22 @@ class Transcoder {
     return !kIsNumber || entries * kBits / (kBits - IndexWidth(entries)) < pages_.level_count();
   }
 
+  std::span<T> DecodeEntries(const parquet::DictionaryPage& page) {
+    dictionary_bytes_ = page.buffer();
+    const auto count = static_cast<size_t>(page.num_values());
+    if (kIsNumber && page.size() / sizeof(T) >= count)
+      return {dictionary_bytes_->mutable_data_as<T>(), count};
+    Decode(Encoding::PLAIN, dictionary_bytes_->span_as<uint8_t>(), page.num_values(),
+           decoded_entries_);
+    return {&decoded_entries_[0], count};
+  }
+
   void TakeDictionary() {
     keeps_dictionary_ = DictionaryPays();
     const auto used = keeps_dictionary_ ? FindUsedEntries(source_.pages()) : std::vector<uint8_t>();
     if (keeps_dictionary_ && !std::ranges::contains(used, 1)) return;
     const parquet::DictionaryPage page = pages_.ReadDictionary();
-    dictionary_bytes_ = page.buffer();
-    Decode(Encoding::PLAIN, {page.data(), static_cast<size_t>(page.size())}, page.num_values(),
-           entries_);
+    entries_ = DecodeEntries(page);
     if (!keeps_dictionary_) return;
 
     new_index_.resize(used.size());
@@ -109,14 +117,14 @@ class Transcoder {
       count += used[i];
     }
     entry_count_ = count;
-    encoder_.WriteDictionary({Encode(Encoding::PLAIN, {&entries_[0], static_cast<size_t>(count)}),
-                              count, page.encoding()});
+    encoder_.WriteDictionary(
+        {Encode(Encoding::PLAIN, entries_.first(count)), count, page.encoding()});
   }
 
   std::span<T> LookUp(std::span<const int32_t> indices) {
     if (values_.size() <= indices.size()) values_.resize(indices.size() + 1);
     std::ranges::transform(indices, &values_[0],
-                           [entries = std::begin(entries_)](int32_t i) { return entries[i]; });
+                           [entries = entries_.data()](int32_t i) { return entries[i]; });
     return {&values_[0], indices.size()};
   }
 
@@ -137,25 +145,25 @@ class Transcoder {
 
   void WriteIndices() {
     const std::span<int32_t> indices = pages_.KeptIndices();
-    if (indices.empty()) return WritePage(Encoding::PLAIN, "", Observe({}, 0));
+    if (indices.empty()) return WritePage(Encoding::PLAIN, "", Observe({}, 0), 0);
     const bool is_renumbered = entry_count_ != std::ssize(new_index_);
     if (is_renumbered) {
       for (int32_t& index : indices) index = new_index_[index];
+      if (!AreAllBelow(indices, entry_count_))
+        throw Failed("CORRUPT_FILE", "A page changed while it was read.");
     }
-    if (std::ranges::max(indices) >= entry_count_)
-      throw Failed("CORRUPT_FILE", "A page changed while it was read.");
     const auto statistics = Observe(LookUpDistinct(indices), std::ssize(indices));
     if (!is_renumbered && CopyPage(statistics)) return;
     const int width = IndexWidth(entry_count_);
     packed_.assign(1, static_cast<char>(width));
     hybrid::Append<int32_t>(indices, width, packed_);
-    WritePage(pages_.stored().encoding(), packed_, statistics);
+    WritePage(pages_.stored().encoding(), packed_, statistics, pages_.page_share());
   }
 
   void WriteLookedUp() {
     const std::span<T> values = LookUp(pages_.KeptIndices());
     WritePage(Encoding::PLAIN, std::string_view(*Encode(Encoding::PLAIN, values)),
-              Observe(values, std::ssize(values)));
+              Observe(values, std::ssize(values)), pages_.dictionary_share());
   }
 
   void WriteValues() {
@@ -164,7 +172,8 @@ class Transcoder {
     const std::span<T> values = pages_.KeepValues(&values_[0]);
     const auto statistics = Observe(values, std::ssize(values));
     if (!CopyPage(statistics))
-      WritePage(encoding, std::string_view(*Encode(encoding, values)), statistics);
+      WritePage(encoding, std::string_view(*Encode(encoding, values)), statistics,
+                pages_.page_share());
   }
 
   // `values` has at least one of each of the page's `count` values.
@@ -217,8 +226,9 @@ class Transcoder {
   }
 
   void WritePage(Encoding::type encoding, std::string_view values,
-                 const parquet::EncodedStatistics& statistics) {
-    encoder_.WritePage(pages_.repetitions(), pages_.definitions(), encoding, values, statistics);
+                 const parquet::EncodedStatistics& statistics, double old_share) {
+    encoder_.WritePage(pages_.repetitions(), pages_.definitions(), encoding, values, statistics,
+                       old_share);
   }
 
   const Source& source_;
@@ -227,9 +237,10 @@ class Transcoder {
   std::shared_ptr<parquet::TypedStatistics<Physical>> page_statistics_;
   std::shared_ptr<parquet::TypedStatistics<Physical>> chunk_statistics_;
   // Unlike std::vector, these are plain arrays for bool too.
-  std::valarray<T> entries_;
+  std::valarray<T> decoded_entries_;
   std::valarray<T> values_;
-  // What byte arrays among the entries point into.
+  std::span<T> entries_;
+  // Holds the entries if they are numbers, and otherwise what they point to.
   std::shared_ptr<arrow::Buffer> dictionary_bytes_;
   bool keeps_dictionary_ = true;
   int32_t entry_count_ = 0;

@@ -8,6 +8,7 @@
 #include "base/arrow_status.h"
 #include "datafile/footer.h"
 #include "datafile/parquet_ids.h"
+#include "datafile/snappy_numbers.h"
 
 namespace lakesweep {
 namespace {
@@ -28,17 +29,15 @@ std::span<const uint8_t> Skip(std::span<const uint8_t> bytes, int64_t length) {
   return bytes.subspan(length);
 }
 
-// These two keep to narrow sums and have no branches, so that they compile to vector instructions.
+// This and AreAllBelow keep to narrow sums without branches, to compile to vector instructions.
 int32_t CountEqual(std::span<const int16_t> levels, int16_t wanted) {
   int32_t count = 0;
   for (const int16_t level : levels) count += level == wanted ? 1 : 0;
   return count;
 }
 
-bool AreAllBelow(std::span<const int32_t> indices, int32_t limit) {
-  int32_t outside = 0;
-  for (const int32_t index : indices) outside |= index < 0 || index >= limit ? 1 : 0;
-  return outside == 0;
+double ShareOf(int64_t stored, int64_t plain) {
+  return static_cast<double>(stored) / static_cast<double>(std::max<int64_t>(plain, 1));
 }
 
 void ReadLevels(parquet::LevelDecoder& decoder, std::vector<int16_t>& levels) {
@@ -51,6 +50,12 @@ void ReadLevels(parquet::LevelDecoder& decoder, std::vector<int16_t>& levels) {
 bool IsDictionaryEncoding(parquet::Encoding::type encoding) {
   return encoding == parquet::Encoding::PLAIN_DICTIONARY ||
          encoding == parquet::Encoding::RLE_DICTIONARY;
+}
+
+bool AreAllBelow(std::span<const int32_t> indices, int32_t limit) {
+  int32_t outside = 0;
+  for (const int32_t index : indices) outside |= index < 0 || index >= limit ? 1 : 0;
+  return outside == 0;
 }
 
 ChunkPages::ChunkPages(const ParquetFile& file, int group, int leaf, std::span<const RowRange> kept)
@@ -74,21 +79,21 @@ ChunkPages::ChunkPages(const ParquetFile& file, int group, int leaf, std::span<c
   first_page_ = stored_pages_->NextPage();
   if (const auto* dictionary = dynamic_cast<parquet::DictionaryPage*>(first_page_.get())) {
     dictionary_size_ = CheckedCount(dictionary->num_values());
-    // Arrow does not pass on this part of the header.
-    constexpr int64_t kMaxHeaderBytes = 256;
     dictionary_bytes_ = static_cast<int32_t>(
-        Thrift::Decode(file.object().Read(start, std::min(kMaxHeaderBytes, length)))
-            .At(ids::page_header::kUncompressedSize)
-            .number());
+        file.ReadFirstPageHeader(group, leaf).At(ids::page_header::kUncompressedSize).number());
+    dictionary_share_ = ShareOf(dictionary->size(), dictionary_bytes_);
   }
 }
 
 parquet::DictionaryPage ChunkPages::ReadDictionary() {
   const auto& page = dynamic_cast<const parquet::DictionaryPage&>(*first_page_);
   const auto plain = Decompress({page.data(), static_cast<size_t>(page.size())}, dictionary_bytes_);
-  const std::string_view bytes(reinterpret_cast<const char*>(plain.data()), plain.size());
-  return {arrow::Buffer::FromString(std::string(bytes)), page.num_values(), page.encoding()};
+  Check(plain_->Resize(std::ssize(plain), /*shrink_to_fit=*/false));
+  if (!codec_) std::ranges::copy(plain, plain_->mutable_data());
+  return {std::exchange(plain_, parquet::AllocateBuffer()), page.num_values(), page.encoding()};
 }
+
+double ChunkPages::page_share() const { return ShareOf(page_->size(), page_->uncompressed_size()); }
 
 bool ChunkPages::Next(Want want, const PageTaker& take_whole) {
   const bool flat = column_.max_repetition_level() == 0;
@@ -144,11 +149,15 @@ void ChunkPages::SelectRepeated() {
 std::span<const uint8_t> ChunkPages::Decompress(std::span<const uint8_t> bytes, int64_t size) {
   if (!codec_ || size == 0) return bytes.first(codec_ ? 0 : bytes.size());
   if (size < 0) throw Corrupt("its size is negative");
-  if (std::ssize(plain_) < size) plain_.resize(size);
-  if (Unwrap(codec_->Decompress(std::ssize(bytes), bytes.data(), size, plain_.data())) != size) {
-    throw Corrupt("it is not of the size that it declares");
-  }
-  return std::span(plain_).first(size);
+  Check(plain_->Resize(size, /*shrink_to_fit=*/false));
+  const std::span plain = plain_->mutable_span_as<uint8_t>();
+  const bool is_whole =
+      codec_->compression_type() == parquet::Compression::SNAPPY &&
+              column_.physical_type() != parquet::Type::BYTE_ARRAY
+          ? snappy_numbers::Decompress(bytes, plain)
+          : Unwrap(codec_->Decompress(std::ssize(bytes), bytes.data(), size, plain.data())) == size;
+  if (!is_whole) throw Corrupt("it does not decompress to the size that it declares");
+  return plain;
 }
 
 void ChunkPages::DecodeLevels() {

@@ -15,6 +15,7 @@
 namespace lakesweep {
 
 bool IsDictionaryEncoding(parquet::Encoding::type encoding);
+bool AreAllBelow(std::span<const int32_t> indices, int32_t limit);
 
 // Walks the data pages of a column chunk that hold any of the `kept` rows.
 class ChunkPages {
@@ -24,7 +25,8 @@ class ChunkPages {
   const parquet::ColumnDescriptor& column() const { return column_; }
   // 0 if the chunk has no dictionary.
   int dictionary_size() const { return dictionary_size_; }
-  // The dictionary page, decompressed. Call it before Next.
+  // The dictionary page, decompressed into a buffer that the caller may change. Call it before
+  // Next.
   parquet::DictionaryPage ReadDictionary();
   // The chunk's values and nulls, kept or not.
   int64_t level_count() const { return level_count_; }
@@ -38,6 +40,9 @@ class ChunkPages {
   // The current page, still compressed.
   const parquet::DataPage& stored() const { return *page_; }
   bool is_wholly_kept() const { return std::ssize(definitions_) == page_->num_values(); }
+  // The share of their plain size that the dictionary and the current page take in the file.
+  double dictionary_share() const { return dictionary_share_; }
+  double page_share() const;
   // The levels of the kept rows. A column that does not repeat has no repetitions.
   std::vector<int16_t>& definitions() { return definitions_; }
   std::vector<int16_t>& repetitions() { return repetitions_; }
@@ -79,10 +84,11 @@ class ChunkPages {
   std::shared_ptr<parquet::Page> first_page_;
   int dictionary_size_ = 0;
   int64_t dictionary_bytes_ = 0;
+  double dictionary_share_ = 0;
   int64_t level_count_ = 0;
 
   std::shared_ptr<parquet::DataPage> page_;
-  std::vector<uint8_t> plain_;
+  std::shared_ptr<arrow::ResizableBuffer> plain_ = parquet::AllocateBuffer();
   std::vector<int16_t> definitions_;
   std::vector<int16_t> repetitions_;
   std::span<const uint8_t> value_bytes_;

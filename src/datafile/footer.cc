@@ -105,11 +105,8 @@ Thrift ReadFooter(ObjectReader& file) {
   }
   Thrift footer = Thrift::Decode(file.Read(file.size() - kTrailer - length, length));
   CheckFooter(footer, file.size());
-  return footer;
-}
-
-void DropRevealingKeys(Thrift& footer) {
   EraseKeyValues(footer, [](auto& key) { return !std::ranges::contains(kHarmlessKeys, key); });
+  return footer;
 }
 
 std::shared_ptr<parquet::FileMetaData> ToArrowMetadata(const Thrift& footer) {

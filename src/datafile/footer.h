@@ -15,11 +15,8 @@ inline constexpr std::string_view kParquetMagic = "PAR1";
 inline constexpr int64_t kMaxFooterBytes = 64 << 20;
 
 // A Parquet file's FileMetaData, checked for all that the splice relies on. Encrypted files are
-// refused.
+// refused, and the key-values that could hold data are left out.
 Thrift ReadFooter(ObjectReader& file);
-
-// Removes the key-values that could hold data.
-void DropRevealingKeys(Thrift& footer);
 
 // The same footer for Arrow's readers.
 std::shared_ptr<parquet::FileMetaData> ToArrowMetadata(const Thrift& footer);

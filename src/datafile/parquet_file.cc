@@ -24,7 +24,6 @@ constexpr int64_t kReadBufferBytes = 64 << 10;
 ParquetFile::ParquetFile(std::shared_ptr<ObjectReader> object,
                          const std::function<void(Thrift&)>& prepare)
     : object_(std::move(object)), footer_(ReadFooter(*object_)) {
-  DropRevealingKeys(footer_);
   if (prepare) prepare(footer_);
   metadata_ = ToArrowMetadata(footer_);
   parquet::ArrowReaderProperties arrow_properties(/*use_threads=*/false);
@@ -56,6 +55,13 @@ const std::vector<StoredField>& ParquetFile::fields() const {
 const Thrift& ParquetFile::chunk(int group, int leaf) const {
   const Thrift& row_group = footer_.At(ids::file::kRowGroups).items().at(group);
   return row_group.At(ids::group::kColumns).items().at(leaf);
+}
+
+Thrift ParquetFile::ReadFirstPageHeader(int group, int leaf) const {
+  constexpr int64_t kMaxBytes = 64;
+  const int64_t start = ChunkStart(chunk(group, leaf).At(ids::chunk::kMetaData));
+  return Thrift::Decode(object_->Read(start, std::min(kMaxBytes, object_->size() - start)), nullptr,
+                        ids::page_header::kChecksum);
 }
 
 void ParquetFile::Expect(int group, std::span<const int> leaves) const {

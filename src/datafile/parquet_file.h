@@ -46,6 +46,8 @@ class ParquetFile {
   RowRange group(int index) const { return groups_.at(index); }
   // The footer's ColumnChunk.
   const Thrift& chunk(int group, int leaf) const;
+  // The header of a chunk's first page, as far as its checksum. Arrow does not pass this on.
+  Thrift ReadFirstPageHeader(int group, int leaf) const;
 
   // Tells the storage that these chunks are about to be read.
   void Expect(int group, std::span<const int> leaves) const;

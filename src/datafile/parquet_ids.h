@@ -45,6 +45,7 @@ inline constexpr ThriftId kOffset = 1;
 }  // namespace page_location
 namespace page_header {
 inline constexpr ThriftId kUncompressedSize = 2;
+inline constexpr ThriftId kChecksum = 4;
 }  // namespace page_header
 namespace bloom {
 inline constexpr ThriftId kNumBytes = 1;

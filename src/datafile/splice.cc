@@ -75,8 +75,7 @@ class Splicer {
     if (stored && whole && CanCopyChunk(source_, group, index)) {
       return CopyChunk(source_, group, index, *sink_);
     }
-    ChunkEncoder encoder(
-        column, stored ? ChunkStyle::Of(source_, group, index) : NewStyle(group, leaf), sink_);
+    ChunkEncoder encoder(column, stored ? StoredStyle(group, index) : NewStyle(group, leaf), sink_);
     if (source == OutputLeaf::Source::kAdded) {
       FillAddedColumn(file_, group, added_[index], kept, encoder);
     } else {
@@ -95,6 +94,13 @@ class Splicer {
     const int64_t end = ChunkStart(last) + last.At(ids::column::kTotalCompressedSize).number();
     const ByteRange range{start, std::max<int64_t>(end - start, 0)};
     source_.object().Expect({&range, 1});
+  }
+
+  ChunkStyle StoredStyle(int group, int leaf) const {
+    ChunkStyle style = ChunkStyle::Of(source_, group, leaf);
+    style.page_checksums =
+        source_.ReadFirstPageHeader(group, leaf).Find(ids::page_header::kChecksum) != nullptr;
+    return style;
   }
 
   ChunkStyle NewStyle(int group, int leaf) const {

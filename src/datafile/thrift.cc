@@ -28,7 +28,7 @@ class ThriftCodec {
   explicit ThriftCodec(const std::shared_ptr<Buffer>& buffer, int32_t limit)
       : protocol_(buffer, limit, limit) {}
 
-  Thrift Read(wire::TType type, int depth) {
+  Thrift Read(wire::TType type, int depth, ThriftId last = INT16_MAX) {
     if (depth > kMaxDepth) throw BadThrift("it is nested too deeply");
     Thrift value = Thrift::Of(type, 0);
     switch (type) {
@@ -54,7 +54,7 @@ class ThriftCodec {
         ReadItems(value, depth);
         return value;
       case wire::T_STRUCT:
-        ReadFields(value, depth);
+        ReadFields(value, depth, last);
         return value;
       default:
         throw BadThrift("it holds a kind of value that Parquet does not use");
@@ -110,14 +110,14 @@ class ThriftCodec {
     for (uint32_t i = 0; i < count; ++i) list.items_.push_back(Read(type, depth + 1));
   }
 
-  void ReadFields(Thrift& object, int depth) {
+  void ReadFields(Thrift& object, int depth, ThriftId last) {
     std::string unused_name;
     protocol_.readStructBegin(unused_name);
     while (true) {
       wire::TType type = wire::T_STOP;
       ThriftId id = 0;
       protocol_.readFieldBegin(unused_name, type, id);
-      if (type == wire::T_STOP) break;
+      if (type == wire::T_STOP || id > last) break;
       // Other readers take the last of two, so we might not see the file that they see.
       if (object.Find(id) != nullptr) throw BadThrift("it repeats a field");
       object.items_.push_back(Read(type, depth + 1));
@@ -148,11 +148,12 @@ Thrift Thrift::StructList(std::vector<Thrift> items) {
   return list;
 }
 
-Thrift Thrift::Decode(std::string_view bytes, size_t* consumed) {
+Thrift Thrift::Decode(std::string_view bytes, size_t* consumed, ThriftId last) {
   auto* data = reinterpret_cast<uint8_t*>(const_cast<char*>(bytes.data()));
   const auto buffer = std::make_shared<Buffer>(data, bytes.size(), Buffer::OBSERVE);
   try {
-    Thrift value = ThriftCodec(buffer, static_cast<int32_t>(bytes.size())).Read(wire::T_STRUCT, 0);
+    Thrift value =
+        ThriftCodec(buffer, static_cast<int32_t>(bytes.size())).Read(wire::T_STRUCT, 0, last);
     if (consumed != nullptr) *consumed = bytes.size() - buffer->available_read();
     return value;
   } catch (const apache::thrift::TException&) {

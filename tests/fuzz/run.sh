@@ -6,7 +6,7 @@ lakesweep=$1 fuzzers=$2 seconds=$3
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 export TMPDIR=$scratch
-mkdir "$scratch"/{statement,log,vector,footer,avro}
+mkdir "$scratch"/{statement,log,vector,footer,avro,snappy}
 
 cat >"$scratch/script.sql" <<SQL
 CREATE TABLE t (id BIGINT NOT NULL, at TIMESTAMP, note STRING, parts ARRAY<STRUCT<a: INT, b: DECIMAL(9, 2)>>, day DATE) PARTITIONED BY (day) LOCATION '$scratch/t' TBLPROPERTIES ('delta.enableDeletionVectors' = true, 'delta.columnMapping.mode' = 'id');
@@ -28,6 +28,6 @@ printf 'Obj\1\2\26avro.schema\120%s\0%s\2\14\4\2\2\2\4\0%s' '{"type":"array","it
 cp "$scratch"/t/*.bin "$scratch/vector"
 cp "$scratch"/t/*.parquet "$scratch/footer"
 
-printf '%s\n' statement log vector footer avro | xargs -P "$(nproc)" -I NAME \
+printf '%s\n' statement log vector footer avro snappy | xargs -P "$(nproc)" -I NAME \
   env "$fuzzers/NAME_fuzzer" "$scratch/NAME" -max_total_time="$seconds" -timeout=20 -verbosity=0 -print_funcs=0 \
   -print_final_stats=1 -rss_limit_mb=6000 -artifact_prefix="$fuzzers/NAME-"
