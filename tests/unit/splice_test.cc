@@ -262,6 +262,12 @@ void CheckBoundsOfNumbers(const Location& file, const arrow::Table& rows) {
   }
 }
 
+bool StartsWithChecksum(const Location& file, const parquet::ColumnChunkMetaData& chunk) {
+  const auto object = LocalStore().Open(file);
+  const int64_t start = chunk.data_page_offset();
+  return Thrift::Decode(object->Read(start, object->size() - start)).Find(4) != nullptr;
+}
+
 class SpliceProperty : public testing::TestWithParam<int> {};
 
 TEST_P(SpliceProperty, GivesThePlainRewritesRowsAndNoTraceOfOthers) {
@@ -294,7 +300,11 @@ TEST_P(SpliceProperty, GivesThePlainRewritesRowsAndNoTraceOfOthers) {
     const auto old_group = old_file->RowGroup(0);
     const auto old_chunk = old_group->ColumnChunk(0);
     for (int group = 0; group < new_file->num_row_groups(); ++group) {
-      EXPECT_EQ(new_file->RowGroup(group)->ColumnChunk(0)->compression(), old_chunk->compression());
+      const auto new_group = new_file->RowGroup(group);
+      const auto new_chunk = new_group->ColumnChunk(0);
+      EXPECT_EQ(new_chunk->compression(), old_chunk->compression());
+      EXPECT_EQ(StartsWithChecksum(output, *new_chunk),
+                StartsWithChecksum(recipe.location, *old_chunk));
     }
     if (after->num_rows() > 0) CheckBoundsOfNumbers(output, *after);
     CheckPageIndexes(output, old_chunk->GetOffsetIndexLocation().has_value());
@@ -303,6 +313,45 @@ TEST_P(SpliceProperty, GivesThePlainRewritesRowsAndNoTraceOfOthers) {
 }
 
 INSTANTIATE_TEST_SUITE_P(FirstSeed, SpliceProperty, testing::Range(0, 200, 25));
+
+TEST(Splice, PagesOfNumbersStayAsSmallAsTheirWriterMadeThem) {
+  constexpr int64_t kRows = 50'000;
+  std::mt19937_64 random(1);
+  std::array<arrow::Int64Builder, 4> builders;
+  PositionSet omitted;
+  for (int64_t row = 0; row < kRows; ++row) {
+    const auto n = static_cast<uint64_t>(row);
+    // A sequence, noise, long runs, and a cycle that is too long for the quick codec to see.
+    const std::array<uint64_t, 4> values = {n, random(), n / 1000, n % 700 * 0x9E3779B97F4A7C15};
+    for (size_t i = 0; i < values.size(); ++i) Check(builders[i].Append(values[i]));
+    if (row % 2000 == 7) omitted.Add(RowRange{row, row + 1});
+  }
+  arrow::FieldVector fields;
+  arrow::ArrayVector columns;
+  for (auto& builder : builders) {
+    fields.push_back(field(Format("c{}", fields.size()), arrow::int64()));
+    columns.push_back(Unwrap(builder.Finish()));
+  }
+  const ScratchFolder scratch;
+  const FileRecipe recipe{Location::Parse((scratch.path() / "in.parquet").string())};
+  const Location output = recipe.location.Parent().Child("out.parquet");
+  parquet::WriterProperties::Builder properties;
+  Check(parquet::arrow::WriteTable(
+      *arrow::Table::Make(arrow::schema(fields), columns), arrow::default_memory_pool(),
+      Unwrap(arrow::io::FileOutputStream::Open(recipe.location.ToString())), kRows,
+      properties.compression(Compression::SNAPPY)->disable_dictionary()->build()));
+
+  LocalStore store;
+  const FileLayout layout;
+  Splice(DataFile(store, layout, recipe), omitted, store, output);
+
+  const auto size_of = [](const Location& file, int leaf) {
+    return OpenRaw(file)->metadata()->RowGroup(0)->ColumnChunk(leaf)->total_compressed_size();
+  };
+  for (int leaf = 0; leaf < std::ssize(columns); ++leaf) {
+    EXPECT_LE(size_of(output, leaf), size_of(recipe.location, leaf) * 104 / 100) << leaf;
+  }
+}
 
 }  // namespace
 }  // namespace lakesweep::test
