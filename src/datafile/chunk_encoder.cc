@@ -132,14 +132,17 @@ void ChunkEncoder::WritePage(std::span<const int16_t> repetitions,
 std::shared_ptr<arrow::Buffer> ChunkEncoder::Compress(Encoding::type encoding,
                                                       std::string_view values, double old_share) {
   constexpr double kTolerance = 1.03;
+  // A smaller page says little about the next.
+  constexpr size_t kTellingBytes = 4096;
   const double share = old_share * kTolerance;
   if (is_snappy_ && share >= 1)
     return std::make_shared<arrow::Buffer>(snappy_numbers::Store(plain_, values, snappy_));
   if (tries_number_codec_ && encoding == Encoding::PLAIN && share > 0 && !values.empty()) {
     const std::string_view stream = snappy_numbers::Compress(plain_, values, snappy_);
-    tries_number_codec_ = static_cast<double>(stream.size()) <=
-                          share * static_cast<double>(plain_.size() + values.size());
-    if (tries_number_codec_) return std::make_shared<arrow::Buffer>(stream);
+    if (static_cast<double>(stream.size()) <=
+        share * static_cast<double>(plain_.size() + values.size()))
+      return std::make_shared<arrow::Buffer>(stream);
+    tries_number_codec_ = values.size() < kTellingBytes;
   }
   auto plain = std::make_shared<arrow::Buffer>(plain_ += values);
   if (!pages_->has_compressor()) return plain;

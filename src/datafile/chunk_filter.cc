@@ -149,9 +149,9 @@ class Transcoder {
     const bool is_renumbered = entry_count_ != std::ssize(new_index_);
     if (is_renumbered) {
       for (int32_t& index : indices) index = new_index_[index];
-      if (!AreAllBelow(indices, entry_count_))
-        throw Failed("CORRUPT_FILE", "A page changed while it was read.");
     }
+    if (entry_count_ != pages_.dictionary_size() && !AreAllBelow(indices, entry_count_))
+      throw Failed("CORRUPT_FILE", "A page changed while it was read.");
     const auto statistics = Observe(LookUpDistinct(indices), std::ssize(indices));
     if (!is_renumbered && CopyPage(statistics)) return;
     const int width = IndexWidth(entry_count_);
@@ -162,8 +162,11 @@ class Transcoder {
 
   void WriteLookedUp() {
     const std::span<T> values = LookUp(pages_.KeptIndices());
+    // The last writer stored each repeated value once.
+    const double distinct =
+        std::min(1.0, pages_.dictionary_size() / static_cast<double>(pages_.level_count()));
     WritePage(Encoding::PLAIN, std::string_view(*Encode(Encoding::PLAIN, values)),
-              Observe(values, std::ssize(values)), pages_.dictionary_share());
+              Observe(values, std::ssize(values)), pages_.dictionary_share() * distinct);
   }
 
   void WriteValues() {

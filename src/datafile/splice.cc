@@ -28,7 +28,7 @@ void CheckAllowed(const FileLayout& layout, const parquet::ColumnDescriptor& col
       std::ranges::contains(column.path()->ToDotVector(), "typed_value")) {
     throw Refused("UNSUPPORTED_FILE_LAYOUT",
                   "It stores shredded variants, which the table no longer allows in new files. "
-                  "Set delta.enableVariantShredding to true, or rewrite it with Spark first.");
+                  "With Spark, set delta.enableVariantShredding to true, or rewrite it first.");
   }
 }
 

@@ -22,7 +22,8 @@ class Thrift {
   static Thrift StructList(std::vector<Thrift> items);
 
   // Reads a struct in the compact protocol from the start of `bytes`.
-  // It stops before a field whose number is above `last`, and what follows may then be cut off.
+  // It stops before a field whose number is above `last`, since writers put them in order. What
+  // follows may then be cut off.
   static Thrift Decode(std::string_view bytes, size_t* consumed = nullptr,
                        ThriftId last = INT16_MAX);
   std::string Encode() const;

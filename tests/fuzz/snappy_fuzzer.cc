@@ -22,7 +22,9 @@ bool LibraryDecompress(std::span<const uint8_t> stream, std::vector<uint8_t>& ou
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace lakesweep;
-  if (size < 2) return 0;
+  const std::string_view plain(reinterpret_cast<const char*>(data), size);
+  // The library takes a literal of 4 GiB for an empty one.
+  if (size < 2 || plain.contains("\xFC\xFF\xFF\xFF\xFF")) return 0;
   const std::span input(data, size);
   // A stream starts with its plain size, of which this reads up to 14 bits.
   std::vector<uint8_t> ours(data[0] < 0x80 ? data[0] : (data[0] & 0x7F) | (data[1] << 7));
@@ -30,7 +32,6 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const bool is_sound = snappy_numbers::Decompress(input, ours);
   if (is_sound != LibraryDecompress(input, theirs) || (is_sound && ours != theirs)) std::abort();
 
-  const std::string_view plain(reinterpret_cast<const char*>(data), size);
   const size_t head = data[0] % size;
   theirs.resize(size);
   for (const auto encode : {snappy_numbers::Store, snappy_numbers::Compress}) {

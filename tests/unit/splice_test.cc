@@ -317,12 +317,14 @@ INSTANTIATE_TEST_SUITE_P(FirstSeed, SpliceProperty, testing::Range(0, 200, 25));
 TEST(Splice, PagesOfNumbersStayAsSmallAsTheirWriterMadeThem) {
   constexpr int64_t kRows = 50'000;
   std::mt19937_64 random(1);
-  std::array<arrow::Int64Builder, 4> builders;
+  std::array<arrow::Int64Builder, 5> builders;
   PositionSet omitted;
   for (int64_t row = 0; row < kRows; ++row) {
     const auto n = static_cast<uint64_t>(row);
-    // A sequence, noise, long runs, and a cycle that is too long for the quick codec to see.
-    const std::array<uint64_t, 4> values = {n, random(), n / 1000, n % 700 * 0x9E3779B97F4A7C15};
+    // A sequence, noise, long runs, a cycle that is too long for the quick codec to see, and noise
+    // with stretches of a default in a dictionary.
+    const std::array<uint64_t, 5> values = {n, random(), n / 1000, n % 700 * 0x9E3779B97F4A7C15,
+                                            n % 4000 < 900 ? 0 : random()};
     for (size_t i = 0; i < values.size(); ++i) Check(builders[i].Append(values[i]));
     if (row % 2000 == 7) omitted.Add(RowRange{row, row + 1});
   }
@@ -339,7 +341,10 @@ TEST(Splice, PagesOfNumbersStayAsSmallAsTheirWriterMadeThem) {
   Check(parquet::arrow::WriteTable(
       *arrow::Table::Make(arrow::schema(fields), columns), arrow::default_memory_pool(),
       Unwrap(arrow::io::FileOutputStream::Open(recipe.location.ToString())), kRows,
-      properties.compression(Compression::SNAPPY)->disable_dictionary()->build()));
+      properties.compression(Compression::SNAPPY)
+          ->disable_dictionary()
+          ->enable_dictionary("c4")
+          ->build()));
 
   LocalStore store;
   const FileLayout layout;
