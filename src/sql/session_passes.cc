@@ -1,11 +1,7 @@
 // Session's passes, and their record in the home.
 
-#include <algorithm>
 #include <ranges>
 
-#include <arrow/table.h>
-
-#include "base/arrow_json.h"
 #include "catalog/schedule.h"
 #include "lifecycle/deadline.h"
 #include "sql/workspace.h"
@@ -97,13 +93,12 @@ std::vector<TablePass> Session::RunPasses(const std::vector<std::string>& tables
 std::optional<StepReport> Session::RefreshIfStreaming(const Location& table) {
   if (!catalog_.home().IsStreaming(table)) return std::nullopt;
   StepReport report{"REFRESH"};
+  Workspace work(*this);
+  work.scope.progress.step = report.step;
   Measure(store_, clock_, report, [&] {
-    Workspace work(*this);
-    work.scope.progress.step = report.step;
-    const sql::Result loaded =
-        sql::Execute(sql::RefreshStreamingTable{{.path = table.ToString()}}, work.scope);
-    report.rows = CellToJson(*loaded->GetColumnByName("rows")->chunk(0), 0);
+    sql::Execute(sql::RefreshStreamingTable{{.path = table.ToString()}}, work.scope);
   });
+  report.rows = work.scope.progress.rows;
   return report;
 }
 

@@ -69,8 +69,10 @@ Result RunStream(const StoredDefinition& stored, const std::string& label,
       }
     }
   } catch (const std::exception& exception) {
+    scope.progress.rows = report.rows;
     throw InStreamContext(AsError(exception), scope.progress.step, label, report);
   }
+  scope.progress.rows = report.rows;
   return ToResult(label, report);
 }
 
