@@ -146,7 +146,7 @@ std::optional<Duration> ParseRetention(std::string_view given) {
   return ParseInterval(fixed);
 }
 
-CleanOptions TakeCleanOptions(OptionTaker& in) {
+CleanOptions TakeCleanOptions(OptionTaker& in, bool when_idle_by_default) {
   CleanOptions clean;
   clean.mode = static_cast<CleanMode>(in.Choice("cleanSource", "OFF MOVE DELETE").value_or(0));
   clean.retention = in.Take("cleanSource.retentionDuration",
@@ -156,7 +156,8 @@ CleanOptions TakeCleanOptions(OptionTaker& in) {
     clean.destination = Location::Parse(*text);
   clean.wait_for_completion = in.Flag("cleanSource.waitForCompletion").value_or(false);
   const auto short_form = in.Flag("cleanSource.whenIdle");
-  clean.when_idle = in.Flag("lakesweep.cleanSource.whenIdle").value_or(short_form.value_or(false));
+  clean.when_idle =
+      in.Flag("lakesweep.cleanSource.whenIdle").value_or(short_form.value_or(when_idle_by_default));
   if (clean.mode == CleanMode::kDelete && clean.retention <= std::chrono::days(7)) {
     throw Refused("CLEAN_SOURCE_RETENTION_TOO_SHORT",
                   "With cleanSource DELETE, cleanSource.retentionDuration must be more than 7 "
@@ -263,7 +264,7 @@ ReadOptions TakeReadOptions(OptionTaker& in) {
 
 std::string_view ToString(CleanMode mode) { return kCleanModes.at(std::to_underlying(mode)); }
 
-StreamOptions StreamOptions::Parse(const Properties& given) {
+StreamOptions StreamOptions::Parse(const Properties& given, bool when_idle_by_default) {
   OptionTaker in(given);
   StreamOptions options{.read = TakeReadOptions(in)};
   options.filter.glob =
@@ -286,7 +287,7 @@ StreamOptions StreamOptions::Parse(const Properties& given) {
   options.max_bytes =
       in.Take("maxBytesPerTrigger", "a size such as 10g", ParseBytes).value_or(options.max_bytes);
   TakeNeedlessOptions(in);
-  options.clean = TakeCleanOptions(in);
+  options.clean = TakeCleanOptions(in, when_idle_by_default);
   in.RequireAllTaken();
   for (const auto& [name, value] : given) {
     if (!Lower(name).contains("cleansource") && !Lower(name).contains("ignorecorrupt"))

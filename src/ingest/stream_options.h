@@ -24,7 +24,7 @@ struct CleanOptions {
 // Auto Loader's options, and those of Spark's readers.
 struct StreamOptions {
   // Names ignore case and the prefix `cloudFiles.`. An unknown one is an error.
-  static StreamOptions Parse(const Properties& given);
+  static StreamOptions Parse(const Properties& given, bool when_idle_by_default);
 
   ReadOptions read;
   CleanOptions clean;

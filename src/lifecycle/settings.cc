@@ -21,7 +21,8 @@ Settings Settings::Parse(const Properties& values) try {
       BoolProperty(values, take("spark.databricks.delta.vacuum.logging.enabled"));
   settings.delete_versions = BoolProperty(values, take(property::kDeleteVersions));
   static_cast<void>(StorageOptions(values));
-  settings.clean_when_idle = BoolProperty(values, take(kWhenIdleSetting)).value_or(false);
+  settings.clean_when_idle =
+      BoolProperty(values, take("lakesweep.cleanSource.whenIdle")).value_or(false);
   settings.orphan_min_age = IntervalProperty(values, take(property::kOrphanMinAge));
   take(property::kPassInterval);
   settings.pass_interval = PassInterval(values);

@@ -33,7 +33,6 @@ struct Settings {
   int64_t batch_gib = 16;
 };
 
-inline constexpr std::string_view kWhenIdleSetting = "lakesweep.cleanSource.whenIdle";
 inline constexpr std::string_view kRetentionCheckSetting =
     "spark.databricks.delta.retentionDurationCheck.enabled";
 

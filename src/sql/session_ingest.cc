@@ -12,16 +12,14 @@ void Session::Ingest(const IngestRequest& request, const ResultVisitor& show) {
   const Context& context = work.context;
   const StopFlag& stop = *context.stop;
   const std::string label = WithoutSecrets(request.table);
-  Properties options = request.options;
-  if (context.settings.clean_when_idle && !FindProperty(options, kWhenIdleSetting))
-    options[std::string(kWhenIdleSetting)] = "true";
 
   std::optional<ingest::FileStream> stream;
   for (bool first = true; first || (request.watch_every && !stop); first = false) {
     ingest::StreamReport report;
     try {
       if (!stream) {
-        auto parsed = ingest::StreamOptions::Parse(options);
+        auto parsed =
+            ingest::StreamOptions::Parse(request.options, context.settings.clean_when_idle);
         stream.emplace(ingest::Surroundings{catalog_, work.queries, context},
                        ingest::FileStream::Definition{
                            request.source, Location::Parse(request.checkpoint), std::move(parsed),

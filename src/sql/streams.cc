@@ -19,13 +19,11 @@ using ingest::StreamingQuery;
 
 ingest::StreamOptions FileOptions(const StreamingQuery& query, const Scope& scope) {
   Properties options = query.file_options;
-  if (scope.context.settings.clean_when_idle && !FindProperty(options, kWhenIdleSetting))
-    options[std::string(kWhenIdleSetting)] = "true";
   // Unlike Auto Loader, read_files infers types by default.
   if (!FindProperty(options, "inferColumnTypes") &&
       !FindProperty(options, "cloudFiles.inferColumnTypes"))
     options["inferColumnTypes"] = "true";
-  return ingest::StreamOptions::Parse(options);
+  return ingest::StreamOptions::Parse(options, scope.context.settings.clean_when_idle);
 }
 
 // Lets the query's names mean what they did when it was defined.
