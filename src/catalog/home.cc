@@ -20,8 +20,8 @@ std::string Home::Spelling(const Location& table) {
   if (table.store().empty()) return table.ToString();
   for (const auto& row :
        ForReading().Run("SELECT location FROM (SELECT location FROM tables UNION "
-                        "SELECT location FROM enrolments UNION SELECT location FROM table_states)"
-                        "  WHERE instr(location, ?)",
+                        "SELECT location FROM scheduled_tables UNION "
+                        "SELECT location FROM table_states) WHERE instr(location, ?)",
                         {table.key()})) {
     if (Location::Parse(row[0]) == table) return row[0];
   }
