@@ -55,6 +55,11 @@ std::unique_ptr<Table> CreateNew(const CreateTable& statement, const Location& l
   return table;
 }
 
+void RequireSameFormat(const TableDefinition& given, const TableInfo& info) {
+  if (given.format.empty() || given.format == info.format) return;
+  throw Failed("WRONG_TABLE_FORMAT", "The table at {} has the format {}.", info.root, info.format);
+}
+
 std::unique_ptr<Table> CreateClone(const CreateTable& statement, const TableRef& from,
                                    const Location& location, Scope& scope) {
   auto source = scope.Open(from);
@@ -62,6 +67,7 @@ std::unique_ptr<Table> CreateClone(const CreateTable& statement, const TableRef&
     source = source->Travel(scope.queries.Evaluate(*statement.clone_as_of));
   RequireUnusedFolder(scope.context.store, location);
   const TableInfo& info = source->info();
+  RequireSameFormat(statement.definition, info);
   return CreateShallowClone(*source, location,
                             PropertiesOf(statement, info.properties, info.layout->schema),
                             scope.context);
@@ -90,10 +96,7 @@ void Adopt(const CreateTable& statement, Table& table, Scope& scope) {
   if (brings_rows) {
     throw Failed("DELTA_TABLE_ALREADY_EXISTS", "There is already a table at {}.", info.root);
   }
-  if (!statement.definition.format.empty() && statement.definition.format != info.format) {
-    throw Failed("WRONG_TABLE_FORMAT", "The table at {} has the format {}.", info.root,
-                 info.format);
-  }
+  RequireSameFormat(statement.definition, info);
   RequireSameShape(statement.definition, info);
   const Properties properties = PropertiesOf(statement, info.properties, info.layout->schema);
   if (info.format == "delta") RegisterAsClone(table, scope.context);
