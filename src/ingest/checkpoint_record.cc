@@ -68,7 +68,7 @@ CheckpointRecord CheckpointRecord::Decode(std::string bytes, const Location& nam
   const size_t length = bytes.size();
   bytes.resize(length + simdjson::SIMDJSON_PADDING);
   const auto lines = Split({bytes.data(), length}, '\n');
-  const Json header = Json::parse(lines.at(0).substr(0, 64 << 20));
+  const Json header = ParseJson(lines.at(0).substr(0, 64 << 20), "Its header");
   if (header.at("formatVersion") != kFormatVersion) {
     throw Refused("UNSUPPORTED_FORMAT_VERSION",
                   "{} is not in a format that this release knows. Upgrade lakesweep.", name);
@@ -85,9 +85,8 @@ CheckpointRecord CheckpointRecord::Decode(std::string bytes, const Location& nam
         parser.parse(line.data(), line.size(), /*realloc_if_needed=*/false).get_array().value()));
   }
   return record;
-} catch (const Error&) {
-  throw;
-} catch (const std::exception&) {
+} catch (const std::exception& exception) {
+  if (AsError(exception).error_class() == "UNSUPPORTED_FORMAT_VERSION") throw;
   throw Failed("CORRUPT_CHECKPOINT",
                "The checkpoint's file {} is damaged. Restore it from a backup: a new checkpoint "
                "loads every file again.",
