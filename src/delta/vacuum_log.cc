@@ -89,7 +89,6 @@ std::optional<FileLedger> ReadLedger(const DeltaLog& log, Instant cutoff, Ledger
 
   LedgerBuilder builder(log, cutoff);
   FileLedger& ledger = builder.ledger;
-  ledger.version = snapshot.version();
   ledger.settled_from = ledger.settled_to = unbroken - 1;
 
   for (const auto& [key, remove] : snapshot.tombstones().Read()) {

@@ -68,7 +68,7 @@ std::vector<Location> ReadBorrowed(const Table& table, const Context& context) {
   const Instant cutoff = ReadHolds(table.info().properties).empty()
                              ? context.clock.Now() - table.file_retention()
                              : Instant();
-  return table.ReadLedger(cutoff, LedgerScope::kAllHistory).value_or(FileLedger()).borrowed;
+  return table.ReadWholeLedger(cutoff).borrowed;
 }
 
 }  // namespace

@@ -310,9 +310,7 @@ VacuumPlan PlanVacuum(const Table& table, const VacuumRequest& request, const Co
     }
     if (!ledger) plan.mode = VacuumMode::kFull;
   }
-  if (!ledger) ledger = table.ReadLedger(now - retention, LedgerScope::kAllHistory);
-  if (!ledger) throw Failed("INTERNAL_ERROR", "The table gave no ledger.");
-
+  if (!ledger) ledger = table.ReadWholeLedger(now - retention);
   if (ledger->refusal) throw Error(*ledger->refusal);
 
   Planner planner(table, context, *std::move(ledger), now, retention, plan);

@@ -42,8 +42,6 @@ struct FileLedger {
   std::vector<Location> borrowed;
   // A file that is not named here may have been removed as late as this.
   Instant forgotten_until = Instant::min();
-  // The table version that this describes.
-  int64_t version = 0;
   // The versions before and at the end of the stretch whose removals are all past the retention.
   int64_t settled_from = -1;
   int64_t settled_to = -1;

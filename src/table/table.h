@@ -150,13 +150,18 @@ class Table {
   virtual HiddenNames hidden_names() const = 0;
   // `cutoff` is when the retention starts. Nothing if history is cut too far for `scope`.
   virtual std::optional<FileLedger> ReadLedger(Instant cutoff, LedgerScope scope) const = 0;
+  FileLedger ReadWholeLedger(Instant cutoff) const {
+    return ReadLedger(cutoff, LedgerScope::kAllHistory).value();
+  }
   // Gives up the versions that were replaced by `cutoff`, in a format that must do so before their
   // files go.
   virtual void ExpireHistory(Instant cutoff) = 0;
-  // At least the files that commits after `version` refer to: by path below the root, else in full.
+  // At least the files that commits after `version` refer to: by path below the root, or in full
+  // where the format's vacuum reaches outside it.
   virtual std::vector<std::string> ReadFilesNamedAfter(int64_t version) const = 0;
   virtual void CommitAudit(const std::variant<VacuumStart, VacuumEnd>& event, AuditPlace place) = 0;
   // Notes that the files removed up to `version` are gone, for LedgerScope::kSinceLastVacuum.
+  // It follows the ledger that was read last.
   virtual void MarkVacuumed(int64_t version) = 0;
 
   // Whether the format stores no rows in a file of this name.
@@ -166,7 +171,7 @@ class Table {
   virtual std::vector<Trace> ReadTraces(const TraceQuery& query) const = 0;
 
   virtual bool NeedsCheckpoint() const = 0;
-  // Returns its size in bytes.
+  // Returns its size in bytes. An empty commit goes first if the newest one holds expired values.
   virtual int64_t WriteCheckpoint() = 0;
   // Metadata files past their retention, by path below the root.
   virtual DeleteStages ListExpiredMetadata(const MetadataQuery& query) const = 0;
@@ -182,7 +187,7 @@ class Table {
   virtual std::optional<Duration> forgets_streams_after() const = 0;
   // Up to `limit` commits that follow the version `after`, oldest first.
   virtual std::vector<TableChange> ReadChanges(int64_t after, size_t limit) const = 0;
-  // lakesweep's own properties stay as they are now, but for `overrides`.
+  // The `lakesweep.` properties stay as they are now, but for `overrides`.
   virtual RestoreMetrics Restore(int64_t version, const Properties& overrides) = 0;
   // Creates a table at `root` that borrows this version's files.
   virtual std::unique_ptr<Table> CloneTo(const Location& root,

@@ -23,8 +23,7 @@ class Surveyor {
         root_(table.info().root),
         hidden_(table.hidden_names()),
         now_(context.clock.Now()),
-        ledger_(table.ReadLedger(now_ - table.file_retention(), LedgerScope::kAllHistory)
-                    .value_or(FileLedger())),
+        ledger_(table.ReadWholeLedger(now_ - table.file_retention())),
         needed_by_clones_(ReadClonesNeeds(root_, context)),
         keeping_(context.store.ReadKeeping(root_)) {
     for (const LiveFile& file : data_files) {
