@@ -121,11 +121,4 @@ WrittenFile DataFileWriter::Finish() try {
 
 int64_t DataFileWriter::size() const { return sink_ ? sink_->position() : 0; }
 
-WrittenFile WriteDataFile(const arrow::Table& rows, const FileLayout& layout, ObjectStore& store,
-                          const Location& output) {
-  DataFileWriter writer(store, layout, output);
-  writer.Write(rows);
-  return writer.Finish();
-}
-
 }  // namespace lakesweep

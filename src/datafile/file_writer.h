@@ -44,7 +44,4 @@ class DataFileWriter {
   std::unique_ptr<parquet::arrow::FileWriter> writer_;
 };
 
-WrittenFile WriteDataFile(const arrow::Table& rows, const FileLayout& layout, ObjectStore& store,
-                          const Location& output);
-
 }  // namespace lakesweep

@@ -14,7 +14,9 @@ sql::Result ExecuteInContext(const Statement& statement, sql::Scope& scope) {
   try {
     return sql::Execute(statement, scope);
   } catch (const std::exception& exception) {
-    if constexpr (requires { statement.table; }) {
+    // A stream's errors name their table already.
+    if constexpr (requires { statement.table; } &&
+                  !std::is_same_v<Statement, sql::RefreshStreamingTable>) {
       throw InContext(AsError(exception), statement.table.ToString(), scope.progress);
     }
     throw AsError(exception);

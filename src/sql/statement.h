@@ -64,7 +64,7 @@ struct CreateStreamingTable {
   bool or_refresh = false;
 };
 struct RefreshStreamingTable {
-  TableRef name;
+  TableRef table;
 };
 struct DropTable {
   TableRef table;

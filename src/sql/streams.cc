@@ -238,12 +238,12 @@ Result Execute(const CreateStreamingTable& streaming, Scope& scope) {
 }
 
 Result Execute(const RefreshStreamingTable& statement, Scope& scope) {
-  const auto table = scope.Open(statement.name);
+  const auto table = scope.Open(statement.table);
   const auto stored = StoredDefinition::Read(table->info().properties);
   if (!stored)
     throw Failed("NOT_A_STREAMING_TABLE", "{} is not a streaming table.",
-                 statement.name.ToString());
-  return RunStream(*stored, statement.name.ToString(), {table->info().root}, scope);
+                 statement.table.ToString());
+  return RunStream(*stored, statement.table.ToString(), {table->info().root}, scope);
 }
 
 }  // namespace lakesweep::sql

@@ -80,9 +80,9 @@ class Fleet {
     RowBuilder rows(ToArrowFields(layout.schema));
     for (const Instant time : times)
       rows.Append({{"id", ToMicros(time)}, {"created_at", ToMicros(time)}});
-    opened->Append({{WriteDataFile(*rows.Finish(), layout, writers_store_,
-                                   NewParquetName(opened->PartitionFolder({})))}},
-                   std::nullopt);
+    DataFileWriter writer(writers_store_, layout, NewParquetName(opened->PartitionFolder({})));
+    writer.Write(*rows.Finish());
+    opened->Append({{writer.Finish()}}, std::nullopt);
   }
 
   // As a newly started `serve` would.

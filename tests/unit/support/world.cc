@@ -84,9 +84,10 @@ void World::Append(const std::vector<Row>& rows) {
   std::vector<NewFile> files;
   for (auto& [shard, builder] : shards) {
     const Constants partition = {{"shard", shard}};
-    files.push_back({WriteDataFile(*builder.Finish(), *table->info().layout, other_store_,
-                                   NewParquetName(table->PartitionFolder(partition))),
-                     partition});
+    DataFileWriter writer(other_store_, *table->info().layout,
+                          NewParquetName(table->PartitionFolder(partition)));
+    writer.Write(*builder.Finish());
+    files.push_back({writer.Finish(), partition});
   }
   table->Append(files, std::nullopt);
 }
