@@ -32,7 +32,6 @@ class Home {
  public:
   explicit Home(std::filesystem::path folder) : database_(std::move(folder)) {}
 
-  // For History, Schedule, Principals and Alerts.
   HomeDatabase& database() { return database_; }
 
   bool HasNamespace(const FullName& name);

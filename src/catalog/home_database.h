@@ -16,6 +16,7 @@ class HomeDatabase {
   explicit HomeDatabase(std::filesystem::path folder) : folder_(std::move(folder)) {}
 
   const std::filesystem::path& folder() const { return folder_; }
+  // A blank one in memory if there is no home, so it also serves changes to rows that exist.
   Sqlite& ForReading();
   Sqlite& ForWriting();
 

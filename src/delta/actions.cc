@@ -7,7 +7,7 @@ using Kind = FileAction::Kind;
 
 Json ToJson(const StringMap& map) {
   Json object = Json::object();
-  for (const auto& [key, value] : map) object[key] = value ? Json(*value) : Json();
+  for (const auto& [key, value] : map) object[key] = OrNull(value);
   return object;
 }
 

@@ -88,11 +88,9 @@ void RequireIndependent(const TableConfig& config, const ColumnPath& path) {
 
 Draft Apply(const DeltaLog& log, const ChangeProperties& change, Definition& definition) {
   ApplyProperties(change, TableAge::kExisting, definition);
-  const int iceberg = log.config().IcebergCompatVersion();
-  if ((iceberg == 1 || iceberg == 2) &&
-      BoolProperty(definition.properties, key::kVectors) == true) {
+  if (log.config().ForbidsVectors() && BoolProperty(definition.properties, key::kVectors) == true) {
     throw Refused("DELTA_ICEBERG_COMPAT_VIOLATION", "icebergCompatV{} rules out deletion vectors.",
-                  iceberg);
+                  log.config().IcebergCompatVersion());
   }
   if (change.set.empty()) {
     return {.operation = "UNSET TBLPROPERTIES",
@@ -156,7 +154,7 @@ void CheckColumns(const TableConfig& config) {
   Json schema = config.SchemaJson();
   ForEachField(schema, [](const Json& field) {
     const auto name = field.at("name").get<std::string>();
-    if (name.find_first_of(" ,;{}()\n\t=") == std::string::npos) return;
+    if (!NeedsDeltaMapping(name)) return;
     throw Failed("DELTA_INVALID_CHARACTERS_IN_COLUMN_NAMES",
                  "The column name '{}' needs column mapping. Rename it, or set {} to name.", name,
                  key::kMappingMode);
@@ -171,11 +169,7 @@ Draft Apply(const DeltaLog& log, const AddColumns& add, Definition& definition) 
     ForEachField(definition.schema, [&](const Json& field) {
       last_id = std::max(last_id, field.at("metadata").value(kColumnIdKey, last_id));
     });
-    ForEachField(added, [&](Json& field) {
-      field["metadata"][kColumnIdKey] = ++last_id;
-      field["metadata"][kPhysicalNameKey] = "col-" + Uuid::Random().ToString();
-    });
-    SetProperty(definition.properties, key::kMaxColumnId, std::to_string(last_id));
+    AssignColumnIds(added, last_id, TableAge::kNew, definition.properties);
   }
   Json columns = Json::array();
   for (Json& field : added["fields"]) {

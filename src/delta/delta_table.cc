@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/text.h"
 #include "delta/changes.h"
 #include "delta/data_commits.h"
 #include "delta/definition_commits.h"
@@ -36,14 +35,13 @@ class DeltaTable final : public Table {
     if (info_.layout && info_.version == log_.snapshot.version()) return info_;
     const TableConfig& config = log_.config();
     info_ = {.format = "delta",
-             .id = DumpJson(config.metadata.value("id", Json(""))),
+             .id = JsonText(config.metadata.value("id", Json(""))),
              .root = log_.root(),
              .address = log_.root(),
              .version = log_.snapshot.version(),
              .rules_version = log_.snapshot.rules_version(),
              .layout = config.layout,
              .properties = config.properties};
-    std::erase(info_.id, '"');
     for (const Field& column : config.partition_columns)
       info_.partition_columns.push_back(column.name);
     return info_;
@@ -87,11 +85,10 @@ class DeltaTable final : public Table {
 
   DeleteMethod delete_method() const override {
     const TableConfig& config = log_.config();
-    const int iceberg = config.IcebergCompatVersion();
-    return {.by_vector =
-                config.Enabled("deletionVectors", key::kVectors) && iceberg != 1 && iceberg != 2,
-            .change_feed = config.Enabled("changeDataFeed", key::kChangeFeed) ||
-                           config.Enabled("changeDataFeed", "delta.enableChangeDataCapture")};
+    return {
+        .by_vector = config.Enabled("deletionVectors", key::kVectors) && !config.ForbidsVectors(),
+        .change_feed = config.Enabled("changeDataFeed", key::kChangeFeed) ||
+                       config.Enabled("changeDataFeed", "delta.enableChangeDataCapture")};
   }
 
   Location DataFolder(const FileRecipe& source) const override {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <simdjson.h>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "table/own_properties.h"
@@ -51,7 +53,7 @@ StringMap WritePartitionValues(const TableConfig& config, const Constants& parti
     auto text =
         partition.at(column.name).transform([&](auto& v) { return FormatValue(column, v); });
     if (text && column.type == Type::kTimestampNtz) std::ranges::replace(*text, 'T', ' ');
-    if (text && ParseJson(DumpJson(*text), "A partition value") != *text) {
+    if (text && !simdjson::validate_utf8(*text)) {
       throw Failed("DELTA_PARTITION_COLUMN_CAST_FAILED",
                    "A value of the partition column {} is not UTF-8 text.", column.name);
     }

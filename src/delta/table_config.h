@@ -22,7 +22,7 @@ inline constexpr std::string_view kLogCleanup = "delta.enableExpiredLogCleanup";
 inline constexpr std::string_view kAppendOnly = "delta.appendOnly";
 inline constexpr std::string_view kChangeFeed = "delta.enableChangeDataFeed";
 inline constexpr std::string_view kVectors = "delta.enableDeletionVectors";
-inline constexpr std::string_view kMappingMode = "delta.columnMapping.mode";
+inline constexpr std::string_view kMappingMode = kDeltaMappingMode;
 inline constexpr std::string_view kMaxColumnId = "delta.columnMapping.maxColumnId";
 inline constexpr std::string_view kRowTracking = "delta.enableRowTracking";
 inline constexpr std::string_view kRowIdColumn = "delta.rowTracking.materializedRowIdColumnName";
@@ -55,6 +55,7 @@ struct TableConfig {
   bool HasUniform() const;
   // 0 if the table need not be compatible with Iceberg.
   int IcebergCompatVersion() const;
+  bool ForbidsVectors() const { return IcebergCompatVersion() == 1 || IcebergCompatVersion() == 2; }
   Duration FileRetention() const;
   // Never below the file retention: the log is what makes a retained file usable.
   Duration LogRetention() const;

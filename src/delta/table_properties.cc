@@ -81,18 +81,6 @@ std::string Normalized(const KnownProperty& known, const std::string& value) {
   }
 }
 
-// Existing columns keep their names in the files; a new table's get names that never mislead.
-void StartColumnMapping(TableAge age, Definition& definition) {
-  int last_id = 0;
-  ForEachField(definition.schema, [&](Json& field) {
-    field["metadata"][kColumnIdKey] = ++last_id;
-    field["metadata"][kPhysicalNameKey] =
-        age == TableAge::kNew ? Json("col-" + Uuid::Random().ToString()) : field["name"];
-  });
-  SetProperty(definition.properties, key::kMaxColumnId, std::to_string(last_id));
-  definition.protocol.Add("columnMapping");
-}
-
 void ChangeMapping(ColumnMapping before, TableAge age, Definition& definition) {
   const ColumnMapping after = MappingOf(definition.properties);
   if (after == before) return;
@@ -101,7 +89,8 @@ void ChangeMapping(ColumnMapping before, TableAge age, Definition& definition) {
     throw Refused("DELTA_UNSUPPORTED_COLUMN_MAPPING_MODE_CHANGE",
                   "{} can only change from none to name.", key::kMappingMode);
   }
-  StartColumnMapping(age, definition);
+  AssignColumnIds(definition.schema, 0, age, definition.properties);
+  definition.protocol.Add("columnMapping");
 }
 
 void StartRowTracking(TableAge age, Definition& definition) {
@@ -148,6 +137,15 @@ Json Definition::ToMetadata() const {
   action["schemaString"] = DumpJson(schema);
   action["configuration"] = properties;
   return action;
+}
+
+void AssignColumnIds(Json& schema, int64_t last_id, TableAge age, Properties& properties) {
+  ForEachField(schema, [&](Json& field) {
+    field["metadata"][kColumnIdKey] = ++last_id;
+    field["metadata"][kPhysicalNameKey] =
+        age == TableAge::kNew ? Json("col-" + Uuid::Random().ToString()) : field["name"];
+  });
+  SetProperty(properties, key::kMaxColumnId, std::to_string(last_id));
 }
 
 void ApplyProperties(const ChangeProperties& change, TableAge age, Definition& definition) {

@@ -19,6 +19,9 @@ struct Definition {
 
 enum class TableAge : uint8_t { kNew, kExisting };
 
+// Existing columns keep their names in the files; new ones get names that never mislead.
+void AssignColumnIds(Json& schema, int64_t last_id, TableAge age, Properties& properties);
+
 // Checks the values, and gives the table the features that they switch on. A `delta.` property
 // whose consequences lakesweep does not know is refused.
 void ApplyProperties(const ChangeProperties& change, TableAge age, Definition& definition);

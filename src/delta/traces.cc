@@ -112,7 +112,7 @@ class TraceFinder {
 
   // Our own commits give a predicate without its literals.
   bool HoldsLiterals(const Json& info) const {
-    if (DumpJson(info.value("engineInfo", Json())).starts_with("\"lakesweep/")) return false;
+    if (JsonText(info.value("engineInfo", Json())).starts_with("lakesweep/")) return false;
     const Json parameters = info.value("operationParameters", Json::object());
     for (const auto& [name, value] : parameters.items()) {
       if (!Lower(name).contains("predicate") && name != "replaceWhere") continue;
@@ -126,10 +126,7 @@ class TraceFinder {
 
   bool Concerns(const std::string& text) const {
     return query_.all_deletions ||
-           (query_.predicate != nullptr &&
-            std::ranges::any_of(query_.predicate->columns, [&](const Field& column) {
-              return Lower(text).contains(Lower(column.name));
-            }));
+           (query_.predicate != nullptr && NamesAny(text, query_.predicate->columns));
   }
 
   // When cleanup can take all before a checkpoint that is of `version` or later, and not from

@@ -12,8 +12,6 @@ namespace {
 using avro::Datum;
 using OptionalValue = std::optional<Value>;
 
-bool HasNanos(const Field& column) { return column.stands_for.ends_with("_ns"); }
-
 // Floats are left out: their bounds pass over NaN, which sorts above them all.
 bool HasUsableOrder(const Field& column) {
   return (IsInteger(column.type) || IsTime(column.type) || column.type == Type::kDecimal ||
@@ -99,7 +97,7 @@ std::string EncodeBound(const Field& column, const Value& value, bool is_upper) 
   if (const auto* decimal = std::get_if<Unscaled>(&value)) {
     std::string bytes = bytes_of(*decimal);
     std::ranges::reverse(bytes);
-    while (bytes.size() > 1 && bytes[0] == (bytes[1] < 0 ? '\xFF' : '\0')) bytes.erase(0, 1);
+    TrimDecimal(bytes);
     return bytes;
   }
   const int64_t number = std::get<int64_t>(value);

@@ -6,6 +6,8 @@
 // What manifests say of a column's values, and what they are to say of a new file's.
 namespace lakesweep::iceberg {
 
+inline bool HasNanos(const Field& column) { return column.stands_for.ends_with("_ns"); }
+
 // From the partition summaries in a manifest list.
 Bounds BoundsInManifest(const Field& column, const PartitionSpec& spec,
                         const ManifestFile& manifest);

@@ -198,7 +198,7 @@ bool CommitTidying(State& state) {
       RemoveUselessDeletes(state, DeleteIndex(state, builder.manifests()), {}, builder);
       std::vector<ManifestFile> suspects = builder.manifests();
       std::erase_if(suspects, [](const ManifestFile& file) {
-        return file.counts && file.counts->at(2).files == 0;
+        return file.counts && file.counts->deleted.files == 0;
       });
       for (const ManifestPtr& manifest : state.Read(suspects)) {
         const auto holds_values = [&](const Entry& entry) {

@@ -93,9 +93,7 @@ std::vector<Fields> WritePuffin(ObjectStore& store, const Metadata& table,
   // The footer's length, and four bytes of flags.
   bytes.append_range(std::bit_cast<std::array<char, 8>>(uint64_t{footer.size()}))
       .append(kPuffinMagic);
-  const auto writer = store.Create(ToLocation(path));
-  writer->Write(bytes);
-  writer->Finish();
+  WriteNewFile(store, path, bytes);
   for (Fields& file : files) file[id::kSize] = {std::ssize(bytes)};
   return files;
 }

@@ -62,9 +62,9 @@ ManifestFile ToManifestFile(const avro::Node& type, Fields fields) {
                     NumberIn(fields, 503).value_or(0)};
   if (std::ranges::all_of(std::array{504, 505, 506, 512, 513, 514},
                           [&](int field) { return fields.contains(field); })) {
-    file.counts = {{{fields[505].number(), fields[513].number()},
-                    {fields[504].number(), fields[512].number()},
-                    {fields[506].number(), fields[514].number()}}};
+    file.counts = {.existing = {fields[505].number(), fields[513].number()},
+                   .added = {fields[504].number(), fields[512].number()},
+                   .deleted = {fields[506].number(), fields[514].number()}};
   }
   file.first_row_id = NumberIn(fields, 520);
   if (!fields.contains(507)) return file;
@@ -86,14 +86,11 @@ void AppendKey(const Datum& value, std::string& key) {
   if (const auto* text = std::get_if<std::string>(&value.value)) avro::EncodeBytes(*text, key);
 }
 
-// A decimal takes more bytes once its column is widened.
-void TrimDecimal(Datum& value) {
-  auto* bytes = std::get_if<std::string>(&value.value);
-  while (bytes != nullptr && bytes->size() > 1 && (*bytes)[0] == ((*bytes)[1] < 0 ? '\xFF' : '\0'))
-    bytes->erase(0, 1);
-}
-
 }  // namespace
+
+void TrimDecimal(std::string& bytes) {
+  while (bytes.size() > 1 && bytes[0] == (bytes[1] < 0 ? '\xFF' : '\0')) bytes.erase(0, 1);
+}
 
 std::vector<ManifestFile> ReadManifestList(ObjectStore& store, const Snapshot& snapshot) {
   std::vector<ManifestFile> files;
@@ -136,8 +133,7 @@ Manifest::Manifest(ObjectStore& store, ManifestFile file) : file_(std::move(file
     }
     // An Avro file that is cut between two blocks looks whole.
     const auto& counts = file_.counts;
-    if (counts &&
-        (*counts)[0].files + (*counts)[1].files + (*counts)[2].files != std::ssize(entries_)) {
+    if (counts && counts->live().files + counts->deleted.files != std::ssize(entries_)) {
       throw Failed("CORRUPT_FILE",
                    "It does not have the number of entries that its manifest list gives.");
     }
@@ -179,7 +175,9 @@ void Manifest::AddEntry(Datum record, std::string_view bytes, std::optional<int6
   const auto& types = TypeOf(*data_file_, id::kPartition).members;
   for (size_t i = 0; i < types.size(); ++i) {
     Datum value = file.at(id::kPartition).items().at(i);
-    if (types[i].type->WithoutNull().logical_type == "decimal") TrimDecimal(value);
+    auto* bytes = std::get_if<std::string>(&value.value);
+    if (bytes != nullptr && types[i].type->WithoutNull().logical_type == "decimal")
+      TrimDecimal(*bytes);
     AppendKey(value, added.partition_key);
   }
 }

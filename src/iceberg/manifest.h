@@ -31,11 +31,25 @@ enum class Content : uint8_t { kData, kPositionDeletes, kEqualityDeletes };
 // A record's fields by their ids. Null ones are left out.
 using Fields = std::map<int, avro::Datum>;
 
+// To the fewest bytes. A decimal takes more once its column is widened.
+void TrimDecimal(std::string& bytes);
+
 // One entry of a manifest list.
 struct ManifestFile {
-  struct Counts {
+  struct Count {
     int64_t files = 0;
     int64_t rows = 0;
+  };
+  struct Counts {
+    Count& Of(EntryStatus status) {
+      if (status == EntryStatus::kExisting) return existing;
+      return status == EntryStatus::kAdded ? added : deleted;
+    }
+    Count live() const { return {existing.files + added.files, existing.rows + added.rows}; }
+
+    Count existing;
+    Count added;
+    Count deleted;
   };
 
   std::string path;
@@ -45,8 +59,8 @@ struct ManifestFile {
   int64_t sequence = 0;
   int64_t min_sequence = 0;
   int64_t snapshot_id = 0;
-  // By EntryStatus. Version 1 may lack them.
-  std::optional<std::array<Counts, 3>> counts;
+  // Version 1 may lack them.
+  std::optional<Counts> counts;
   // Null, or for each partition field: has nulls, has NaN, lower bound, upper bound.
   avro::Datum partitions;
   std::optional<int64_t> first_row_id;

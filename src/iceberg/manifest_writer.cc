@@ -113,12 +113,6 @@ Datum SummarizePartitions(const Json& type, const std::vector<NewEntry>& entries
   return {std::move(summaries)};
 }
 
-void WriteNewFile(ObjectStore& store, const std::string& path, std::string_view bytes) {
-  const auto file = store.Create(ToLocation(path));
-  file->Write(bytes);
-  file->Finish();
-}
-
 }  // namespace
 
 ManifestKind ManifestKind::Of(const Manifest& manifest) {
@@ -144,11 +138,11 @@ ManifestFile WriteManifest(const NewSnapshot& snapshot, const ManifestKind& kind
       .sequence = snapshot.sequence,
       .min_sequence = snapshot.sequence,
       .snapshot_id = snapshot.id,
-      .counts = std::array<ManifestFile::Counts, 3>(),
+      .counts = ManifestFile::Counts(),
       .partitions = SummarizePartitions(kind.partition_type, entries)};
   std::vector<Datum> records;
   for (auto& [entry, file] : entries) {
-    auto& counts = manifest.counts->at(std::to_underlying(entry.status));
+    auto& counts = manifest.counts->Of(entry.status);
     ++counts.files;
     counts.rows += file.at(id::kRecords).number();
     Fields fields = {

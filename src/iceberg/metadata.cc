@@ -65,9 +65,7 @@ void FillIn(Json& json) {
 
 void ParseHistory(Metadata& table) {
   const auto age = [](const Json& object, const char* key) {
-    return Member<int64_t>(object, key).transform([](int64_t millis) {
-      return FromMillis(std::min(millis, kMaxDays * 86'400'000)).time_since_epoch();
-    });
+    return Member<int64_t>(object, key).transform(AgeOfMillis);
   };
   for (const Json& one : table.json["snapshots"]) {
     table.snapshots[one.at("snapshot-id")] = {
@@ -109,6 +107,17 @@ std::string WithoutSlash(std::string path) {
 }
 
 }  // namespace
+
+void WriteNewFile(ObjectStore& store, const std::string& path, std::string_view bytes) {
+  const auto file = store.Create(ToLocation(path));
+  file->Write(bytes);
+  file->Finish();
+}
+
+Duration AgeOfMillis(int64_t millis) {
+  constexpr int64_t kMaxMillis = kMaxDays * 86'400'000;
+  return std::chrono::milliseconds(std::clamp(millis, -kMaxMillis, kMaxMillis));
+}
 
 Location ToLocation(const std::string& path) {
   if (path.starts_with('/') || path.contains(":/")) return Location::Parse(path);

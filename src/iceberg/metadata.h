@@ -85,5 +85,8 @@ using MetadataPtr = std::shared_ptr<const Metadata>;
 
 // Paths in Iceberg's metadata are literal, never percent-encoded.
 Location ToLocation(const std::string& path);
+void WriteNewFile(ObjectStore& store, const std::string& path, std::string_view bytes);
+// An age beyond any that can matter is cut down, so that sums with it cannot overflow.
+Duration AgeOfMillis(int64_t millis);
 
 }  // namespace lakesweep::iceberg

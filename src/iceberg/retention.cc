@@ -28,9 +28,7 @@ std::map<int64_t, Instant> ReplacementTimes(const Metadata& table) {
 }
 
 std::optional<Duration> AgeProperty(const Metadata& table, std::string_view key) {
-  return IntegerProperty(table.properties, key, 0, INT64_MAX).transform([](int64_t millis) {
-    return Duration(1000 * std::min(millis, kMaxDays * 86'400'000));
-  });
+  return IntegerProperty(table.properties, key, 0, INT64_MAX).transform(AgeOfMillis);
 }
 
 const Snapshot* ParentOf(const Metadata& table, const Snapshot& snapshot) {

@@ -35,8 +35,7 @@ Schema EqualityColumns(const Metadata& table, const DeleteFile& file) {
                                       ? file.fields.at(id::kEqualityIds).items()
                                       : avro::Datum::Items()) {
     const auto path = table.FindFieldEver(static_cast<int>(field.number()));
-    if (path.empty() || path.back()->type >= Type::kVoid ||
-        path.back()->stands_for.ends_with("_ns")) {
+    if (path.empty() || path.back()->type >= Type::kVoid || HasNanos(*path.back())) {
       throw Refused(
           "ICEBERG_UNSUPPORTED_FEATURE",
           "The equality deletes in {} are by a column that lakesweep cannot compare exactly.",

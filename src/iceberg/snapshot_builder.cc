@@ -60,7 +60,7 @@ void SnapshotBuilder::Count(const NewEntry& changed) {
 // Nothing if the new snapshot has no use for it.
 std::optional<ManifestFile> SnapshotBuilder::Carry(const ManifestFile& file) {
   const auto& counts = file.counts;
-  if (counts && (*counts)[0].files + (*counts)[1].files == 0) return std::nullopt;
+  if (counts && counts->live().files == 0) return std::nullopt;
   if (counts && !state_.HasRead(file)) return file;
   const ManifestPtr manifest = state_.Read({&file, 1}).front();
   const auto is_removed = [&](const Entry& entry) { return Removes(entry); };
@@ -102,8 +102,7 @@ Updates SnapshotBuilder::Finish(const std::string& operation, Properties summary
     int64_t next = first;
     for (ManifestFile& file : list) {
       if (!file.holds_deletes && !file.first_row_id)
-        file.first_row_id =
-            std::exchange(next, next + file.counts->at(0).rows + file.counts->at(1).rows);
+        file.first_row_id = std::exchange(next, next + file.counts->live().rows);
     }
     snapshot.update({{"first-row-id", first}, {"added-rows", next - first}});
   }

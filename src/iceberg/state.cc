@@ -1,7 +1,5 @@
 #include "iceberg/state.h"
 
-#include <algorithm>
-
 #include "base/error.h"
 #include "base/parallel.h"
 

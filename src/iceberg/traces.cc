@@ -31,10 +31,7 @@ std::set<std::string> ReadDroppedHolds(const State& state, const Schema& columns
     const MetadataPtr metadata = Metadata::Read(state.store, file);
     for (const std::string& where :
          DroppedPredicates(metadata->properties, state.table->properties)) {
-      const auto is_named = [&](const Field& column) {
-        return Lower(where).contains(Lower(column.name));
-      };
-      if (std::ranges::any_of(columns, is_named)) dropped.insert(where);
+      if (NamesAny(where, columns)) dropped.insert(where);
     }
   }
   return dropped;

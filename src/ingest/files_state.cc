@@ -25,7 +25,7 @@ void AppendStates(Checkpoint& checkpoint, const Json& flow, const Surroundings& 
   const Location source =
       checkpoint.folder().ResolveUri(checkpoint.facts().at(fact::kSource).get<std::string>());
   const auto time = [](const std::optional<Instant>& instant) {
-    return instant ? Json(ToMicros(*instant)) : Json();
+    return OrNull(instant.transform(ToMicros));
   };
   FileStates files(checkpoint.files().begin(), checkpoint.files().end());
   std::ranges::sort(files, {}, &FileStates::value_type::first);

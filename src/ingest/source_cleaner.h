@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <set>
 
 #include "ingest/checkpoint.h"
 #include "ingest/target.h"

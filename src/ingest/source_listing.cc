@@ -79,8 +79,7 @@ SourceListing ListSource(ObjectStore& store, const Location& source, const FileF
 }
 
 std::string EncodeFilter(const FileFilter& filter) {
-  return DumpJson(
-      {{"glob", filter.glob ? Json(*filter.glob) : Json()}, {"recursive", filter.recursive}});
+  return DumpJson({{"glob", OrNull(filter.glob)}, {"recursive", filter.recursive}});
 }
 
 }  // namespace lakesweep::ingest

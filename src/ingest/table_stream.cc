@@ -1,7 +1,5 @@
 #include "ingest/table_stream.h"
 
-#include <algorithm>
-
 #include "base/parallel.h"
 #include "datafile/data_file.h"
 #include "ingest/checkpoint.h"

@@ -9,20 +9,20 @@
 #include "ingest/read/inference.h"
 #include "ingest/read/row_fitter.h"
 #include "ingest/streaming_query.h"
+#include "table/conventions.h"
 
 namespace lakesweep::ingest {
 namespace {
 
 bool NeedsMapping(const Field& field) {
-  return field.name.find_first_of(" ,;{}()\n\t=") != std::string::npos ||
-         std::ranges::any_of(field.children, NeedsMapping);
+  return NeedsDeltaMapping(field.name) || std::ranges::any_of(field.children, NeedsMapping);
 }
 
 }  // namespace
 
 Properties PropertiesForNames(const Schema& columns) {
   if (std::ranges::none_of(columns, NeedsMapping)) return {};
-  return {{"delta.columnMapping.mode", "name"}};
+  return {{std::string(kDeltaMappingMode), "name"}};
 }
 
 Target::Target(const Surroundings& around, Definition definition)

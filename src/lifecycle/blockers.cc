@@ -9,15 +9,6 @@
 
 namespace lakesweep {
 
-std::optional<std::string> DescribePolicy(const Properties& properties) {
-  const auto days = FindProperty(properties, property::kExpireInDays);
-  if (!days) return std::nullopt;
-  const auto deadline = FindProperty(properties, property::kDeadlineDays);
-  return Format("{} day{} after {}{}", *days, days == "1" ? "" : "s",
-                FindProperty(properties, property::kTimestampColumn).value_or("?"),
-                deadline ? Format(", gone within {}", *deadline) : "");
-}
-
 std::vector<std::string> FindBlockers(const Table& table, const Context& context) {
   const TableInfo& info = table.info();
   std::vector<std::string> blockers;

@@ -107,4 +107,13 @@ Properties CheckOwnProperties(const Properties& changed, Properties others, cons
   return checked;
 }
 
+std::optional<std::string> DescribePolicy(const Properties& properties) {
+  const auto days = FindProperty(properties, property::kExpireInDays);
+  if (!days) return std::nullopt;
+  const auto deadline = FindProperty(properties, property::kDeadlineDays);
+  return Format("{} day{} after {}{}", *days, days == "1" ? "" : "s",
+                FindProperty(properties, property::kTimestampColumn).value_or("?"),
+                deadline ? Format(", gone within {}", *deadline) : "");
+}
+
 }  // namespace lakesweep

@@ -36,4 +36,7 @@ PassSwitch OwnPassSwitch(const Properties& properties);
 // their proper case. `others` are the table's remaining properties.
 Properties CheckOwnProperties(const Properties& changed, Properties others, const Schema& schema);
 
+// "30 days after created_at". Nothing if the table has none. It is not checked.
+std::optional<std::string> DescribePolicy(const Properties& properties);
+
 }  // namespace lakesweep

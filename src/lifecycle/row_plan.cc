@@ -1,6 +1,5 @@
 #include "lifecycle/row_plan.h"
 
-#include <algorithm>
 #include <ranges>
 #include <unordered_map>
 #include <unordered_set>

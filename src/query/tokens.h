@@ -25,6 +25,7 @@ struct Token {
   // Whether this is the given keyword, in any case, or symbol.
   bool Is(std::string_view word_or_symbol) const;
   bool IsAny(std::initializer_list<std::string_view> choices) const;
+  bool starts_query() const { return IsAny({"select", "with", "values", "("}); }
   bool is_name() const { return kind == Kind::kWord || kind == Kind::kQuotedName; }
 };
 

@@ -101,7 +101,7 @@ CreateTable TakeCreateTable(Cursor& in) {
     } else if (!is_clone && table.partition_columns.empty() && in.Accept("PARTITIONED BY")) {
       TakePartitioning(in, table);
     } else if (!is_clone && in.Accept("AS")) {
-      if (!in.Peek().IsAny({"select", "with", "values", "("})) throw in.Unexpected("a query");
+      if (!in.Peek().starts_query()) throw in.Unexpected("a query");
       create.query.assign_range(in.TakeRest());
     } else {
       throw in.Unexpected(

@@ -41,6 +41,7 @@ Result Execute(const CreateTable& statement, Scope& scope);
 // alter.cc
 Result Execute(const AlterTable& statement, Scope& scope);
 Result Execute(const SetPolicy& statement, Scope& scope);
+// restore.cc
 Result Execute(const Restore& statement, Scope& scope);
 // legal_holds.cc
 Result Execute(const SetHold& statement, Scope& scope);

@@ -1,4 +1,4 @@
-// Session's overviews of many tables.
+// `status` and `discover`, which give a row for each of many tables.
 
 #include <algorithm>
 

@@ -74,7 +74,7 @@ Insert TakeInsert(Cursor& in) {
     while (in.Accept(","));
     in.Expect(")");
   }
-  if (!in.Peek().IsAny({"select", "with", "values", "("})) throw in.Unexpected("VALUES or SELECT");
+  if (!in.Peek().starts_query()) throw in.Unexpected("VALUES or SELECT");
   insert.query = Copy(in.TakeRest());
   return insert;
 }
@@ -126,7 +126,7 @@ Duration TakeRetention(Cursor& in) {
 Tokens TakeInventory(Cursor& in) {
   if (in.Sees("(")) {
     const TokenSpan query = in.TakeBracketed();
-    if (query.empty() || !query[0].IsAny({"select", "with", "values", "("})) {
+    if (query.empty() || !query[0].starts_query()) {
       throw Cursor(query).Unexpected("a query");
     }
     return Copy(query);
@@ -179,7 +179,7 @@ RefreshStreamingTable TakeRefresh(Cursor& in) {
 }
 
 Statement TakeStatement(Cursor& in) {
-  if (in.Peek().IsAny({"select", "with", "values", "("})) return Select{Copy(in.TakeRest())};
+  if (in.Peek().starts_query()) return Select{Copy(in.TakeRest())};
   if (auto statement = ParseServiceStatement(in)) return *std::move(statement);
   if (in.Accept("ALTER")) return ParseAlter(in);
   if (in.Accept("CREATE")) return ParseCreate(in);

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
+#include "base/text.h"
 #include "base/time.h"
 #include "datafile/predicate.h"
 
@@ -17,6 +19,13 @@ struct TraceQuery {
   // How old a file that nothing names must be before a vacuum takes it.
   Duration orphan_min_age;
 };
+
+// Errs towards yes: a predicate's text is not parsed.
+inline bool NamesAny(std::string_view text, const Schema& columns) {
+  return std::ranges::any_of(columns, [lower = Lower(text)](const Field& column) {
+    return lower.contains(Lower(column.name));
+  });
+}
 
 struct Trace {
   enum class Kind : uint8_t {

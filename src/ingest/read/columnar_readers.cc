@@ -1,7 +1,5 @@
 // Parquet and ORC.
 
-#include <numeric>
-
 #include <arrow/adapters/orc/adapter.h>
 #include <arrow/array.h>
 #include <arrow/compute/cast.h>

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <azure/identity.hpp>
-#include <map>
 
 #include "base/error.h"
 #include "base/text.h"

@@ -1,7 +1,5 @@
 // What the status and error codes of S3 and Azure mean.
 
-#include <algorithm>
-
 #include "base/text.h"
 #include "storage/remote/bucket.h"
 
