@@ -254,6 +254,13 @@ def test_clone_of_a_clone_keeps_the_first_sources_files(
     assert deltalake.ids(second) == [1, 2]
 
 
+def test_clone_in_another_format_is_refused(lakesweep, clone, tmp_path):
+    copy = tmp_path / "copy"
+    refused = lakesweep.sql(f"CREATE TABLE iceberg.`{copy}` SHALLOW CLONE c", expect=Exit.FAILED)
+
+    assert (refused.error_class, copy.exists()) == ("WRONG_TABLE_FORMAT", False)
+
+
 def test_lost_clone_keeps_its_files_until_it_is_unregistered(lakesweep, table, clone):
     borrowed = storage.data_files(table)
     shutil.rmtree(clone)

@@ -1,5 +1,6 @@
 #include "datafile/snappy_numbers.h"
 
+#include <algorithm>
 #include <functional>
 #include <optional>
 #include <random>

@@ -113,6 +113,13 @@ def test_when_idle_as_a_setting_cleans_in_the_run_that_loads(stream):
     assert (stream.source.keys(), stream.archive.keys(), stream.ids()) == (set(), {"0.csv"}, [0])
 
 
+def test_a_streams_own_when_idle_wins_over_the_setting(stream):
+    stream.land(0)
+    arguments = stream.arguments(stream.move | {"cleanSource.whenIdle": "false"})
+    stream.lakesweep("--conf", "lakesweep.cleanSource.whenIdle=true", *arguments)
+    assert (stream.source.keys(), stream.ids()) == ({"0.csv"}, [0])
+
+
 def test_cleanup_stops_with_loading_unless_the_run_waits(stream):
     count = 4000
     load_and_commit(stream, *range(count))

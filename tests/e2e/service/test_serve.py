@@ -98,6 +98,23 @@ def test_stream_declared_again_is_refreshed_and_keeps_its_schedule(
     assert lakesweep.sql(f"{declare}; {schedule}").rows[-1] == before
 
 
+def test_history_counts_the_rows_of_a_refresh_that_partly_fails(lakesweep, deltalake, tmp_path):
+    landing, target = tmp_path / "landing", tmp_path / "stream"
+    landing.mkdir()
+    (landing / "first.json").write_text('{"id": 0}')
+    lakesweep.sql(f"""CREATE STREAMING TABLE stream LOCATION '{target}'
+        AS SELECT id FROM STREAM read_files('{landing}', format => 'json')""")
+    (landing / "good.json").write_text('{"id": 1}\n{"id": 2}')
+    (landing / "bad.json").write_text('{"id": ')
+    with serving(lakesweep) as service:
+        service.await_passes(1)
+
+    [loaded] = lakesweep.sql("""SELECT max(operation_metrics['number_of_inserted_rows']) AS n
+        FROM system.storage.predictive_optimization_operations_history
+        WHERE operation_type = 'REFRESH' AND operation_status <> 'SUCCESSFUL'""").rows
+    assert (int(loaded["n"]), deltalake.ids(target)) == (2, [0, 1, 2])
+
+
 def test_port_in_use_is_an_error(service, tmp_path):
     port = service.url.rpartition(":")[2]
     second = Lakesweep(tmp_path / "other")("serve", "--port", port, expect=Exit.FAILED)
