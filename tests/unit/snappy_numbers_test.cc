@@ -62,7 +62,7 @@ class SnappyNumbers : public testing::Test {
     return page.append(random_() % 2 * (random_() % 8), 'x');
   }
 
-  std::mt19937_64 random_{7};
+  std::mt19937_64 random_{7};  // NOLINT(bugprone-random-generator-seed)
   std::unique_ptr<arrow::util::Codec> library_ =
       Unwrap(arrow::util::Codec::Create(arrow::Compression::SNAPPY));
 };

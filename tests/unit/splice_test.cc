@@ -316,7 +316,7 @@ INSTANTIATE_TEST_SUITE_P(FirstSeed, SpliceProperty, testing::Range(0, 200, 25));
 
 TEST(Splice, PagesOfNumbersStayAsSmallAsTheirWriterMadeThem) {
   constexpr int64_t kRows = 50'000;
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed)
   std::array<arrow::Int64Builder, 5> builders;
   PositionSet omitted;
   for (int64_t row = 0; row < kRows; ++row) {
