@@ -45,8 +45,8 @@ constexpr auto kRewrites = std::to_array<Rewrite>({
     {"rtrim", 1, "rtrim($1, ' ')"},
     {"size", 1, "len($1)"},
     {"startswith", 2, "starts_with($1, $2)"},
-    {"substr", 2, "substr($1, coalesce(nullif($2, 0), 1))"},
-    {"substr", 3, "substr($1, coalesce(nullif($2, 0), 1), greatest($3, 0))"},
+    {"substr", 2, "substr($1, from_one($2))"},
+    {"substr", 3, "substr($1, from_one($2), at_least_zero($3))"},
     {"timestamp_micros", 1, "CAST(make_timestamp(CAST($1 AS BIGINT)) AS TIMESTAMPTZ)"},
     {"timestamp_millis", 1, "CAST(epoch_ms(CAST($1 AS BIGINT)) AS TIMESTAMPTZ)"},
     {"timestamp_seconds", 1, "to_timestamp($1)"},
@@ -153,6 +153,8 @@ std::string_view FunctionDefinitions() {
     CREATE MACRO has_element(items, x) AS list_transform([{l: items, x: x}], lambda v: CASE
       WHEN list_contains(v.l, v.x) THEN true
       WHEN list_count(v.l) = len(v.l) AND v.x IS NOT NULL THEN false END)[1];
+    CREATE MACRO from_one(x) AS list_transform([x::BIGINT], lambda v: if(v = 0, 1, v))[1];
+    CREATE MACRO at_least_zero(x) AS list_transform([x::BIGINT], lambda v: if(v < 0, 0, v))[1];
     CREATE MACRO as_text(x) AS list_transform([x], lambda v: CASE
       WHEN typeof(v) = 'TIMESTAMP WITH TIME ZONE' THEN TRY_CAST(v AS TIMESTAMP)::VARCHAR
       ELSE v::VARCHAR END)[1];

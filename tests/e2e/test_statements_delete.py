@@ -109,6 +109,7 @@ SPARK = {
     "n / 2 = 1.5": ("n", lambda n: n == 3, False),
     "CAST(n / 2 AS BIGINT) = -1": ("n", lambda n: n in (-2, -3), False),
     "x > 100": ("x", lambda x: x == "NaN", False),
+    "substr('abc', n) <> ''": ("n", lambda n: n <= 3, False),
     "CAST(id / 4 AS INT) = 1": ("id", lambda n: 4 <= n < 8, False),
     f"price = {BIG + Decimal('0.11')}": ("price", lambda p: p == BIG + Decimal("0.11"), False),
     f"price > {BIG}5": ("price", lambda p: p > BIG, False),
