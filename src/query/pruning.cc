@@ -61,7 +61,8 @@ class Reader {
       test = {.op = Op::kIsNull, .column = *column};
     } else if (in.Accept("between")) {
       const auto ends = SplitTokens(in.TakeRest(), "and");
-      if (ends.size() != 2) return {};
+      // In `BETWEEN 1 AND 2 IS FALSE`, the last words apply to the whole.
+      if (ends.size() != 2 || !IsConstant(ends[1])) return {};
       test = {.op = Op::kAnd,
               .operands = {Compare(*column, ">=", ends[0]), Compare(*column, "<=", ends[1])}};
     } else if (in.Accept("in") && in.Peek().Is("(") &&

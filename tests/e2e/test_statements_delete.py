@@ -106,6 +106,8 @@ SPARK = {
     "n <=> NULL": ("n", lambda n: False, True),
     "!(n <=> 3)": ("n", lambda n: n != 3, True),
     "n == '4'": ("n", lambda n: n == 4, False),
+    "id BETWEEN 10 AND 20 IS FALSE": ("id", lambda n: not 10 <= n <= 20, False),
+    "id NOT BETWEEN 10 AND 20 IS FALSE": ("id", lambda n: 10 <= n <= 20, False),
     "n / 2 = 1.5": ("n", lambda n: n == 3, False),
     "CAST(n / 2 AS BIGINT) = -1": ("n", lambda n: n in (-2, -3), False),
     "x > 100": ("x", lambda x: x == "NaN", False),
