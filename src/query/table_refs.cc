@@ -31,18 +31,25 @@ class Binder {
     bool in_from = at_table;
     bool in_with = false;
     bool in_values = false;
+    bool is_recursive = false;
+    // Inside its own definition, a name still means the stored table.
+    std::string being_defined;
     Token before;
     for (Cursor in(tokens); !in.done();) {
       const Token& token = in.Peek();
       if (token.Is("(")) {
         bound.push_back(token);
         Bind(in.TakeBracketed(), local_names, at_table);
+        if (in_with && before.Is("as")) local_names.insert(being_defined);
         bound.push_back({Kind::kSymbol, ")", token.line});
       } else if (at_table && IsStoredTable(in, local_names)) {
         BindTable(in);
       } else if (!at_table || !BindFunction(in)) {
-        if (in_with && before.IsAny({"with", "recursive", ","}))
-          local_names.insert(Lower(token.text));
+        if (in_with && before.IsAny({"with", "recursive", ","})) {
+          being_defined = Lower(token.text);
+          is_recursive = is_recursive || before.Is("recursive");
+          if (is_recursive) local_names.insert(being_defined);
+        }
         const bool names_columns =
             token.is_name() && in.Peek(1).Is("(") && in_from && before.Is("(");
         // Without AS, an alias with column names would look like a call.

@@ -33,6 +33,10 @@ QUERIES = {
     """SELECT DISTINCT d.name, v.operation FROM history d LEFT JOIN history v
        ON d.name = v.name AND v.operation = 'VACUUM' ORDER BY 2""": [("b", None), ("a", "VACUUM")],
     "WITH history AS (SELECT 1 AS n) SELECT n FROM history": [(1,)],
+    """WITH history AS (SELECT name FROM history WHERE usage > 1), b (n) AS (SELECT 2 FROM history)
+       SELECT sum(n) FROM b""": [(4,)],
+    """WITH RECURSIVE history (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM history WHERE n < 3)
+       SELECT max(n) FROM history""": [(3,)],
     """SELECT operation FROM (SELECT *, row_number() OVER (ORDER BY started) AS n FROM history)
        WHERE n = 3""": [("VACUUM",)],
 }
