@@ -1,11 +1,13 @@
 // INSERT INTO, and the rows of CREATE TABLE … AS.
 
 #include <algorithm>
+#include <ranges>
 
 #include <arrow/table.h>
 
 #include "base/arrow_json.h"
 #include "base/arrow_status.h"
+#include "base/parallel.h"
 #include "ingest/row_sink.h"
 #include "sql/scope.h"
 
@@ -18,9 +20,16 @@ int64_t AppendRows(Table& table, const arrow::Table& rows, const std::vector<std
   const auto fitted = scope.queries.Fit(rows, info.layout->schema, targets, info.partition_columns,
                                         table.constraints());
   if (fitted->num_rows() == 0) return 0;
-  ingest::RowSink sink(table, scope.context);
-  for (const auto& batch : arrow::TableBatchReader(*fitted)) sink.Add(Unwrap(batch));
-  table.Append(sink.Finish(), std::nullopt);
+  // Each slice has files of its own, which keeps the rows' order within them.
+  constexpr int64_t kSliceRows = 8 * kRowGroupRows;
+  std::vector<std::vector<NewFile>> files((fitted->num_rows() + kSliceRows - 1) / kSliceRows);
+  ParallelFor(files.size(), scope.context.settings.threads, [&](size_t i) {
+    const auto slice = fitted->Slice(static_cast<int64_t>(i) * kSliceRows, kSliceRows);
+    ingest::RowSink sink(table, scope.context);
+    for (const auto& batch : arrow::TableBatchReader(*slice)) sink.Add(Unwrap(batch));
+    files[i] = sink.Finish();
+  });
+  table.Append(files | std::views::join | std::ranges::to<std::vector>(), std::nullopt);
   return fitted->num_rows();
 }
 
