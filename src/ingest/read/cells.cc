@@ -149,7 +149,8 @@ std::optional<Value> CellParser::ParseNumberCell(const Field& field, std::string
     if (spelling_.decimal_separator || !allows_decimal_comma_ || !ParseNumber<double>(digits))
       return std::nullopt;
     // 1,234 is a thousand and more to some, and a little over one to others.
-    if (digits.size() - comma == 4 && comma <= 4 && !digits.starts_with("0.")) {
+    const size_t first = digits.starts_with('-') ? 1 : 0;
+    if (digits.size() - comma == 4 && comma - first <= 3 && digits[first] != '0') {
       fit = Fit::kAmbiguous;
       return std::nullopt;
     }

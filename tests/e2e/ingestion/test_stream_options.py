@@ -43,6 +43,8 @@ def hint(kind, **options):
         (hint("TIMESTAMP"), b"id,v\n1,2030-02-01 12:00:00\n", NOON),
         (hint("TIMESTAMP", timeZone="Europe/Paris"), b"id,v\n1,2030-02-01 13:00:00\n", NOON),
         (hint("DOUBLE", decimalSeparator=","), b"id;v\n1;1,234\n", 1.234),
+        (hint("DOUBLE"), b"id;v\n1;-0,125\n", -0.125),
+        (hint("DOUBLE"), b"id;v\n1;1234,567\n", 1234.567),
         (hint("DOUBLE", nanValue="?"), b"id,v\n1,?\n", "NaN"),
         (hint("DOUBLE", nanValue="-999"), b"id,v\n1,-999\n", "NaN"),
         (hint("DOUBLE", positiveInf="max"), b"id,v\n1,max\n", math.inf),
