@@ -14,6 +14,10 @@ std::string Lower(std::string_view text);
 std::string Upper(std::string_view text);
 bool EqualsIgnoreCase(std::string_view left, std::string_view right);
 
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+constexpr bool IsDigit(char c) { return c >= '0' && c <= '9'; }
+
 std::string_view Trim(std::string_view text);
 // The non-empty pieces between separators.
 std::vector<std::string_view> Split(std::string_view text, char separator);

@@ -17,7 +17,6 @@ using Kind = Token::Kind;
 constexpr auto kLongSymbols =
     std::to_array<std::string_view>({"<=>", "<=", ">=", "<>", "!=", "==", "||", "::", "->"});
 
-bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 bool IsWordByte(char c) {
   const auto byte = static_cast<unsigned char>(c);
   return std::isalnum(byte) != 0 || c == '_' || byte >= 0x80;
@@ -199,7 +198,6 @@ bool Token::IsAny(std::initializer_list<std::string_view> choices) const {
 }
 
 Tokens Tokenize(std::string_view sql) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   if (sql.size() > kMaxScriptBytes) {
     throw BadUsage("LIMIT_EXCEEDED", "The SQL is longer than {} bytes.", kMaxScriptBytes);
   }

@@ -128,8 +128,8 @@ std::optional<std::string> StorageOptions::Find(Key key) const {
 
 bool StorageOptions::IsOn(Key key) const {
   const std::string value = Lower(Find(key).value_or("false"));
-  if (std::ranges::contains(Split("true 1 on yes y", ' '), value)) return true;
-  if (std::ranges::contains(Split("false 0 off no n", ' '), value)) return false;
+  if (IsAmong(value, "true 1 on yes y")) return true;
+  if (IsAmong(value, "false 0 off no n")) return false;
   throw BadUsage("INVALID_STORAGE_OPTION", "{} must be true or false.", NamesOf(key).front());
 }
 

@@ -13,8 +13,8 @@ namespace lakesweep::ingest {
 namespace {
 
 bool IsName(std::string_view cell, std::string_view name) {
-  if (cell.starts_with("\xEF\xBB\xBF")) {
-    cell.remove_prefix(3);
+  if (cell.starts_with(kByteOrderMark)) {
+    cell.remove_prefix(kByteOrderMark.size());
     // The mark has kept the parser from seeing the quotes.
     if (cell.size() > 1 && cell.starts_with('"') && cell.ends_with('"'))
       cell = cell.substr(1, cell.size() - 2);
@@ -152,7 +152,7 @@ class CsvDecoder {
       std::string_view cell(reinterpret_cast<const char*>(data), size);
       if (uint8_t& suspect = suspects[row]; suspect != 0) {
         // A number is what most rows start with, and it is neither.
-        if (!cell.empty() && cell[0] >= '0' && cell[0] <= '9' && !has_numeric_names_) suspect = 0;
+        if (!cell.empty() && IsDigit(cell[0]) && !has_numeric_names_) suspect = 0;
         if (suspect != 0 && !Trim(cell).empty()) suspect &= ~kBlank;
         if ((suspect & kHeader) != 0 &&
             std::ranges::none_of(layout_.header, [&](auto& name) { return IsName(cell, name); }))
@@ -186,8 +186,8 @@ class CsvDecoder {
   const CsvLayout& layout_;
   const CsvDialect& dialect_;
   std::shared_ptr<const Chunk> chunk_;
-  bool has_numeric_names_ = std::ranges::any_of(
-      layout_.header, [](auto& name) { return name[0] >= '0' && name[0] <= '9'; });
+  bool has_numeric_names_ =
+      std::ranges::any_of(layout_.header, [](auto& name) { return IsDigit(name[0]); });
 };
 
 class CsvReader final : public FileReader {

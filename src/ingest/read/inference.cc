@@ -46,8 +46,7 @@ void Widen(const Field& other, Field& field) {
 bool KeepsItsDigits(std::string_view text) {
   if (text.starts_with('-')) text.remove_prefix(1);
   const bool is_whole = text.find_first_not_of("0123456789") == std::string_view::npos;
-  return !text.starts_with('+') &&
-         !(text.size() > 1 && text[0] == '0' && text[1] >= '0' && text[1] <= '9') &&
+  return !text.starts_with('+') && !(text.size() > 1 && text[0] == '0' && IsDigit(text[1])) &&
          (!is_whole || ParseNumber<int64_t>(text));
 }
 

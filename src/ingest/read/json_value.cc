@@ -13,8 +13,7 @@ namespace {
 namespace ondemand = simdjson::ondemand;
 
 bool IsLiteral(std::string_view text) {
-  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
-  return (!text.empty() && std::ranges::all_of(text, is_digit)) || text == "true" ||
+  return (!text.empty() && std::ranges::all_of(text, IsDigit)) || text == "true" ||
          text == "false" || ParseNumber<double>(text).has_value();
 }
 

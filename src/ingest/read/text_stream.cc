@@ -109,7 +109,7 @@ TextStream::TextStream(const SourceFile& file, const std::optional<std::string>&
     converter_.reset(converter, iconv_close);
   }
   ReadMore();
-  if (ahead_.text.starts_with("\xEF\xBB\xBF")) ahead_.text.erase(0, 3);
+  if (ahead_.text.starts_with(kByteOrderMark)) ahead_.text.erase(0, kByteOrderMark.size());
   const size_t first_break = ahead_.text.find_first_of("\r\n");
   if (first_break != std::string::npos && ahead_.text[first_break] == '\r' &&
       ahead_.text[first_break + 1] != '\n')

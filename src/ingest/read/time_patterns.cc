@@ -15,7 +15,6 @@ constexpr auto kMonths =
                                      "august", "september", "october", "november", "december"});
 
 bool IsLetter(char c) { return std::isalpha(static_cast<unsigned char>(c)) != 0; }
-bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 
 class TimeMatcher {
  public:

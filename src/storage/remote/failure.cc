@@ -4,7 +4,6 @@
 #include "storage/remote/bucket.h"
 
 namespace lakesweep::remote {
-namespace {}  // namespace
 
 Error ToError(const Failure& failure) {
   const auto& [action, address, status, code, message] = failure;
