@@ -69,6 +69,17 @@ def test_partition_values_survive_their_escaping(lakesweep, table, deltalake, du
         assert [row["region"] for row in reader.rows(table)] == regions
 
 
+def test_large_insert_keeps_each_row_once(lakesweep, table, deltalake):
+    count = 2_500_000
+    lakesweep.sql(
+        f"CREATE TABLE {ref(table)} PARTITIONED BY (odd) "
+        f"AS SELECT id, id % 2 AS odd FROM range({count})"
+    )
+
+    query = "SELECT count(*) AS n, count(DISTINCT id) AS ids FROM t WHERE odd = id % 2"
+    assert deltalake.query(table, query).to_pylist() == [{"n": count, "ids": count}]
+
+
 def test_create_as_select_with_a_policy(lakesweep, registered, tmp_path, deltalake):
     copy = tmp_path / "copy"
     lakesweep.sql(f"""CREATE TABLE c PARTITIONED BY (region) LOCATION '{copy}'
