@@ -281,7 +281,7 @@ def test_21_erasure_that_a_tag_blocks_is_reported(sweeper, lake):
 
 
 def test_22_expired_days_go_unread_and_the_boundary_day_is_trimmed(sweeper, lake):
-    data = events([10, 9, 8.1, 7.01, 6.99, 6, 5, 3, 1, 0])
+    data = events([11, 10, 9, 7.01, 6.99, 6, 5, 3, 1, 0])
     table = lake.create(data, spec=[("created_at", DayTransform())])
     table.edit_entries(lambda file: file.update(lower_bounds=None, upper_bounds=None))
     boundary = str((datetime.now(UTC) - timedelta(days=7, hours=1)).date())
@@ -290,7 +290,7 @@ def test_22_expired_days_go_unread_and_the_boundary_day_is_trimmed(sweeper, lake
         for file in table.path.rglob("*.parquet")
         if file.parent.name.partition("=")[2] < boundary
     ]
-    assert len(unread) >= 3
+    assert len(unread) == 3
     for file in unread:
         file.write_text("cannot be read")
 
