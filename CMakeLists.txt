@@ -42,6 +42,8 @@ find_package(azure-storage-blobs-cpp REQUIRED)
 find_package(CURL REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(OpenSSL REQUIRED)
+find_package(ICU REQUIRED COMPONENTS uc)
+find_package(re2 REQUIRED)
 find_package(httplib REQUIRED)
 find_package(prometheus-cpp REQUIRED)
 find_library(ICONV_LIBRARY iconv REQUIRED)
@@ -58,11 +60,13 @@ list(FILTER engine_sources EXCLUDE REGEX "/src/(cli|python)/[^/]*$")
 add_library(lakesweep_engine STATIC ${engine_sources})
 target_include_directories(lakesweep_engine PUBLIC src)
 target_compile_definitions(lakesweep_engine PUBLIC LAKESWEEP_VERSION="${PROJECT_VERSION}")
-# Each folder compiles as one unit. Headers are most of the work, for the compiler and the linter.
+# Headers are most of the work, for the compiler and the linter. So each top-level folder compiles
+# as one unit, apart from the subfolders named here, which are one each.
 set_target_properties(lakesweep_engine PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 foreach(source ${engine_sources})
-  cmake_path(GET source PARENT_PATH folder)
-  cmake_path(GET folder FILENAME group)
+  file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR}/src ${source})
+  string(REGEX MATCH "^[a-z]+(/(avro|functions|iceberg|page|read|remote|verify)/)?" folder ${path})
+  string(MAKE_C_IDENTIFIER ${folder} group)
   set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
 endforeach()
 # The transcoder's loops are written to be vectorised, which GCC does in full only at this level.
@@ -73,7 +77,8 @@ target_link_libraries(lakesweep_engine
          simdjson::simdjson ${SQLITE_LIBRARY} Threads::Threads
   PRIVATE ZLIB::ZLIB ${THRIFT_LIBRARY} AdbcDriverManager::adbc_driver_manager_shared
           ${AWSSDK_LINK_LIBRARIES} Azure::azure-identity Azure::azure-storage-blobs CURL::libcurl
-          yaml-cpp::yaml-cpp ${ICONV_LIBRARY} OpenSSL::Crypto httplib::httplib prometheus-cpp::core)
+          yaml-cpp::yaml-cpp ${ICONV_LIBRARY} OpenSSL::Crypto httplib::httplib prometheus-cpp::core
+          ICU::uc re2::re2)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cc)
 add_executable(lakesweep ${cli_sources})

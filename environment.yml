@@ -20,6 +20,9 @@ dependencies:
   - nlohmann_json >=3.12,<4
   - zlib >=1.3,<2
   - libiconv >=1.17,<2
+  # Predicates
+  - icu >=75,<80
+  - re2
   # Object storage
   - aws-sdk-cpp >=1.11.700,<2
   - azure-identity-cpp >=1.13,<2

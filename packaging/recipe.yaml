@@ -28,6 +28,8 @@ requirements:
     - nlohmann_json >=3.12,<4
     - zlib >=1.3,<2
     - libiconv >=1.17,<2
+    - icu >=75,<80
+    - re2
     - aws-sdk-cpp >=1.11.700,<2
     - azure-identity-cpp >=1.13,<2
     - azure-storage-blobs-cpp >=12.15,<13

@@ -21,6 +21,24 @@ enum class ErrorKind : uint8_t {
   kNoSpace,    // The disk or the quota is full.
 };
 
+// What went wrong, for the few callers that handle one cause differently from others of its kind.
+// It follows from the error's class, so it survives when an error is reworded or sent elsewhere.
+enum class ErrorCause : uint8_t {
+  kOther,
+  kInterrupted,
+  kInternal,
+  kStoreFailed,
+  kStoreDenied,
+  kStoreLacksFeature,
+  kObjectArchived,
+  kObjectReplaced,
+  kBadContent,
+  kTableChanged,
+  kBadColumnName,
+  kOverLimit,
+  kSourceNotCleaned,
+};
+
 // The one exception type. Messages never hold credentials or row values.
 class Error : public std::runtime_error {
  public:
@@ -28,6 +46,8 @@ class Error : public std::runtime_error {
       : std::runtime_error(message), kind_(kind), error_class_(std::move(error_class)) {}
 
   ErrorKind kind() const { return kind_; }
+  ErrorCause cause() const;
+  // For people and their scripts.
   const std::string& error_class() const { return error_class_; }
   std::string ToString() const { return Format("[{}] {}", error_class_, what()); }
 
@@ -65,6 +85,13 @@ inline Error AsError(const std::exception& exception) {
 // Whether a file is missing or damaged, so that reading it again will not help.
 inline bool IsLoss(const Error& error) {
   return error.kind() == ErrorKind::kNotFound || error.kind() == ErrorKind::kDamaged;
+}
+
+// Whether the store failed, which says nothing about the file that was asked for.
+inline bool IsStoreTrouble(const Error& error) {
+  return error.kind() == ErrorKind::kRetryable || error.cause() == ErrorCause::kStoreFailed ||
+         error.cause() == ErrorCause::kStoreDenied ||
+         error.cause() == ErrorCause::kStoreLacksFeature;
 }
 
 // For reading files that another process may remove between our learning of them and our reading.

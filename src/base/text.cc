@@ -44,7 +44,8 @@ std::vector<std::string_view> Split(std::string_view text, char separator) {
 }
 
 bool IsAmong(std::string_view word, std::string_view words) {
-  return std::ranges::contains(Split(words, ' '), word);
+  return std::ranges::any_of(std::views::split(words, ' '),
+                             [&](auto each) { return std::string_view(each) == word; });
 }
 
 std::string Join(const std::vector<std::string>& pieces, std::string_view separator) {

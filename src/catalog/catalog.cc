@@ -4,12 +4,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "catalog/iceberg/config.h"
 #include "catalog/table_folders.h"
-#include "delta/delta_table.h"
-#include "iceberg/catalogs/config.h"
-#include "iceberg/iceberg_table.h"
 #include "table/own_properties.h"
-#include "table/publish.h"
 
 namespace lakesweep {
 
@@ -19,6 +16,10 @@ namespace {
 constexpr std::string_view kCatalogScheme = "iceberg://";
 
 bool IsInCatalog(const Location& location) { return location.store().starts_with(kCatalogScheme); }
+
+bool Fits(const TableFormat& format, const TablePlace& place) {
+  return format.fits_iceberg_catalogs || !place.is_in_catalog;
+}
 
 FullName NameInCatalog(const Location& address) {
   const std::string text = address.ToString().substr(kCatalogScheme.size());
@@ -73,40 +74,41 @@ void Catalog::Use(const FullName& name_space) {
   current_.resize(2, "default");
 }
 
-const iceberg::CatalogConfig& Catalog::outside() const {
-  if (!outside_)
-    outside_ = std::make_shared<iceberg::CatalogConfig>(iceberg::CatalogConfig::Read());
-  return *outside_;
+const iceberg::CatalogConfig& Catalog::external() const {
+  if (!external_)
+    external_ = std::make_shared<iceberg::CatalogConfig>(iceberg::CatalogConfig::Read());
+  return *external_;
 }
 
-std::optional<Location> Catalog::FindOutside(const std::vector<std::string>& name) {
+std::optional<Location> Catalog::FindExternal(const std::vector<std::string>& name) {
   if (name.size() < 2) return std::nullopt;
   const bool has_catalog = name.size() > 2;
   if (home_.HasNamespace(has_catalog ? FullName{Lower(name[0])}
                                      : FullName{current_[0], Lower(name[0])}))
     return std::nullopt;
-  std::string catalog = has_catalog ? Lower(name[0]) : outside().default_catalog;
+  std::string catalog = has_catalog ? Lower(name[0]) : external().default_catalog;
   // A variable's name cannot hold the `-` that pyiceberg makes of its `_`.
-  if (!outside().catalogs.contains(catalog)) std::ranges::replace(catalog, '_', '-');
-  if (!outside().catalogs.contains(catalog)) return std::nullopt;
+  if (!external().catalogs.contains(catalog)) std::ranges::replace(catalog, '_', '-');
+  if (!external().catalogs.contains(catalog)) return std::nullopt;
   std::ranges::for_each(name, RequireName);
   return Location::Parse(Format("{}{}", kCatalogScheme, catalog))
       .Child(Join({name.begin() + (has_catalog ? 1 : 0), name.end()}, "/"));
 }
 
-std::unique_ptr<iceberg::Binding> Catalog::BindIceberg(const Location& location) const {
-  if (!IsInCatalog(location)) return iceberg::BindPath(store_, location);
+std::unique_ptr<iceberg::TableOperations> Catalog::IcebergOperations(
+    const Location& location) const {
+  if (!IsInCatalog(location)) return iceberg::PathOperations(store_, location);
   const std::string catalog = location.store().substr(kCatalogScheme.size());
   const auto parts = Split(location.key(), '/');
-  if (!outside().catalogs.contains(catalog) || parts.size() < 2) {
+  if (!external().catalogs.contains(catalog) || parts.size() < 2) {
     throw NotFound("CATALOG_NOT_FOUND",
                    "Neither .pyiceberg.yaml nor the PYICEBERG_ variables have the catalog of {}.",
                    location);
   }
-  return iceberg::BindCatalog(store_, {catalog,
-                                       outside().catalogs.at(catalog),
-                                       {parts.begin(), parts.end() - 1},
-                                       std::string(parts.back())});
+  return iceberg::CatalogOperations(store_, {catalog,
+                                             external().catalogs.at(catalog),
+                                             {parts.begin(), parts.end() - 1},
+                                             std::string(parts.back())});
 }
 
 std::unique_ptr<Table> Catalog::Open(const TableRef& table) {
@@ -118,7 +120,7 @@ std::unique_ptr<Table> Catalog::Open(const TableRef& table) {
 }
 
 Location Catalog::Locate(const TableRef& table) {
-  if (auto address = FindOutside(table.name)) return *std::move(address);
+  if (auto address = FindExternal(table.name)) return *std::move(address);
   if (table.name.empty()) return store_.Canonical(Location::Parse(table.path));
   const FullName name = Complete(table.name, 3);
   if (auto location = home_.FindTable(name)) return *std::move(location);
@@ -129,11 +131,11 @@ Location Catalog::Locate(const TableRef& table) {
 }
 
 std::unique_ptr<Table> Catalog::OpenIfExists(const Location& location) const {
-  // A Delta table's UniForm metadata must not make it pass for Iceberg.
-  auto table = IsInCatalog(location) ? nullptr : delta::OpenTable(store_, clock_, location);
-  return table ? std::move(table)
-               : iceberg::OpenTable(store_, clock_, BindIceberg(location),
-                                    store_.Canonical(location));
+  const TablePlace place = PlaceOf(location);
+  for (const TableFormat& format : AllFormats()) {
+    if (auto table = Fits(format, place) ? format.open(place) : nullptr) return table;
+  }
+  return nullptr;
 }
 
 std::unique_ptr<Table> Catalog::Open(const Location& location) const {
@@ -149,12 +151,17 @@ std::unique_ptr<Table> Catalog::Open(const Location& location) const {
 
 std::unique_ptr<Table> Catalog::Create(const Location& location,
                                        const TableDefinition& definition) const {
-  if (IsInCatalog(location) && definition.format == "delta")
-    throw BadUsage("WRONG_TABLE_FORMAT", "An Iceberg catalog holds only Iceberg tables.");
-  if (IsInCatalog(location) || definition.format == "iceberg")
-    return iceberg::CreateTable(store_, clock_, BindIceberg(location), location, definition);
-  RequireUnusedFolder(store_, location);
-  return delta::CreateTable(store_, clock_, location, definition);
+  const TablePlace place = PlaceOf(location);
+  for (const TableFormat& format : AllFormats()) {
+    if (Fits(format, place) && (definition.format.empty() || definition.format == format.name))
+      return format.create(place, definition);
+  }
+  throw BadUsage("WRONG_TABLE_FORMAT", "An Iceberg catalog holds only Iceberg tables.");
+}
+
+TablePlace Catalog::PlaceOf(const Location& location) const {
+  return {store_, clock_, location, IsInCatalog(location),
+          [this, location] { return IcebergOperations(location); }};
 }
 
 void Catalog::UpdateEnrolment(const Table& table) {
@@ -183,24 +190,24 @@ FullName Catalog::Qualify(const std::vector<std::string>& name, size_t parts) {
   if (parts == 0) return {};
   std::vector<std::string> of_table = name;
   of_table.resize(name.size() + 3 - parts, "_");
-  const auto address = FindOutside(of_table);
+  const auto address = FindExternal(of_table);
   if (!address) return Complete(name, parts);
   FullName full = NameInCatalog(*address);
   full.resize(full.size() - (3 - parts));
   return full;
 }
 
-std::optional<std::vector<Location>> Catalog::ListOutside(const std::vector<std::string>& name) {
-  const auto address = name.empty() ? std::nullopt : FindOutside({name[0], "_", "_"});
+std::optional<std::vector<Location>> Catalog::ListExternal(const std::vector<std::string>& name) {
+  const auto address = name.empty() ? std::nullopt : FindExternal({name[0], "_", "_"});
   if (!address) return std::nullopt;
   std::ranges::for_each(name, RequireName);
   const Location root = address->Parent().Parent();
   const std::string catalog = NameInCatalog(*address).front();
-  const Properties& settings = outside().catalogs.at(catalog);
+  const Properties& settings = external().catalogs.at(catalog);
   const std::vector<std::string> name_space(name.begin() + 1, name.end());
-  const auto binding = iceberg::BindCatalog(store_, {catalog, settings, name_space, "_"});
+  const auto operations = iceberg::CatalogOperations(store_, {catalog, settings, name_space, "_"});
   std::vector<Location> tables;
-  for (const auto& table : binding->ListTables()) tables.push_back(root.Child(Join(table, "/")));
+  for (const auto& table : operations->ListTables()) tables.push_back(root.Child(Join(table, "/")));
   if (Lower(FindProperty(settings, "type").value_or("")) == "hadoop") {
     const Location warehouse = Location::Parse(FindProperty(settings, "warehouse").value_or(""));
     for (const Location& folder :

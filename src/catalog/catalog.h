@@ -5,13 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "catalog/home.h"
+#include "catalog/formats.h"
+#include "home/home.h"
 #include "table/table.h"
 
 namespace lakesweep {
 
 namespace iceberg {
-class Binding;
+
 struct CatalogConfig;
 }  // namespace iceberg
 
@@ -26,7 +27,7 @@ struct TableRef {
   std::string ToString() const;
 };
 
-// Finds and opens tables, and is the only part that calls a format's own code.
+// Finds and opens tables by name or path.
 class Catalog {
  public:
   Catalog(ObjectStore& store, const Clock& clock, std::filesystem::path home)
@@ -44,7 +45,7 @@ class Catalog {
 
   // The address of a name that lies in one of the user's Iceberg catalogs, whether or not there is
   // such a table. The home's catalogs and schemas come first.
-  std::optional<Location> FindOutside(const std::vector<std::string>& name);
+  std::optional<Location> FindExternal(const std::vector<std::string>& name);
   // A table's root, or its address in an Iceberg catalog.
   Location Locate(const TableRef& table);
   std::unique_ptr<Table> Open(const TableRef& table);
@@ -67,15 +68,16 @@ class Catalog {
   FullName Qualify(const std::vector<std::string>& name, size_t parts);
   // The tables at any depth of an Iceberg catalog or one of its namespaces. Nothing if the name is
   // neither.
-  std::optional<std::vector<Location>> ListOutside(const std::vector<std::string>& name);
+  std::optional<std::vector<Location>> ListExternal(const std::vector<std::string>& name);
 
  private:
-  const iceberg::CatalogConfig& outside() const;
-  std::unique_ptr<iceberg::Binding> BindIceberg(const Location& location) const;
+  TablePlace PlaceOf(const Location& location) const;
+  const iceberg::CatalogConfig& external() const;
+  std::unique_ptr<iceberg::TableOperations> IcebergOperations(const Location& location) const;
   ObjectStore& store_;
   const Clock& clock_;
   Home home_;
-  mutable std::shared_ptr<const iceberg::CatalogConfig> outside_;
+  mutable std::shared_ptr<const iceberg::CatalogConfig> external_;
   FullName current_ = {"main", "default"};
 };
 

@@ -8,14 +8,14 @@
 
 #include <arrow/table.h>
 
+#include "app/session.h"
 #include "base/arrow_status.h"
 #include "base/text.h"
 #include "cli/demo.h"
 #include "cli/python_pipeline.h"
 #include "cli/render.h"
-#include "query/tokens.h"
+#include "expr/tokens.h"
 #include "service/serve.h"
-#include "sql/session.h"
 #include "storage/stores.h"
 
 namespace lakesweep {

@@ -5,7 +5,7 @@
 
 #include <arrow/type_fwd.h>
 
-#include "datafile/recipe.h"
+#include "datafile/file_scan_task.h"
 #include "datafile/schema.h"
 
 // From the fields that a file stores to those that the table has now.

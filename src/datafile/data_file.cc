@@ -13,8 +13,8 @@
 #include "datafile/conform.h"
 #include "datafile/delete_files.h"
 #include "datafile/field_ids.h"
-#include "datafile/standard_lists.h"
-#include "datafile/summary.h"
+#include "datafile/parquet/standard_lists.h"
+#include "datafile/parquet/summary.h"
 
 namespace lakesweep {
 namespace {
@@ -30,44 +30,16 @@ PositionSet ReadVector(ObjectStore& store, const VectorSource& source, int64_t r
   return set;
 }
 
-std::shared_ptr<ObjectReader> OpenAsParquet(ObjectStore& store, const FileRecipe& recipe) {
-  if (recipe.problem) throw Error(*recipe.problem);
-  if (recipe.format == "PARQUET") {
-    return recipe.object_version.empty()
-               ? store.Open(recipe.location)
-               : store.OpenVersion(recipe.location, recipe.object_version);
+std::shared_ptr<ObjectReader> OpenAsParquet(ObjectStore& store, const FileScanTask& scan) {
+  if (scan.problem) throw Error(*scan.problem);
+  if (scan.format == "PARQUET") {
+    return scan.object_version.empty() ? store.Open(scan.location)
+                                       : store.OpenVersion(scan.location, scan.object_version);
   }
   throw Refused("UNSUPPORTED_FILE_FORMAT",
                 "It is an {} file and would have to be read, but lakesweep reads only Parquet. "
                 "Rewrite it with Spark first.",
-                recipe.format);
-}
-
-template <typename Stored>
-std::vector<int64_t> RowsBelow(const arrow::Array& column, int64_t limit) {
-  const auto* values = column.data()->GetValues<Stored>(1);
-  const int64_t length = column.length();
-  constexpr int64_t kStride = 16;
-  std::vector<int64_t> rows;
-  for (int64_t first = 0; first < length; first += kStride) {
-    const int64_t end = std::min(first + kStride, length);
-    if (std::ranges::min(std::span(values + first, values + end)) >= limit) continue;
-    for (int64_t row = first; row < end; ++row) {
-      if (values[row] < limit && column.IsValid(row)) rows.push_back(row);
-    }
-  }
-  return rows;
-}
-
-std::vector<int64_t> SelectRows(const Predicate& predicate, SqlEvaluator* sql,
-                                const std::shared_ptr<arrow::RecordBatch>& batch) {
-  if (!predicate.is_before()) {
-    if (sql == nullptr) throw Failed("INTERNAL_ERROR", "No SQL engine is at hand for a predicate.");
-    return sql->Select(predicate.sql, batch);
-  }
-  const int64_t limit = std::get<int64_t>(predicate.condition.value);
-  return predicate.columns.at(0).type == Type::kDate ? RowsBelow<int32_t>(*batch->column(0), limit)
-                                                     : RowsBelow<int64_t>(*batch->column(0), limit);
+                scan.format);
 }
 
 // The rows of `batch`, which starts at position `first`, that lie in `ranges`.
@@ -83,23 +55,21 @@ std::shared_ptr<arrow::RecordBatch> TakeRanges(const std::shared_ptr<arrow::Reco
 
 }  // namespace
 
-DataFile::DataFile(ObjectStore& store, const FileLayout& layout, const FileRecipe& recipe)
+DataFile::DataFile(ObjectStore& store, const FileLayout& layout, const FileScanTask& scan)
     : layout_(layout),
-      recipe_(recipe),
-      parquet_(OpenAsParquet(store, recipe),
+      scan_(scan),
+      parquet_(OpenAsParquet(store, scan),
                [&](Thrift& footer) {
                  if (layout.can_drop_columns) StandardizeLists(footer);
                  AssignFieldIds(layout, footer);
                }),
       stored_fields_(ArrowFieldsOf(parquet_.fields())),
-      hidden_(recipe.deletes ? ReadVector(store, *recipe.deletes, parquet_.rows())
-                             : PositionSet()) {
-  if (!recipe.delete_files.empty()) hidden_.Add(ReadDeleteFiles(store, *this));
+      hidden_(scan.deletes ? ReadVector(store, *scan.deletes, parquet_.rows()) : PositionSet()) {
+  if (!scan.delete_files.empty()) hidden_.Add(ReadDeleteFiles(store, *this));
 }
 
 const std::optional<Value>* DataFile::FindConstant(const Field& column) const {
-  if (const auto partition = recipe_.constants.find(column.name);
-      partition != recipe_.constants.end())
+  if (const auto partition = scan_.constants.find(column.name); partition != scan_.constants.end())
     return &partition->second;
   if (!HasDefault(layout_, column) || column.type >= Type::kVoid || Find(column) != nullptr)
     return nullptr;
@@ -116,7 +86,7 @@ void DataFile::Read(int group, std::span<const Field> columns, const BatchVisito
   std::vector<int> leaves;
   std::vector<bool> is_stored;
   for (const Field& column : columns) {
-    const StoredField* stored = recipe_.constants.contains(column.name) ? nullptr : Find(column);
+    const StoredField* stored = scan_.constants.contains(column.name) ? nullptr : Find(column);
     is_stored.push_back(stored != nullptr);
     if (stored != nullptr) AppendLeaves(*stored, leaves);
   }
@@ -159,37 +129,6 @@ Bounds DataFile::GroupBounds(int group, const Field& column) const {
   return IfPlausible(column,
                      {summary.min, summary.max, summary.nulls != 0,
                       summary.nulls != parquet_.group(group).size() || summary.min.has_value()});
-}
-
-PositionSet DataFile::Select(const Predicate& predicate, SqlEvaluator* sql) const {
-  return SelectExcept(hidden_, predicate, sql);
-}
-
-PositionSet DataFile::SelectStored(const Predicate& predicate, SqlEvaluator* sql) const {
-  return SelectExcept({}, predicate, sql);
-}
-
-PositionSet DataFile::SelectExcept(const PositionSet& left_out, const Predicate& predicate,
-                                   SqlEvaluator* sql) const {
-  PositionSet selected;
-
-  for (int group = 0; group < parquet_.group_count(); ++group) {
-    const RowRange range = parquet_.group(group);
-    if (left_out.CountIn(range) == range.size()) continue;
-    const Match match =
-        predicate.JudgeBy([&](const Field& column) { return GroupBounds(group, column); });
-    if (match == Match::kAll) selected.Add(range);
-    if (match != Match::kSome) continue;
-    int64_t first = range.begin;
-    Read(group, predicate.columns, [&](const std::shared_ptr<arrow::RecordBatch>& batch) {
-      std::vector<int64_t> rows = SelectRows(predicate, sql, batch);
-      for (int64_t& row : rows) row += first;
-      selected.Add(rows);
-      first += batch->num_rows();
-    });
-  }
-  selected.Remove(left_out);
-  return selected;
 }
 
 }  // namespace lakesweep

@@ -2,21 +2,21 @@
 
 #include <span>
 
-#include "datafile/parquet_file.h"
+#include "datafile/bounds.h"
+#include "datafile/file_scan_task.h"
+#include "datafile/parquet/parquet_file.h"
 #include "datafile/position_set.h"
-#include "datafile/predicate.h"
-#include "datafile/recipe.h"
 
 namespace lakesweep {
 
 // A Parquet file as its table sees it. The layout and recipe must outlive it. Not thread-safe.
 class DataFile {
  public:
-  DataFile(ObjectStore& store, const FileLayout& layout, const FileRecipe& recipe);
+  DataFile(ObjectStore& store, const FileLayout& layout, const FileScanTask& scan);
 
   const ParquetFile& parquet() const { return parquet_; }
   const FileLayout& layout() const { return layout_; }
-  const FileRecipe& recipe() const { return recipe_; }
+  const FileScanTask& scan() const { return scan_; }
   // The rows that are stored but deleted.
   const PositionSet& hidden() const { return hidden_; }
 
@@ -31,18 +31,12 @@ class DataFile {
   // The rows that are not hidden.
   void ReadLive(std::span<const Field> columns, const BatchVisitor& visit) const;
 
-  // The live rows that `predicate` selects. Only row groups that the footer leaves open are read.
-  PositionSet Select(const Predicate& predicate, SqlEvaluator* sql) const;
-  // The same among all stored rows.
-  PositionSet SelectStored(const Predicate& predicate, SqlEvaluator* sql) const;
-
- private:
-  PositionSet SelectExcept(const PositionSet& left_out, const Predicate& predicate,
-                           SqlEvaluator* sql) const;
+  // What the footer and the table tell of a top-level column in one row group.
   Bounds GroupBounds(int group, const Field& column) const;
 
+ private:
   const FileLayout& layout_;
-  const FileRecipe& recipe_;
+  const FileScanTask& scan_;
   ParquetFile parquet_;
   arrow::FieldVector stored_fields_;
   PositionSet hidden_;

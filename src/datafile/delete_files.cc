@@ -6,7 +6,7 @@
 #include <arrow/array.h>
 #include <arrow/record_batch.h>
 
-#include "datafile/summary.h"
+#include "datafile/parquet/summary.h"
 
 namespace lakesweep {
 namespace {
@@ -93,10 +93,10 @@ PositionSet ReadDeleteFiles(ObjectStore& store, const DataFile& file) {
   // The data file is read once for each set of columns.
   std::map<std::string, Keys> by_columns;
   const FileLayout layout{.match_by_id = true};
-  for (const DeleteFileSource& source : file.recipe().delete_files) {
+  for (const DeleteFileSource& source : file.scan().delete_files) {
     try {
-      const FileRecipe recipe{.location = source.file, .format = source.format};
-      const DataFile deletes(store, layout, recipe);
+      const FileScanTask scan{.location = source.file, .format = source.format};
+      const DataFile deletes(store, layout, scan);
       if (source.columns.empty()) {
         ReadPositions(deletes, source.data_file, file.parquet().rows(), hidden);
         continue;

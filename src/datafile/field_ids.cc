@@ -6,8 +6,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "datafile/footer.h"
-#include "datafile/parquet_ids.h"
+#include "datafile/parquet/footer.h"
+#include "datafile/parquet/parquet_ids.h"
 
 namespace lakesweep {
 namespace {

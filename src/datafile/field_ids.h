@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "datafile/recipe.h"
-#include "datafile/thrift.h"
+#include "datafile/file_scan_task.h"
+#include "datafile/parquet/thrift.h"
 
 namespace lakesweep {
 

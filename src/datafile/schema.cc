@@ -106,6 +106,12 @@ std::string TypeName(const Field& field) {
       return Format("array<{}>", Join(parts, ","));
     case Type::kMap:
       return Format("map<{}>", Join(parts, ","));
+    case Type::kMonths:
+      return "interval month";
+    case Type::kDays:
+      return "interval day";
+    case Type::kMicros:
+      return "interval day to second";
     default:
       return std::string(std::ranges::find(kNames, field.type, &NamedType::type)->name);
   }
@@ -132,6 +138,9 @@ std::shared_ptr<arrow::DataType> ToArrowType(const Field& field) {
     case Type::kInt:
       return arrow::int32();
     case Type::kLong:
+    case Type::kMonths:
+    case Type::kDays:
+    case Type::kMicros:
       return arrow::int64();
     case Type::kFloat:
       return arrow::float32();

@@ -33,6 +33,10 @@ enum class Type : uint8_t {
   kStruct,
   kArray,
   kMap,
+  // Intervals, which only expressions have. kDays is held in microseconds, as kMicros is.
+  kMonths,
+  kDays,
+  kMicros,
 };
 
 // A column, or a part of one, in any table format.

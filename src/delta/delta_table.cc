@@ -4,20 +4,21 @@
 #include <ranges>
 
 #include "base/error.h"
-#include "delta/changes.h"
-#include "delta/data_commits.h"
-#include "delta/definition_commits.h"
+#include "delta/commit/data_commits.h"
+#include "delta/commit/definition_commits.h"
+#include "delta/commit/restore_and_clone.h"
 #include "delta/feature_gate.h"
-#include "delta/file_list_copies.h"
-#include "delta/former_partitions.h"
-#include "delta/history.h"
-#include "delta/live_files.h"
-#include "delta/log_cleanup.h"
-#include "delta/partition_values.h"
-#include "delta/snapshot_copies.h"
-#include "delta/traces.h"
-#include "delta/vacuum_audit.h"
-#include "delta/vacuum_log.h"
+#include "delta/log/changes.h"
+#include "delta/log/former_partitions.h"
+#include "delta/log/history.h"
+#include "delta/log/live_files.h"
+#include "delta/log/partition_values.h"
+#include "delta/maintenance/file_list_copies.h"
+#include "delta/maintenance/log_cleanup.h"
+#include "delta/maintenance/traces.h"
+#include "delta/maintenance/vacuum_audit.h"
+#include "delta/maintenance/vacuum_log.h"
+#include "table/capabilities.h"
 #include "table/conventions.h"
 
 namespace lakesweep::delta {
@@ -30,7 +31,14 @@ std::string LogicalName(const Schema& schema, std::span<const std::string> physi
   return field->name + "." + LogicalName(field->children, physical_path.subspan(1));
 }
 
-class DeltaTable final : public Table {
+constexpr std::string_view kChangeFolder = "_change_data";
+
+class DeltaTable final : public Table,
+                         public TransactionLog,
+                         public ChangeFeed,
+                         public Streaming,
+                         public Cloning,
+                         public Constrained {
  public:
   explicit DeltaTable(DeltaLog log) : log_(std::move(log)) {}
 
@@ -58,6 +66,9 @@ class DeltaTable final : public Table {
         .created = Member<int64_t>(config.metadata, "createdTime").transform(FromMillis),
         .min_reader_version = config.protocol.reader_version(),
         .min_writer_version = config.protocol.writer_version()};
+    detail.version_properties = {
+        {"delta.minReaderVersion", std::to_string(detail.min_reader_version)},
+        {"delta.minWriterVersion", std::to_string(detail.min_writer_version)}};
     detail.last_field_id =
         IntegerProperty(config.properties, key::kMaxColumnId, 0, INT64_MAX).value_or(INT64_MAX);
     detail.streams.assign_range(log_.snapshot.transactions() | std::views::keys);
@@ -87,19 +98,22 @@ class DeltaTable final : public Table {
     return SelectLiveFiles(log_.snapshot, query);
   }
 
-  DeleteMethod delete_method() const override {
+  bool deletes_by_vector() const override {
     const TableConfig& config = log_.config();
-    return {
-        .by_vector = config.Enabled("deletionVectors", key::kVectors) && !config.ForbidsVectors(),
-        .change_feed = config.Enabled("changeDataFeed", key::kChangeFeed) ||
-                       config.Enabled("changeDataFeed", "delta.enableChangeDataCapture")};
+    return config.Enabled("deletionVectors", key::kVectors) && !config.ForbidsVectors();
   }
 
-  Location DataFolder(const FileRecipe& source) const override {
+  Location DataFolder(const FileScanTask& source) const override {
     return log_.root().Child(FolderOf(source));
   }
-  Location ChangeFolder(const FileRecipe& source) const override {
-    return log_.root().Child("_change_data").Child(FolderOf(source));
+  std::optional<Location> ChangeFolder(const FileScanTask& source) const override {
+    if (!log_.config().Enabled("changeDataFeed", key::kChangeFeed) &&
+        !log_.config().Enabled("changeDataFeed", "delta.enableChangeDataCapture"))
+      return std::nullopt;
+    return log_.root().Child(kChangeFolder).Child(FolderOf(source));
+  }
+  bool IsChangeFile(std::string_view key) const override {
+    return key.substr(0, key.find('/')) == kChangeFolder;
   }
   Location PartitionFolder(const Constants& partition) const override {
     return log_.root().Child(delta::PartitionFolder(log_.config(), partition));
@@ -107,10 +121,6 @@ class DeltaTable final : public Table {
   std::vector<bool> Commit(const RowChange& change) override {
     return CommitRowChange(log_, change);
   }
-
-  // A Delta log sheds these by checkpoints and log cleanup instead.
-  bool Tidy() override { return false; }
-  void ExpireHistory(Instant /*cutoff*/) override {}
 
   Duration file_retention() const override { return log_.config().FileRetention(); }
   HiddenNames hidden_names() const override { return HiddenNamesOf(log_.config()); }
@@ -123,7 +133,7 @@ class DeltaTable final : public Table {
   void CommitAudit(const std::variant<VacuumStart, VacuumEnd>& event, AuditPlace place) override {
     delta::CommitAudit(log_, event, place);
   }
-  void MarkVacuumed(int64_t version) override { delta::MarkVacuumed(log_, version); }
+  void MarkVacuumed(const VacuumMark& mark) override { delta::MarkVacuumed(log_, mark.version); }
 
   FileContent ContentOf(const Location& file) const override {
     const std::string_view name = file.name();
@@ -146,6 +156,7 @@ class DeltaTable final : public Table {
     return delta::ReadTraces(log_, query);
   }
 
+  std::string_view log_folder() const override { return kLogFolder; }
   bool NeedsCheckpoint() const override { return delta::NeedsCheckpoint(log_); }
   int64_t WriteCheckpoint() override { return Checkpoint(log_); }
   DeleteStages ListExpiredMetadata(const MetadataQuery& query) const override {
@@ -157,9 +168,13 @@ class DeltaTable final : public Table {
     CommitAlteration(log_, alteration);
   }
   std::vector<Constraint> constraints() const override { return ConstraintsOf(log_.config()); }
-  bool Append(const std::vector<NewFile>& files, const std::optional<StreamMark>& mark) override {
+  void Append(const std::vector<NewFile>& files) override {
     Require(Access::kAppend);
-    return CommitAppend(log_, files, mark);
+    CommitAppend(log_, files);
+  }
+  bool AppendBatch(const std::vector<NewFile>& files, const StreamMark& mark) override {
+    Require(Access::kAppend);
+    return CommitBatch(log_, files, mark);
   }
   std::optional<int64_t> StreamVersion(const std::string& stream) const override {
     return log_.snapshot.TransactionVersion(stream);
@@ -182,7 +197,7 @@ class DeltaTable final : public Table {
 
  private:
   // A file's own folder, unless it is borrowed, or lies where no vacuum would ever look.
-  std::string FolderOf(const FileRecipe& source) const {
+  std::string FolderOf(const FileScanTask& source) const {
     const std::string folder(source.location.Parent().RelativeTo(log_.root()).value_or(""));
     return hidden_names().HidesPath(folder) ? "" : folder;
   }

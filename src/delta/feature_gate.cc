@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "delta/other_writers.h"
+#include "delta/commit/other_writers.h"
 #include "table/own_properties.h"
 
 namespace lakesweep::delta {

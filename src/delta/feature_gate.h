@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "delta/delta_log.h"
-#include "table/table.h"
+#include "delta/log/delta_log.h"
+#include "table/capabilities.h"
 
 namespace lakesweep::delta {
 

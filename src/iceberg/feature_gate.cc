@@ -4,7 +4,7 @@
 #include <ranges>
 
 #include "base/text.h"
-#include "iceberg/schema_json.h"
+#include "iceberg/metadata/schema_json.h"
 
 namespace lakesweep::iceberg {
 namespace {
@@ -55,7 +55,7 @@ void RequireSupported(const Metadata& table, Access access) {
 }
 
 void RequireOwnership(const State& state, const Location& root, Access access) {
-  state.binding->RequireWritable(*state.table, access == Access::kAlter);
+  state.operations->RequireWritable(*state.table, access == Access::kAlter);
   for (const char* marker : {"_delta_log", ".hoodie"}) {
     if (!state.store.Stat(root.Child(marker))) continue;
     throw Refused("ICEBERG_SHARED_FILES",

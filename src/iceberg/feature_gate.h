@@ -1,6 +1,6 @@
 #pragma once
 
-#include "iceberg/state.h"
+#include "iceberg/metadata/state.h"
 #include "table/table.h"
 
 // What lakesweep refuses to do to an Iceberg table. Each throws, naming the obstacle.

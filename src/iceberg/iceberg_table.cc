@@ -5,18 +5,19 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "iceberg/data_commits.h"
-#include "iceberg/definition_commits.h"
-#include "iceberg/expiry.h"
+#include "iceberg/commit/data_commits.h"
+#include "iceberg/commit/definition_commits.h"
 #include "iceberg/feature_gate.h"
-#include "iceberg/scan.h"
-#include "iceberg/schema_json.h"
-#include "iceberg/traces.h"
+#include "iceberg/maintenance/expiry.h"
+#include "iceberg/maintenance/traces.h"
+#include "iceberg/metadata/scan.h"
+#include "iceberg/metadata/schema_json.h"
+#include "table/capabilities.h"
 
 namespace lakesweep::iceberg {
 namespace {
 
-class IcebergTable final : public Table {
+class IcebergTable final : public Table, public SnapshotMaintenance {
  public:
   IcebergTable(State state, Location address, std::optional<int64_t> past = std::nullopt)
       : state_(std::move(state)),
@@ -50,6 +51,7 @@ class IcebergTable final : public Table {
   TableDetail Detail() const override {
     return {.min_reader_version = table().format_version,
             .min_writer_version = table().format_version,
+            .version_properties = {{"format-version", std::to_string(table().format_version)}},
             .last_field_id = table().json.at("last-column-id")};
   }
   void Refresh() override { state_.Refresh(); }
@@ -101,23 +103,18 @@ class IcebergTable final : public Table {
     return SelectLiveFiles(state_, snapshot(), *info().layout, query);
   }
 
-  DeleteMethod delete_method() const override {
-    return {.by_vector =
-                table().format_version > 1 &&
-                Lower(FindProperty(table().properties, "write.delete.mode").value_or("")) ==
-                    "merge-on-read"};
+  bool deletes_by_vector() const override {
+    return table().format_version > 1 &&
+           Lower(FindProperty(table().properties, "write.delete.mode").value_or("")) ==
+               "merge-on-read";
   }
 
   // A file's own folder, unless it was imported, or lies where no vacuum would ever look.
-  Location DataFolder(const FileRecipe& source) const override {
+  Location DataFolder(const FileScanTask& source) const override {
     const Location data = ToLocation(table().DataFolder());
     const auto key = source.location.RelativeTo(data);
     return key && !hidden_names().HidesPath(*key) ? source.location.Parent() : data;
   }
-  Location ChangeFolder(const FileRecipe& /*source*/) const override {
-    throw Unsupported("write a change feed for Iceberg");
-  }
-
   Location PartitionFolder(const Constants& partition) const override {
     Location folder = ToLocation(table().DataFolder());
     const Schema& schema = table().schemas.at(table().schema_id);
@@ -140,30 +137,26 @@ class IcebergTable final : public Table {
   std::vector<bool> Commit(const RowChange& change) override {
     return CommitRowChange(state_, change);
   }
-  bool Tidy() override { return CommitTidying(state_); }
+  bool NeedsManifestRewrite() const override { return iceberg::NeedsManifestRewrite(state_); }
+  bool RewriteManifests() override { return CommitManifestRewrite(state_); }
 
   Duration file_retention() const override { return table().FileRetention(); }
   HiddenNames hidden_names() const override { return HiddenNamesOf(table()); }
   std::optional<FileLedger> ReadLedger(Instant cutoff, LedgerScope scope) const override {
     FileLedger ledger = iceberg::ReadLedger(state_, reach_, cutoff, scope);
-    planned_.clear();
+
     for (const auto& [key, entry] : ledger.files) {
       if (entry.state == LedgerEntry::State::kRemoved && entry.since <= cutoff)
-        planned_.insert(root_.Child(key));
+        ledger.next_mark.files.insert(root_.Child(key));
     }
-    planned_.insert_range(ledger.due_elsewhere);
+    ledger.next_mark.files.insert_range(ledger.due_elsewhere);
     return ledger;
   }
-  void ExpireHistory(Instant cutoff) override { CommitExpiry(state_, reach_, cutoff); }
+  void ExpireSnapshots(Instant cutoff) override { CommitExpiry(state_, reach_, cutoff); }
   std::vector<std::string> ReadFilesNamedAfter(int64_t /*version*/) const override {
     return ReadNeededFiles(state_, reach_);
   }
-  // The commit that expires the snapshots is the vacuum's record, and orders it against a restore.
-  void CommitAudit(const std::variant<VacuumStart, VacuumEnd>& /*event*/,
-                   AuditPlace /*place*/) override {}
-  void MarkVacuumed(int64_t /*version*/) override {
-    ForgetExpiry(state_, [&](const Location& file) { return planned_.contains(file); });
-  }
+  void MarkVacuumed(const VacuumMark& mark) override { ForgetExpiry(state_, mark.files); }
 
   FileContent ContentOf(const Location& file) const override {
     const std::string_view name = file.name();
@@ -175,45 +168,21 @@ class IcebergTable final : public Table {
                          !name.starts_with("partition-stats"));
     return holds_rows && !name.ends_with(".puffin") ? FileContent::kRows : FileContent::kMetadata;
   }
-  // Iceberg's files store those columns themselves.
-  std::vector<Constants> ReadPartitionsOf(std::span<const Location> files) const override {
-    return std::vector<Constants>(files.size());
-  }
   std::vector<Trace> ReadTraces(const TraceQuery& query) const override {
     return iceberg::ReadTraces(state_, query);
   }
-
-  bool NeedsCheckpoint() const override { return false; }
-  int64_t WriteCheckpoint() override { return 0; }
-  DeleteStages ListExpiredMetadata(const MetadataQuery& /*query*/) const override { return {}; }
 
   void Alter(const Alteration& alteration) override {
     Require(Access::kAlter);
     CommitAlteration(state_, alteration);
   }
-  std::vector<Constraint> constraints() const override { return {}; }
-
-  bool Append(const std::vector<NewFile>& files, const std::optional<StreamMark>& mark) override {
-    if (mark) throw Unsupported("stream into an Iceberg table");
+  void Append(const std::vector<NewFile>& files) override {
     Require(Access::kAppend);
     CommitAppend(state_, files);
-    return true;
   }
-  std::optional<int64_t> StreamVersion(const std::string& /*stream*/) const override {
-    throw Unsupported("stream into an Iceberg table");
-  }
-  std::optional<Duration> forgets_streams_after() const override { return std::nullopt; }
-  std::vector<TableChange> ReadChanges(int64_t /*after*/, size_t /*limit*/) const override {
-    throw Unsupported("stream from an Iceberg table");
-  }
-
   RestoreMetrics Restore(int64_t version, const Properties& overrides) override {
     Require(Access::kVacuum);
     return CommitRestore(state_, version, overrides);
-  }
-  std::unique_ptr<Table> CloneTo(const Location& /*root*/,
-                                 const Properties& /*overrides*/) const override {
-    throw Unsupported("clone an Iceberg table");
   }
 
  private:
@@ -226,31 +195,31 @@ class IcebergTable final : public Table {
   Location address_;
   Location root_;
   std::optional<int64_t> past_;
-  mutable Reach reach_;
+  // Caches. No result depends on what they hold.
+  mutable ReachableFiles reach_;
   mutable MetadataPtr described_;
   mutable TableInfo info_;
   mutable std::optional<int64_t> writable_for_;
-  // What the last ledger let go.
-  mutable std::set<Location> planned_;
 };
 
 }  // namespace
 
 std::unique_ptr<Table> OpenTable(ObjectStore& store, const Clock& clock,
-                                 std::shared_ptr<Binding> binding, const Location& address) {
-  MetadataPtr metadata = LoadPatiently(*binding, nullptr);
+                                 std::shared_ptr<TableOperations> operations,
+                                 const Location& address) {
+  MetadataPtr metadata = LoadPatiently(*operations, nullptr);
   if (!metadata) return nullptr;
   return std::make_unique<IcebergTable>(
-      State(store, clock, std::move(binding), std::move(metadata)), address);
+      State(store, clock, std::move(operations), std::move(metadata)), address);
 }
 
 std::unique_ptr<Table> CreateTable(ObjectStore& store, const Clock& clock,
-                                   std::shared_ptr<Binding> binding, const Location& address,
-                                   const TableDefinition& definition) {
-  MetadataPtr metadata = binding->Create(DraftTable(definition, clock.Now()));
+                                   std::shared_ptr<TableOperations> operations,
+                                   const Location& address, const TableDefinition& definition) {
+  MetadataPtr metadata = operations->Create(DraftTable(definition, clock.Now()));
   if (!metadata) throw Failed("TABLE_OR_VIEW_ALREADY_EXISTS", "The table exists already.");
   return std::make_unique<IcebergTable>(
-      State(store, clock, std::move(binding), std::move(metadata)), address);
+      State(store, clock, std::move(operations), std::move(metadata)), address);
 }
 
 }  // namespace lakesweep::iceberg

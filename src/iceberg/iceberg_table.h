@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "iceberg/catalogs/binding.h"
+#include "iceberg/commit/table_operations.h"
 #include "table/table.h"
 
 // Apache Iceberg's implementation of Table. The store and clock must outlive the table.
@@ -10,10 +10,11 @@ namespace lakesweep::iceberg {
 
 // Null if there is no such table. `address` is what it is opened by.
 std::unique_ptr<Table> OpenTable(ObjectStore& store, const Clock& clock,
-                                 std::shared_ptr<Binding> binding, const Location& address);
+                                 std::shared_ptr<TableOperations> operations,
+                                 const Location& address);
 
 std::unique_ptr<Table> CreateTable(ObjectStore& store, const Clock& clock,
-                                   std::shared_ptr<Binding> binding, const Location& address,
-                                   const TableDefinition& definition);
+                                   std::shared_ptr<TableOperations> operations,
+                                   const Location& address, const TableDefinition& definition);
 
 }  // namespace lakesweep::iceberg

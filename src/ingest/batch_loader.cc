@@ -8,7 +8,7 @@
 
 #include "base/parallel.h"
 #include "base/text.h"
-#include "datafile/parquet_file.h"
+#include "datafile/parquet/parquet_file.h"
 #include "ingest/read/inference.h"
 #include "ingest/read/text_stream.h"
 
@@ -24,8 +24,7 @@ constexpr int64_t kMostSampledBytes = 32 << 20;
 
 // Trouble that says nothing of the file's content.
 bool IsOutside(const Error& error) {
-  return error.kind() == ErrorKind::kRetryable || error.error_class().starts_with("STORAGE_") ||
-         error.error_class() == "BUCKET_NOT_FOUND" || error.error_class() == "INTERNAL_ERROR";
+  return IsStoreTrouble(error) || error.cause() == ErrorCause::kInternal;
 }
 
 // A file system lets a file be written while it is read.
@@ -96,9 +95,9 @@ LoadResult BatchLoader::Visit(const ObjectInfo& file, int threads,
     throw;
   } catch (const std::exception&) {
     const Error error = FileError(location);
-    if (IsOutside(error) && error.error_class() != "STORAGE_OBJECT_ARCHIVED") throw Error(error);
+    if (IsOutside(error)) throw Error(error);
     const bool is_gone =
-        error.kind() == ErrorKind::kNotFound || error.error_class() == "FILE_CHANGED";
+        error.kind() == ErrorKind::kNotFound || error.cause() == ErrorCause::kObjectReplaced;
     result.outcome = is_gone ? Outcome::kLater : Outcome::kBad;
     result.error = error;
   }
@@ -161,7 +160,7 @@ void BatchLoader::LoadTogether(std::span<const ObjectInfo> files, const Target& 
     batches = target.Transform(fitter_.Apply(piece, sources.front(), remarks));
     if (!remarks.rescues.empty()) return;
   } catch (const Error& error) {
-    if (IsOutside(error) && error.error_class() != "STORAGE_OBJECT_ARCHIVED") throw;
+    if (IsOutside(error)) throw;
     return;
   }
   if (std::ranges::any_of(sources, [&](const SourceFile& file) {

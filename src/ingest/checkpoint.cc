@@ -8,7 +8,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "base/uuid.h"
-#include "lifecycle/deleter.h"
+#include "lifecycle/vacuum/deleter.h"
 
 namespace lakesweep::ingest {
 namespace {
@@ -152,15 +152,17 @@ void Checkpoint::CatchUp(Table* table) {
     }
   }
   if (!is_started() && open_.contains(0)) facts_.update(open_[0].facts);
-  version_in_table_ =
-      table != nullptr && is_started() ? table->StreamVersion(StreamId()) : std::nullopt;
+  version_in_table_ = table != nullptr && is_started()
+                          ? table->Find<Streaming>()->StreamVersion(StreamId())
+                          : std::nullopt;
   Resolve(version_in_table_.value_or(-1));
 }
 
 void Checkpoint::Refresh(Table* table) {
   CatchUp(table);
   if (table == nullptr) return;
-  if (!version_in_table_ && table->forgets_streams_after()) return RequireNoForgottenBatch(*table);
+  if (!version_in_table_ && table->Find<Streaming>()->forgets_streams_after())
+    return RequireNoForgottenBatch(*table);
   const int64_t landed = batch_;
   if (version_in_table_.value_or(-1) >= landed ||
       facts_.value(fact::kTableId, "") != table->info().id)
@@ -176,8 +178,9 @@ void Checkpoint::Refresh(Table* table) {
 
 void Checkpoint::RequireNoForgottenBatch(const Table& table) const {
   for (const auto& [number, record] : open_) {
-    if (record.after != batch_ || FromMicros(record.facts.value("time", int64_t{0})) >
-                                      context_.clock.Now() - *table.forgets_streams_after())
+    if (record.after != batch_ ||
+        FromMicros(record.facts.value("time", int64_t{0})) >
+            context_.clock.Now() - *table.Find<Streaming>()->forgets_streams_after())
       continue;
     throw Refused("STREAM_STATE_UNKNOWN",
                   "A run was interrupted at batch {0}, and the table may have forgotten since "
@@ -235,7 +238,8 @@ bool Checkpoint::CommitBatch(Table& table, const std::vector<NewFile>& rows, Jso
     ReadLog();
     if (std::max(confirmed_, batch_) > record.after) return false;
   }
-  if (!table.Append(rows, StreamMark{StreamId(), *number, version_in_table_})) return false;
+  if (!table.Find<Streaming>()->AppendBatch(rows, {StreamId(), *number, version_in_table_}))
+    return false;
   version_in_table_ = number;
   Resolve(*number);
   return true;
@@ -264,11 +268,8 @@ void Checkpoint::DeleteUpTo(int64_t number) {
   std::vector<ObjectInfo> replaced =
       listing.records | std::views::values | std::ranges::to<std::vector>();
   replaced.append_range(listing.snapshots | std::views::values);
-  Deleter deleter(context_, folder_);
-  deleter.Delete(replaced);
-  if (deleter.failures() > 0)
-    context_.reporter.Warn(
-        Format("Old records of the checkpoint {} could not be deleted.", folder_));
+  DeleteOwnFiles(context_, folder_, replaced)
+      .Warn(context_.reporter, Format("Old records of the checkpoint {}", folder_));
 }
 
 void Checkpoint::Compact() {

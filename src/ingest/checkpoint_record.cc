@@ -86,7 +86,7 @@ CheckpointRecord CheckpointRecord::Decode(std::string bytes, const Location& nam
   }
   return record;
 } catch (const std::exception& exception) {
-  if (AsError(exception).error_class() == "UNSUPPORTED_FORMAT_VERSION") throw;
+  if (AsError(exception).kind() == ErrorKind::kRefused) throw;
   throw Failed("CORRUPT_CHECKPOINT",
                "The checkpoint's file {} is damaged. Restore it from a backup: a new checkpoint "
                "loads every file again.",

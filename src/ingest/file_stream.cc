@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "ingest/source_paths.h"
 #include "lifecycle/clock_skew.h"
-#include "lifecycle/holds.h"
+#include "lifecycle/rules/holds.h"
 
 namespace lakesweep::ingest {
 namespace {
@@ -46,7 +46,7 @@ bool IsVisibleIn(const Location& inner, const Location& outer) {
 
 }  // namespace
 
-FileStream::FileStream(const Surroundings& around, Definition definition)
+FileStream::FileStream(const QueryContext& around, Definition definition)
     : around_(around),
       context_(around.context),
       options_(std::move(definition.options)),
@@ -201,8 +201,8 @@ void FileStream::FinishCleaning(SourceCleaner::Result result, size_t due, Stream
   report.files_cleaned += cleaned;
   if (cleaned > 0) checkpoint_.Note({.files = std::move(result.archived)});
   if (cleaned > 0 && options_.clean.mode == CleanMode::kDelete) {
-    const Keeping keeping = context_.store.ReadKeeping(source_);
-    if (keeping.versions || keeping.soft_delete)
+    const BucketVersioning versioning = context_.store.ReadVersioning(source_);
+    if (versioning.versions || versioning.soft_delete)
       context_.reporter.Warn(
           Format("{}: versioning or soft delete still keeps the deleted source files.", source_));
   }

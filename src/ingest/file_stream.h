@@ -19,7 +19,7 @@ class FileStream {
     Target::Definition target;
   };
 
-  FileStream(const Surroundings& around, Definition definition);
+  FileStream(const QueryContext& around, Definition definition);
 
   // One run: all that is new now, and the cleanup that is due. A bad file is in the report, and
   // holds up no other.
@@ -52,7 +52,7 @@ class FileStream {
   FileStates PlanCleaning(const SourceListing& listing);
   void FinishCleaning(SourceCleaner::Result result, size_t due, StreamReport& report);
 
-  Surroundings around_;
+  QueryContext around_;
   const Context& context_;
   StreamOptions options_;
   Location source_;

@@ -36,10 +36,7 @@ Schema DecodeColumns(const std::string& text) {
 }
 
 // What its content does wrong, as opposed to what the options or the table could change.
-bool IsCorrupt(const Error& error) {
-  return error.error_class() == "MALFORMED_FILE" || error.error_class() == "CORRUPT_FILE" ||
-         error.error_class() == "DATA_ERROR";
-}
+bool IsCorrupt(const Error& error) { return error.cause() == ErrorCause::kBadContent; }
 
 }  // namespace
 
@@ -164,7 +161,7 @@ std::vector<ObjectInfo> FileStream::LoadBatch(const std::vector<ObjectInfo>& fil
                       {fact::kTable, table()->info().root.ToUri()}};
   const int64_t count = std::ssize(loaded);
   if (count > 0 && !checkpoint_.CommitBatch(*table(), written, facts, std::move(loaded))) {
-    DiscardFiles(written, *table(), context_);
+    DiscardFiles(written, context_);
     checkpoint_.Refresh(table());
     return files;
   }
@@ -183,9 +180,8 @@ std::vector<ObjectInfo> FileStream::LoadBatch(const std::vector<ObjectInfo>& fil
     ExtendColumns(added);
     context_.reporter.Note(Format("Added {} from new files.", Count(std::ssize(added), "column")));
   } catch (const Error& error) {
-    if (error.error_class() == "DELTA_METADATA_CHANGED") return again;
-    if (error.error_class() != "DELTA_INVALID_CHARACTERS_IN_COLUMN_NAMES" &&
-        error.error_class() != "LIMIT_EXCEEDED")
+    if (error.cause() == ErrorCause::kTableChanged) return again;
+    if (error.cause() != ErrorCause::kBadColumnName && error.cause() != ErrorCause::kOverLimit)
       throw;
     for (const ObjectInfo& file : std::exchange(again, {})) {
       ReportBad(file,

@@ -17,7 +17,7 @@ std::optional<Location> TableOf(const Checkpoint& checkpoint) {
   });
 }
 
-void AppendStates(Checkpoint& checkpoint, const Json& flow, const Surroundings& around,
+void AppendStates(Checkpoint& checkpoint, const Json& flow, const QueryContext& around,
                   RowBuilder& rows) {
   // The last batch of a run that was killed counts only if the table says so.
   if (const auto root = TableOf(checkpoint))
@@ -51,7 +51,7 @@ void AppendStates(Checkpoint& checkpoint, const Json& flow, const Surroundings& 
 
 Location CheckpointOfTable(const Location& root) { return OwnFile(root, "stream"); }
 
-std::shared_ptr<arrow::Table> CloudFilesState(TokenSpan argument, const Surroundings& around) {
+std::shared_ptr<arrow::Table> CloudFilesState(TokenSpan argument, const QueryContext& around) {
   using arrow::field;
   const auto& text = arrow::utf8();
   const auto time = ToArrowType({.type = Type::kTimestamp});
@@ -64,7 +64,7 @@ std::shared_ptr<arrow::Table> CloudFilesState(TokenSpan argument, const Surround
   std::optional<Location> table;
   std::vector<Location> folders;
   if (in.Accept("TABLE (")) {
-    table = around.catalog.Locate(in.TakeTable());
+    table = around.catalog.Locate(TakeTable(in));
     in.Expect(")");
     folders.push_back(CheckpointOfTable(*table));
     for (const StreamEntry& stream : around.catalog.home().ListStreams()) {

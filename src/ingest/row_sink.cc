@@ -1,6 +1,7 @@
 #include "ingest/row_sink.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include <arrow/array.h>
 #include <arrow/array/concatenate.h>
@@ -12,8 +13,8 @@
 
 #include "base/arrow_status.h"
 #include "base/parallel.h"
-#include "datafile/parquet_file.h"
-#include "lifecycle/deleter.h"
+#include "datafile/parquet/parquet_file.h"
+#include "lifecycle/vacuum/deleter.h"
 
 namespace lakesweep::ingest {
 namespace {
@@ -135,17 +136,12 @@ std::vector<NewFile> RowSink::Finish() {
 void RowSink::Abandon() {
   buffers_.clear();
   idle_.clear();
-  DiscardFiles(std::exchange(finished_, {}), table_, context_);
+  DiscardFiles(std::exchange(finished_, {}), context_);
 }
 
-void DiscardFiles(const std::vector<NewFile>& files, const Table& table, const Context& context) {
-  const Location root = table.info().root;
-  std::vector<ObjectInfo> objects;
-  for (const NewFile& added : files) {
-    if (const auto key = added.file.location.RelativeTo(root))
-      objects.push_back({std::string(*key)});
-  }
-  Deleter(context, root).Delete(objects);
+void DiscardFiles(const std::vector<NewFile>& files, const Context& context) {
+  DiscardOutput(context,
+                files | std::views::transform(&NewFile::file) | std::ranges::to<std::vector>());
 }
 
 }  // namespace lakesweep::ingest

@@ -4,7 +4,7 @@
 #include <map>
 #include <mutex>
 
-#include "datafile/file_writer.h"
+#include "datafile/parquet/file_writer.h"
 #include "lifecycle/context.h"
 
 namespace lakesweep::ingest {
@@ -50,6 +50,6 @@ class RowSink {
 };
 
 // For files that no commit names. What stays behind is an orphan for a later vacuum.
-void DiscardFiles(const std::vector<NewFile>& files, const Table& table, const Context& context);
+void DiscardFiles(const std::vector<NewFile>& files, const Context& context);
 
 }  // namespace lakesweep::ingest

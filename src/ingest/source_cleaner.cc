@@ -6,13 +6,13 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "base/uuid.h"
-#include "lifecycle/deleter.h"
-#include "lifecycle/territory.h"
+#include "lifecycle/vacuum/deleter.h"
+#include "table/table_boundary.h"
 
 namespace lakesweep::ingest {
 namespace {
 
-constexpr size_t kFilesPerStretch = 500;
+constexpr size_t kFilesPerBatch = 500;
 
 bool IsWithin(const Location& inner, const Location& outer) {
   return inner == outer || inner.RelativeTo(outer);
@@ -44,7 +44,7 @@ void SourceCleaner::RequireSafe(const SourceListing& listing) const {
     try {
       marker = FindTableMarker(store, folder);
     } catch (const Error& error) {
-      if (error.error_class() != "STORAGE_DENIED") throw;
+      if (error.cause() != ErrorCause::kStoreDenied) throw;
       break;
     }
   }
@@ -77,7 +77,8 @@ void SourceCleaner::RequireUsableDestination() const {
     if (error.kind() == ErrorKind::kRetryable || error.kind() == ErrorKind::kRefused) throw;
     throw refuse(Format("is not writable. {}", error.what()));
   }
-  Deleter(around_.context, destination).Delete(std::array{ObjectInfo{probe}});
+  DeleteOwnFiles(around_.context, destination, std::array{ObjectInfo{probe}})
+      .Warn(around_.context.reporter, "A test file in the destination");
 }
 
 FileStates SourceCleaner::Plan(const Checkpoint& checkpoint, const SourceListing& listing) const {
@@ -159,8 +160,7 @@ void SourceCleaner::Copy(const std::string& key) const {
   }
 }
 
-void SourceCleaner::CleanStretch(std::span<const FileStates::value_type> due,
-                                 Result& result) const {
+void SourceCleaner::CleanBatch(std::span<const FileStates::value_type> due, Result& result) const {
   using Status = DeleteOutcome::Status;
   const Context& context = around_.context;
   const bool moves = options_.mode == CleanMode::kMove;
@@ -186,7 +186,7 @@ void SourceCleaner::CleanStretch(std::span<const FileStates::value_type> due,
   for (size_t i = 0; i < due.size(); ++i) {
     if (!outcomes[i]) objects.push_back({.key = due[i].first, .tag = due[i].second.tag});
   }
-  const std::vector<DeleteOutcome> deletes = Deleter(context, source_).Delete(objects);
+  const std::vector<DeleteOutcome> deletes = DeleteSourceFiles(context, source_, objects);
   for (size_t i = 0, next = 0; i < due.size(); ++i) {
     const bool is_copied = moves && (!outcomes[i] || outcomes[i]->status == Status::kDeleted);
     const DeleteOutcome outcome = outcomes[i] ? *outcomes[i] : deletes[next++];
@@ -204,8 +204,8 @@ void SourceCleaner::CleanStretch(std::span<const FileStates::value_type> due,
 SourceCleaner::Result SourceCleaner::Clean(const FileStates& due,
                                            const std::function<bool()>& stop) const {
   Result result;
-  for (const auto stretch : std::views::chunk(due, static_cast<ptrdiff_t>(kFilesPerStretch))) {
-    CleanStretch(stretch, result);
+  for (const auto batch : std::views::chunk(due, static_cast<ptrdiff_t>(kFilesPerBatch))) {
+    CleanBatch(batch, result);
     if (stop()) break;
   }
   return result;

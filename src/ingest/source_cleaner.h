@@ -10,7 +10,7 @@ namespace lakesweep::ingest {
 // Moves or deletes the source files that are due.
 class SourceCleaner {
  public:
-  SourceCleaner(const Surroundings& around, Location source, CleanOptions options)
+  SourceCleaner(const QueryContext& around, Location source, CleanOptions options)
       : around_(around), source_(std::move(source)), options_(std::move(options)) {}
 
   // Refuses a source or destination that must not be cleaned or written to.
@@ -26,16 +26,16 @@ class SourceCleaner {
     int64_t failures = 0;
     std::string first_failure;
   };
-  // Does a first stretch, and more until `stop` says so. It may run beside the loading.
+  // Does a first batch, and more until `stop` says so. It may run beside the loading.
   Result Clean(const FileStates& due, const std::function<bool()>& stop) const;
 
  private:
   void RequireUsableDestination() const;
   void KeepWhatOthersNeed(const Location& own_checkpoint, FileStates& due) const;
-  void CleanStretch(std::span<const FileStates::value_type> due, Result& result) const;
+  void CleanBatch(std::span<const FileStates::value_type> due, Result& result) const;
   void Copy(const std::string& key) const;
 
-  Surroundings around_;
+  QueryContext around_;
   Location source_;
   CleanOptions options_;
 };

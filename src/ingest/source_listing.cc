@@ -9,8 +9,8 @@
 #include "base/json.h"
 #include "base/parallel.h"
 #include "base/text.h"
-#include "lifecycle/territory.h"
 #include "table/conventions.h"
+#include "table/table_boundary.h"
 
 namespace lakesweep::ingest {
 namespace {

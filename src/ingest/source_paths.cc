@@ -54,11 +54,13 @@ std::set<Location> FindCheckpoints(const Table& table, std::span<const StreamEnt
                                    const Context& context) {
   const TableInfo& info = table.info();
   std::set<Location> found;
+  const auto* streaming = table.Find<Streaming>();
+  if (streaming == nullptr) return found;
   if (FindProperty(info.properties, property::kStreamingDefinition))
     found.insert(CheckpointOfTable(info.root));
   const auto is_ours = [](const std::string& stream) { return stream.starts_with(kStreamPrefix); };
   const auto ours = std::ranges::count_if(table.Detail().streams, is_ours);
-  if (!table.forgets_streams_after() && ours == 0) return found;
+  if (!streaming->forgets_streams_after() && ours == 0) return found;
   std::exception_ptr failure;
   for (const StreamEntry& stream : streams) {
     try {
@@ -69,7 +71,7 @@ std::set<Location> FindCheckpoints(const Table& table, std::span<const StreamEnt
     }
   }
   // One that cannot be read is another table's if all of this one's are accounted for.
-  if (failure && (table.forgets_streams_after() || std::ssize(found) < ours))
+  if (failure && (streaming->forgets_streams_after() || std::ssize(found) < ours))
     std::rethrow_exception(failure);
   return found;
 }

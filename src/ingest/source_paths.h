@@ -3,7 +3,7 @@
 #include <set>
 #include <span>
 
-#include "catalog/home.h"
+#include "home/home.h"
 #include "ingest/checkpoint.h"
 #include "ingest/source_listing.h"
 #include "lifecycle/verify/receipt.h"

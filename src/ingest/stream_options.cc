@@ -5,9 +5,9 @@
 #include <numeric>
 
 #include "base/text.h"
+#include "expr/cursor.h"
 #include "ingest/read/text_stream.h"
 #include "ingest/read/time_patterns.h"
-#include "query/cursor.h"
 
 namespace lakesweep::ingest {
 namespace {

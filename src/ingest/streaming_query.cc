@@ -37,7 +37,7 @@ Properties TakeOptions(TokenSpan list) {
 
 void TakeStreamSource(Cursor& in, StreamingQuery& query) {
   if (!in.Sees("read_files (")) {
-    query.table = in.TakeTable();
+    query.table = TakeTable(in);
     return;
   }
   in.Take();

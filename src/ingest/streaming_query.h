@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "query/cursor.h"
+#include "expr/cursor.h"
 
 namespace lakesweep::ingest {
 

@@ -20,7 +20,7 @@ Increment ReadIncrement(const Table& source, std::optional<int64_t> after,
                         const TableStream& stream, const Context& context) {
   if (!after) return {source.SelectFiles({}), source.info().version};
   Increment increment{.version = *after};
-  for (TableChange& change : source.ReadChanges(*after, kCommitsPerBatch)) {
+  for (TableChange& change : source.Find<Streaming>()->ReadChanges(*after, kCommitsPerBatch)) {
     if (change.removes_rows && !stream.skip_change_commits) {
       increment.changing_commit = change.version;
       break;
@@ -39,11 +39,11 @@ std::vector<NewFile> Copy(const Table& source, const Schema& columns,
   const auto layout = source.info().layout;
   ParallelFor(files.size(), context.settings.threads, [&](size_t i) {
     try {
-      DataFile(context.store, *layout, files[i].recipe).ReadLive(columns, [&](const auto& rows) {
+      DataFile(context.store, *layout, files[i].scan).ReadLive(columns, [&](const auto& rows) {
         for (const auto& result : target.Transform(rows)) sink.Add(result);
       });
     } catch (const std::exception&) {
-      const Error error = FileError(files[i].recipe.location);
+      const Error error = FileError(files[i].scan.location);
       if (error.kind() != ErrorKind::kNotFound) throw Error(error);
       throw Failed("DELTA_VERSION_VACUUMED",
                    "{} The source's file retention is shorter than this stream's lag. Create the "
@@ -56,7 +56,7 @@ std::vector<NewFile> Copy(const Table& source, const Schema& columns,
 
 }  // namespace
 
-void RunTableStream(const TableStream& stream, const Surroundings& around, StreamReport& report) {
+void RunTableStream(const TableStream& stream, const QueryContext& around, StreamReport& report) {
   constexpr int kMostLostRaces = 100;
   const Context& context = around.context;
   const auto source = around.catalog.Open(stream.source);
@@ -101,7 +101,7 @@ void RunTableStream(const TableStream& stream, const Surroundings& around, Strea
       for (const NewFile& data : written) report.rows += data.file.rows;
     } else {
       ++lost;
-      DiscardFiles(written, *target.table(), context);
+      DiscardFiles(written, context);
       checkpoint.Refresh(target.table());
       target.Prepare(columns);
     }

@@ -15,6 +15,6 @@ struct TableStream {
 
 // Appends what the source has gained since the last run, exactly once. The first run takes all
 // its rows.
-void RunTableStream(const TableStream& stream, const Surroundings& around, StreamReport& report);
+void RunTableStream(const TableStream& stream, const QueryContext& around, StreamReport& report);
 
 }  // namespace lakesweep::ingest

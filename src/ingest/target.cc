@@ -25,7 +25,7 @@ Properties PropertiesForNames(const Schema& columns) {
   return {{std::string(kDeltaMappingMode), "name"}};
 }
 
-Target::Target(const Surroundings& around, Definition definition)
+Target::Target(const QueryContext& around, Definition definition)
     : around_(around), definition_(std::move(definition)) {
   Reopen();
 }
@@ -80,8 +80,7 @@ void Target::Prepare(const Schema& input) {
   if (!wanted.empty()) table_->Alter(AddColumns{wanted});
   if (definition_.redefine) std::exchange(definition_.redefine, nullptr)(*table_);
   output_ = table_->info().layout->schema;
-  const auto constraints = table_->constraints();
-  checks_ = constraints.empty() ? nullptr : around_.queries.CompileChecks(output_, constraints);
+  checks_ = around_.queries.CompileChecks(output_, ConstraintsOf(*table_));
 }
 
 arrow::RecordBatchVector Target::Transform(const std::shared_ptr<arrow::RecordBatch>& rows) const {
@@ -100,9 +99,7 @@ arrow::RecordBatchVector Target::Transform(const std::shared_ptr<arrow::RecordBa
       batch = fitter.Apply(piece, {}, none);
     }
   }
-  for (const auto& batch : batches) {
-    if (checks_) checks_(*batch);
-  }
+  for (const auto& batch : batches) checks_(*batch);
   return batches;
 }
 
@@ -110,7 +107,8 @@ void Target::CheckpointIfDue(int64_t every) {
   const int64_t version = table_->info().version;
   if (version / every == checkpointed_ / every) return;
   checkpointed_ = version;
-  if (table_->NeedsCheckpoint()) table_->WriteCheckpoint();
+  auto* log = table_->Find<TransactionLog>();
+  if (log != nullptr && log->NeedsCheckpoint()) log->WriteCheckpoint();
 }
 
 }  // namespace lakesweep::ingest

@@ -6,13 +6,6 @@
 
 namespace lakesweep::ingest {
 
-// What a stream works with.
-struct Surroundings {
-  Catalog& catalog;
-  QueryEngine& queries;
-  const Context& context;
-};
-
 // The table that a stream's rows go to, by way of a query if it is a streaming table.
 class Target {
  public:
@@ -28,7 +21,7 @@ class Target {
     std::optional<std::string> time_column;
   };
 
-  Target(const Surroundings& around, Definition definition);
+  Target(const QueryContext& around, Definition definition);
 
   // Null until Prepare has made it.
   Table* table() const { return table_.get(); }
@@ -47,13 +40,13 @@ class Target {
   void CheckpointIfDue(int64_t every);
 
  private:
-  Surroundings around_;
+  QueryContext around_;
   Definition definition_;
   std::unique_ptr<Table> table_;
   Schema delivered_;
   Schema output_;
   QueryEngine::BatchQuery query_;
-  QueryEngine::BatchQuery checks_;
+  QueryEngine::RowCheck checks_;
   int64_t checkpointed_ = 0;
 };
 

@@ -1,10 +1,10 @@
 #include "lifecycle/blockers.h"
 
 #include "base/text.h"
-#include "lifecycle/clones.h"
-#include "lifecycle/deadline.h"
-#include "lifecycle/holds.h"
-#include "lifecycle/old_versions.h"
+#include "lifecycle/rules/deadline.h"
+#include "lifecycle/rules/holds.h"
+#include "lifecycle/vacuum/clones.h"
+#include "lifecycle/vacuum/object_versions.h"
 #include "table/own_properties.h"
 
 namespace lakesweep {
@@ -23,8 +23,8 @@ std::vector<std::string> FindBlockers(const Table& table, const Context& context
     if (DeclaredDeadline(info.properties)) {
       for (const std::string& risk : FindDeadlineRisks(table, context))
         blockers.push_back("the deadline is at risk: " + risk);
-    } else if (auto kept = DescribeKeeping(context.store.ReadKeeping(info.root),
-                                           DeletesVersions(table, context))) {
+    } else if (auto kept = DescribeVersioning(context.store.ReadVersioning(info.root),
+                                              DeletesVersions(table, context))) {
       blockers.push_back(*std::move(kept));
     }
     if (const int64_t clones = std::ssize(ListRegistrations(context.store, info.root)); clones > 0)

@@ -4,12 +4,14 @@
 #include "base/parallel.h"
 #include "base/reporter.h"
 #include "base/time.h"
-#include "lifecycle/executor.h"
 #include "lifecycle/settings.h"
+#include "lifecycle/tasks/executor.h"
 #include "storage/object_store.h"
-#include "table/table.h"
+#include "table/capabilities.h"
 
 namespace lakesweep {
+
+class DryRun;
 
 // The outside world, as the lifecycle sees it.
 struct Context {
@@ -20,9 +22,11 @@ struct Context {
   Settings settings;
   // For a table's clones.
   TableOpener open_table;
-  // For its holds: a WHERE clause as a predicate that the executor can evaluate.
-  std::function<Predicate(const std::string& where, const Schema&)> compile;
+  // The rows for which any of these stored conditions is TRUE.
+  std::function<Predicate(std::span<const std::string> conditions, const Schema&)> compile_holds;
   const StopFlag* stop = &kNeverStop;
+  // If set, rewrites write nothing and are committed to this instead of the table.
+  DryRun* dry_run = nullptr;
 
   // Call these only where the work may end.
   void RequireRunning() const {

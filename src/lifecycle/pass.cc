@@ -5,191 +5,92 @@
 
 #include "base/text.h"
 #include "lifecycle/clock_skew.h"
-#include "lifecycle/deadline.h"
-#include "lifecycle/deleter.h"
-#include "lifecycle/expire.h"
-#include "lifecycle/holds.h"
-#include "lifecycle/old_versions.h"
-#include "lifecycle/vacuum.h"
+#include "lifecycle/rewrite/dry_run.h"
+#include "lifecycle/rewrite/expire.h"
+#include "lifecycle/rewrite/run_rewrite.h"
+#include "lifecycle/rules/deadline.h"
+#include "lifecycle/rules/holds.h"
+#include "lifecycle/vacuum/deleter.h"
+#include "lifecycle/vacuum/object_versions.h"
+#include "lifecycle/vacuum/vacuum.h"
 
 namespace lakesweep {
 namespace {
 
+// In a dry run, each step makes the same plan as in a real one.
 class Steps {
  public:
   Steps(Table& table, const Context& context) : table_(table), context_(context) {}
-  virtual ~Steps() = default;
 
-  virtual void Delete(StepReport& report) = 0;
-  virtual void Purge(StepReport& report) = 0;
-  virtual void Vacuum(StepReport& report) = 0;
-  virtual void CleanLog(StepReport& report) = 0;
-
- protected:
-  Table& table() const { return table_; }
-  const Context& context() const { return context_; }
-
-  DeleteStages ListExpiredMetadata(Checkpoints checkpoints) const {
-    const bool with_versions = DeletesVersions(table_, context_) &&
-                               CanListVersions(context_.store.ReadKeeping(table_.info().root));
-    return table_.ListExpiredMetadata({checkpoints, with_versions});
+  void Delete(StepReport& report) {
+    if (context_.dry_run == nullptr) RequireSoundClock(table_, context_);
+    const Instant now = context_.clock.Now();
+    RunRewrite(table_, context_, [&] { return PlanExpiry(StillEnabled(), context_, now); }, report);
   }
 
- private:
-  Table& table_;
-  const Context& context_;
-};
-
-class RealSteps final : public Steps {
- public:
-  using Steps::Steps;
-
-  void Delete(StepReport& report) override {
-    RequireSoundClock(table(), context());
-    const Instant now = context().clock.Now();
-    EditRows(
-        table(), context(), [&] { return PlanExpiry(StillEnabled(), context(), now); }, report);
+  void Purge(StepReport& report) {
+    RunRewrite(
+        table_, context_,
+        [&] { return PlanPurge(StillEnabled(), context_, PurgeScope::kHiddenRows); }, report);
   }
 
-  void Purge(StepReport& report) override {
-    EditRows(
-        table(), context(),
-        [&] { return PlanPurge(StillEnabled(), context(), PurgeScope::kHiddenRows); }, report);
-  }
-
-  void Vacuum(StepReport& report) override {
-    table().Refresh();
-    const VacuumPlan plan = PlanOnNewest(table(), [&] {
-      return PlanVacuum(StillEnabled(), {.mode = VacuumMode::kAutomatic}, context());
+  void Vacuum(StepReport& report) {
+    table_.Refresh();
+    VacuumPlan plan = PlanOnNewest(table_, [&] {
+      return PlanVacuum(StillEnabled(), {.mode = VacuumMode::kAutomatic}, context_);
     });
-    lakesweep::Vacuum(table(), plan, Audit::kOnlyIfFilesGo, context(), report);
-  }
+    if (context_.dry_run == nullptr)
+      return lakesweep::Vacuum(table_, plan, Audit::kOnlyIfFilesGo, context_, report);
 
-  void CleanLog(StepReport& report) override {
-    if (table().NeedsCheckpoint()) {
-      report.bytes_added = table().WriteCheckpoint();
-      report.files_added = 1;
-      report.detail = Format("checkpoint at version {}", table().info().version);
-    }
-    Deleter deleter(context(), table().info().root, report);
-    // One at a time where that is cheap, so that a failure leaves no gap in the old history.
-    const size_t at_once = context().store.traits(table().info().root).is_remote ? 1000 : 1;
-    for (const auto& stage : ListExpiredMetadata(Checkpoints::kStored)) {
-      for (const auto files : std::views::chunk(stage, static_cast<ptrdiff_t>(at_once))) {
-        deleter.Delete(files);
-        deleter.RequireSuccess();
-      }
-    }
-  }
-
- private:
-  // A RESTORE disables passes, and one that is under way must not undo it.
-  const Table& StillEnabled() const {
-    if (OwnPassSwitch(table().info().properties) != PassSwitch::kDisable) return table();
-    throw Refused("PREDICTIVE_OPTIMIZATION_DISABLED",
-                  "Passes were disabled on the table meanwhile.");
-  }
-};
-
-// Each step also counts what the steps before it would have left for it.
-class PreviewSteps final : public Steps {
- public:
-  using Steps::Steps;
-
-  void Delete(StepReport& report) override {
-    RowPlan plan = PlanExpiry(table(), context(), context().clock.Now());
-    const auto results = CountRows(table(), context(), plan, plan.files, &plan.bad_files);
-    for (const auto& [file, result] : std::views::zip(plan.files, results)) {
-      if (!result) continue;
-      deleted_from_.insert(file.handle);
-      report.rows += result->rows;
-      const int64_t gone = result->rows + result->hidden_rows;
-      if (table().delete_method().by_vector && gone < result->stored_rows) {
-        ++report.files_marked;
-        purge_.rows += gone;
-        Rewrite(file, gone, result->stored_rows, purge_);
-      } else {
-        Rewrite(file, gone, result->stored_rows, report);
-      }
-    }
-    SetDate(report);
-    RequireNoBadFiles(plan.bad_files, report);
-  }
-
-  void Purge(StepReport& report) override {
-    RowPlan plan = PlanPurge(table(), context(), PurgeScope::kHiddenRows);
-    std::vector<LiveFile> uncounted;
-    for (const LiveFile& file : plan.files) {
-      if (deleted_from_.contains(file.handle)) continue;
-      if (!file.recipe.delete_files.empty() || file.recipe.problem || plan.held) {
-        uncounted.push_back(file);
-        continue;
-      }
-      purge_.rows += file.hidden_rows();
-      Rewrite(file, file.hidden_rows(), file.stored_rows.value_or(INT64_MAX), purge_);
-    }
-    for (const auto& [file, result] : std::views::zip(
-             uncounted, CountRows(table(), context(), plan, uncounted, &plan.bad_files))) {
-      if (!result || result->is_unchanged) continue;
-      purge_.rows += result->rows;
-      Rewrite(file, result->rows, result->stored_rows, purge_);
-    }
-    purge_.step = report.step;
-    report = purge_;
-    SetDate(report);
-    RequireNoBadFiles(plan.bad_files, report);
-  }
-
-  void Vacuum(StepReport& report) override {
-    VacuumPlan plan = PlanVacuum(table(), {.mode = VacuumMode::kAutomatic}, context());
-    if (table().file_retention() == Duration(0)) {
-      plan.files += removed_.files_removed;
-      plan.bytes += removed_.bytes_removed;
-    } else if (removed_.has_changes()) {
-      plan.files_retained += removed_.files_removed;
-      plan.retained_until = context().clock.Now() + table().file_retention();
+    const DryRun& earlier = *context_.dry_run;
+    if (table_.file_retention() == Duration(0)) {
+      plan.files += earlier.released_files();
+      plan.bytes += earlier.released_bytes();
+    } else if (earlier.released_files() > 0) {
+      plan.files_retained += earlier.released_files();
+      plan.retained_until = context_.clock.Now() + table_.file_retention();
     }
     DescribeVacuum(plan, report);
     report.files_removed = plan.files;
     report.bytes_removed = plan.bytes;
-    commits_ = commits_ || plan.files > 0;
+    would_commit_ = earlier.has_commits() || (plan.files > 0 && LogsVacuums(table_, context_));
   }
 
-  void CleanLog(StepReport& report) override {
-    if (commits_ || table().NeedsCheckpoint()) {
+  void CleanLog(StepReport& report) {
+    auto* log = table_.Find<TransactionLog>();
+    if (log == nullptr) return;
+    if (would_commit_ || log->NeedsCheckpoint()) {
+      if (context_.dry_run == nullptr) report.bytes_added = log->WriteCheckpoint();
       report.files_added = 1;
-      report.detail = "checkpoint";
+      report.detail = context_.dry_run != nullptr
+                          ? "checkpoint"
+                          : Format("checkpoint at version {}", table_.info().version);
     }
     // A checkpoint that follows new commits is too young to replace anything.
-    const auto checkpoints = commits_ ? Checkpoints::kStored : Checkpoints::kAlsoPlanned;
-    for (const ObjectInfo& file : ListExpiredMetadata(checkpoints) | std::views::join) {
+    const bool counts_on_checkpoint = context_.dry_run != nullptr && !would_commit_;
+    const DeleteStages stages = log->ListExpiredMetadata(
+        {counts_on_checkpoint ? Checkpoints::kAlsoPlanned : Checkpoints::kStored,
+         DeletesVersions(table_, context_) &&
+             CanListVersions(context_.store.ReadVersioning(table_.info().root))});
+    if (context_.dry_run == nullptr) return DeleteExpiredLog(context_, table_, stages, report);
+    for (const ObjectInfo& file : stages | std::views::join) {
       ++report.files_removed;
       report.bytes_removed += file.size;
     }
   }
 
  private:
-  void Rewrite(const LiveFile& file, int64_t gone, int64_t stored, StepReport& report) {
-    commits_ = true;
-    ++report.files_removed;
-    report.bytes_removed += file.size;
-    if (file.recipe.location.RelativeTo(table().info().root)) {
-      ++removed_.files_removed;
-      removed_.bytes_removed += file.size;
-    }
-    if (gone >= stored) return;
-    ++report.files_added;
-    report.bytes_added += file.size - static_cast<int64_t>(Unscaled{file.size} * gone / stored);
+  // A RESTORE disables passes, and one that is under way must not undo it.
+  const Table& StillEnabled() const {
+    if (OwnPassSwitch(table_.info().properties) != PassSwitch::kDisable) return table_;
+    throw Refused("PREDICTIVE_OPTIMIZATION_DISABLED",
+                  "Passes were disabled on the table meanwhile.");
   }
 
-  void SetDate(StepReport& report) const {
-    if (report.has_changes()) report.gone_by = context().clock.Now() + table().file_retention();
-  }
-
-  std::unordered_set<std::string> deleted_from_;
-  StepReport purge_;
-  StepReport removed_;
-  bool commits_ = false;
+  Table& table_;
+  const Context& context_;
+  // Only in a dry run: whether the steps so far would have added to the log.
+  bool would_commit_ = false;
 };
 
 // What the counts of a DELETE do not tell.
@@ -201,6 +102,8 @@ std::string DescribeDelete(const Table& table, const StepReport& report) {
     remarks.push_back(Format("by deletion vector in {}", Count(report.files_marked, "file")));
   if (const Holds holds = ReadHolds(info.properties); !holds.empty())
     remarks.push_back("but for the rows under " + DescribeHolds(holds));
+  if (report.files_held > 0)
+    remarks.push_back(Format("held rows keep the bytes of {}", Count(report.files_held, "file")));
   return Join(remarks, "; ");
 }
 
@@ -221,7 +124,8 @@ void RunStep(Table& table, const std::function<void()>& step, const StepReport& 
   throw PartlyDone(error.error_class(), "{}", error.what());
 }
 
-std::vector<StepReport> RunSteps(Table& table, Steps& steps, const Context& context) {
+std::vector<StepReport> RunSteps(Table& table, const Context& context) {
+  Steps steps(table, context);
   std::vector<StepReport> reports;
   for (const auto& [name, step] :
        {std::pair(kDeleteStep, &Steps::Delete), std::pair(kPurgeStep, &Steps::Purge),
@@ -244,12 +148,10 @@ std::vector<StepReport> RunSteps(Table& table, Steps& steps, const Context& cont
 }  // namespace
 
 std::vector<StepReport> RunPass(Table& table, PassMode mode, const Context& context) {
-  if (mode == PassMode::kDryRun) {
-    PreviewSteps steps(table, context);
-    return RunSteps(table, steps, context);
-  }
-  RealSteps steps(table, context);
-  return RunSteps(table, steps, context);
+  DryRun dry_run;
+  Context own = context;
+  if (mode == PassMode::kDryRun) own.dry_run = &dry_run;
+  return RunSteps(table, own);
 }
 
 }  // namespace lakesweep

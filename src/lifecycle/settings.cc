@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/text.h"
-#include "lifecycle/deadline.h"
+#include "lifecycle/rules/deadline.h"
 #include "storage/options.h"
 #include "table/own_properties.h"
 

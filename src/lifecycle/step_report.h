@@ -23,13 +23,15 @@ struct StepReport {
   int64_t bytes_added = 0;
   // Files that got a new deletion vector.
   int64_t files_marked = 0;
+  // Files that it changed, but whose bytes stay as long as a hold on their other rows lasts.
+  int64_t files_held = 0;
   // Files that it had to leave as they are, while it served the others.
   int64_t files_failed = 0;
   // When a vacuum may take the last of the bytes.
   std::optional<Instant> gone_by;
   std::string detail;
   bool skipped = false;
-  bool tidied_metadata = false;
+  bool rewrote_manifests = false;
   std::optional<Error> error;
   Traffic traffic;
   Instant started;
@@ -37,7 +39,7 @@ struct StepReport {
   Duration cpu_time{0};
 
   bool has_changes() const {
-    return rows + files_removed + files_added + files_marked > 0 || tidied_metadata;
+    return rows + files_removed + files_added + files_marked > 0 || rewrote_manifests;
   }
 };
 

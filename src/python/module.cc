@@ -13,10 +13,9 @@
 #include <arrow/c/bridge.h>
 #include <arrow/table.h>
 
+#include "app/session.h"
 #include "base/arrow_status.h"
-#include "lifecycle/remote_executor.h"
-#include "query/query_engine.h"
-#include "sql/session.h"
+#include "lifecycle/tasks/remote_executor.h"
 #include "storage/stores.h"
 
 namespace lakesweep {
@@ -153,16 +152,13 @@ class Worker {
     std::string answer;
     {
       const nb::gil_scoped_release released;
-      answer = AnswerTask(content, store_, queries_);
+      answer = AnswerTask(content, store_);
     }
     return ToBytes(answer);
   }
 
  private:
   Stores store_;
-  SystemClock clock_;
-  Catalog catalog_{store_, clock_, ""};
-  QueryEngine queries_{catalog_, store_, clock_.Now(), 1};
 };
 
 void RaiseInPython(const std::exception_ptr& exception, void* /*payload*/) {

@@ -82,8 +82,18 @@ std::string Pattern(const Token& verb, Cursor& in) {
 
 }  // namespace
 
+Schema NamedColumns(TokenSpan tokens, Schema columns) {
+  std::set<std::string> names;
+  for (const Token& token : tokens) {
+    if (token.is_name()) names.insert(Lower(token.text));
+  }
+  std::erase_if(columns, [&](const Field& column) { return !names.contains(Lower(column.name)); });
+  return columns;
+}
+
 void Dialect::Declare(const Schema& columns) {
   for (const Field& column : columns) {
+    declared_.push_back(column);
     fields_.emplace(Lower(column.name), column.type);
     if (column.type == Type::kMap && column.children.at(1).type == Type::kString)
       text_maps_.insert(Lower(column.name));
@@ -170,7 +180,7 @@ std::string Dialect::Call(const Token& name, TokenSpan inside) const {
   if (function == "range") function = "spark_range";
   if (purpose_ == Purpose::kDeciding && function != "spark_range") {
     throw Unsupported(name, Format("the function {}", name.text),
-                      "It may not mean what it does in Spark; docs/sql.md lists those that do.");
+                      "It may not mean what it does in Spark; docs/predicates.md says which do.");
   }
   return Format("{}({})", function, Join(arguments, ", "));
 }

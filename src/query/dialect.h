@@ -6,16 +6,21 @@
 
 #include "base/time.h"
 #include "datafile/schema.h"
-#include "query/cursor.h"
+#include "expr/cursor.h"
 
 namespace lakesweep {
 
-// Translates Spark SQL for DuckDB.
+// A superset of the columns that the tokens refer to.
+Schema NamedColumns(TokenSpan tokens, Schema columns);
+
+// Translates a query in Spark SQL for DuckDB, token by token.
 class Dialect {
  public:
   enum class Purpose : uint8_t {
     kReading,
-    kDeciding,  // Rows may be deleted by it, so whatever might mean something else is refused.
+    // A predicate's subquery. Rows may be deleted by it, so what might mean something else is
+    // refused.
+    kDeciding,
   };
 
   // Every `now()` of a statement is this one instant.
@@ -23,6 +28,8 @@ class Dialect {
 
   // Makes the columns of a table in the query known.
   void Declare(const Schema& columns);
+  // Those columns, and their parts at any depth.
+  const Schema& declared() const { return declared_; }
   std::string Translate(TokenSpan tokens) const;
 
  private:
@@ -37,6 +44,7 @@ class Dialect {
 
   Instant now_;
   Purpose purpose_;
+  Schema declared_;
   // Fields at any depth, by lower-case name.
   std::multimap<std::string, Type> fields_;
   std::set<std::string> text_maps_;

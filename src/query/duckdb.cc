@@ -20,6 +20,11 @@
 namespace lakesweep {
 namespace {
 
+bool NamesUnknownColumn(std::string_view message) {
+  return message.starts_with("Binder Error: Referenced ") ||
+         message.contains("does not have a column named");
+}
+
 Error Translate(std::string_view message) {
   const std::string_view kind = message.substr(0, message.find(':'));
   // What follows repeats the query as we translated it.
@@ -33,8 +38,7 @@ Error Translate(std::string_view message) {
     return BadUsage("PARSE_SYNTAX_ERROR", "{}{}.", is_literal ? cause.substr(0, quote) : cause,
                     is_literal ? "a literal" : "");
   }
-  if (cause.starts_with("Binder Error: Referenced column"))
-    return Failed("UNRESOLVED_COLUMN", "{}", cause);
+  if (NamesUnknownColumn(cause)) return Failed("UNRESOLVED_COLUMN", "{}", cause);
   if (kind == "Binder Error" || kind == "Catalog Error" || kind == "Permission Error" ||
       kind == "Not implemented Error" || kind == "Out of Memory Error" ||
       !kind.ends_with("Error")) {
@@ -51,7 +55,7 @@ void Call(Function function, Arguments... arguments) {
   const AdbcStatusCode status = function(arguments..., &error);
   const std::string message = error.message == nullptr ? "DuckDB failed." : error.message;
   if (error.release != nullptr) error.release(&error);
-  if (status != ADBC_STATUS_OK) throw Translate(message);
+  if (status != ADBC_STATUS_OK) throw DuckDb::Failure(Translate(message));
 }
 
 class Statement {
@@ -142,7 +146,7 @@ std::shared_ptr<arrow::Table> DuckDb::Connection::Run(const std::string& sql) {
     arrow::RecordBatchVector batches;
     int64_t bytes = 0;
     for (const auto& batch : *reader) {
-      if (!batch.ok()) throw Translate("Execution Error:");
+      if (!batch.ok()) throw Failure(Translate("Execution Error:"));
       bytes += arrow::util::TotalBufferSize(*batches.emplace_back(*batch));
       if (database_.limits_ && bytes > database_.limits_->memory_bytes / 4)
         throw Refused("LIMIT_EXCEEDED", "The result is too large. Add a LIMIT.");
@@ -151,9 +155,18 @@ std::shared_ptr<arrow::Table> DuckDb::Connection::Run(const std::string& sql) {
     if (auto reason = can_end ? database_.FindReasonToEnd() : std::nullopt)
       throw *std::move(reason);
     return Unwrap(arrow::Table::FromRecordBatches(reader->schema(), batches));
-  } catch (const Error& error) {
-    throw database_.FindReasonToEnd().value_or(error);
+  } catch (const Error&) {
+    if (auto reason = database_.FindReasonToEnd()) throw *std::move(reason);
+    throw;
   }
+}
+
+bool DuckDb::Connection::Resolves(const std::string& sql) try {
+  Run("DESCRIBE " + sql);
+  return true;
+} catch (const Failure& failure) {
+  if (!NamesUnknownColumn(failure.what())) throw;
+  return false;
 }
 
 void DuckDb::Connection::Write(const std::string& table, const arrow::RecordBatch& rows, Load how) {

@@ -27,6 +27,12 @@ class DuckDb {
   DuckDb& operator=(const DuckDb&) = delete;
   ~DuckDb();
 
+  // An error in DuckDB's words.
+  class Failure : public Error {
+   public:
+    explicit Failure(const Error& error) : Error(error) {}
+  };
+
   // One for each thread. Errors never quote a row's values.
   class Connection {
    public:
@@ -36,6 +42,8 @@ class DuckDb {
     ~Connection();
 
     std::shared_ptr<arrow::Table> Run(const std::string& sql);
+    // Whether the query's tables have every column that it names. It is not run.
+    bool Resolves(const std::string& sql);
 
     enum class Load : uint8_t {
       kCreate,

@@ -2,8 +2,8 @@
 
 // What the queries of a caller over HTTP are held to.
 
+#include "expr/tokens.h"
 #include "query/duckdb.h"
-#include "query/tokens.h"
 
 namespace lakesweep {
 

@@ -9,8 +9,11 @@
 
 #include "base/parallel.h"
 #include "catalog/catalog.h"
-#include "datafile/predicate.h"
+#include "expr/predicate.h"
+#include "lifecycle/context.h"
 #include "query/dialect.h"
+#include "query/table_refs.h"
+#include "table/capabilities.h"
 
 namespace lakesweep {
 
@@ -19,12 +22,12 @@ class DuckDb;
 // What a batch query calls its batch.
 inline constexpr std::string_view kStreamTable = "_lakesweep_stream";
 
-// The queries and predicates of one statement. The columns that a query names are read into memory.
-class QueryEngine final : public SqlEvaluator {
+// The queries of one statement. The columns that a query names are read into memory.
+class QueryEngine {
  public:
   QueryEngine(Catalog& catalog, ObjectStore& store, Instant now, int threads,
               const StopFlag& stop = kNeverStop);
-  ~QueryEngine() override;
+  ~QueryEngine();
 
   std::shared_ptr<arrow::Table> Run(TokenSpan query);
   AsOf Evaluate(const AsOfClause& clause);
@@ -48,13 +51,15 @@ class QueryEngine final : public SqlEvaluator {
   using BatchQuery = std::function<std::shared_ptr<arrow::Table>(const arrow::RecordBatch&)>;
   // The other tables that it names are read once, now.
   BatchQuery CompileBatchQuery(TokenSpan query, const Schema& input);
-  // It throws if a row breaks a constraint.
-  BatchQuery CompileChecks(const Schema& schema, const std::vector<Constraint>& constraints);
 
-  // Checks a WHERE clause against a table, which it may call `alias`.
+  // Checks a WHERE clause against a table, which it may call `alias`. The predicate needs this
+  // engine only if it has a correlated subquery.
   Predicate Compile(TokenSpan where, const Schema& schema, const std::string& alias);
-  std::vector<int64_t> Select(const std::string& sql,
-                              const std::shared_ptr<arrow::RecordBatch>& rows) override;
+  // The rows under any of these stored holds.
+  Predicate CompileHolds(std::span<const std::string> holds, const Schema& schema);
+  // Thread-safe. It throws if a row breaks a constraint.
+  using RowCheck = std::function<void(const arrow::RecordBatch&)>;
+  RowCheck CompileChecks(const Schema& schema, const std::vector<Constraint>& constraints) const;
 
   // `rows` as a table of `schema`: its columns become the `targets`, and all others are null.
   // The result is sorted by `sort_columns`, and checked against `constraints`.
@@ -64,18 +69,14 @@ class QueryEngine final : public SqlEvaluator {
                                     const std::vector<Constraint>& constraints);
 
  private:
+  class Subqueries;
+
   DuckDb& database();
-  // Loads the tables that the query reads, and translates it.
-  std::string Prepare(TokenSpan query, Dialect& dialect);
+  // Loads the tables that the query reads, and gives it with the names that they got.
+  Tokens LoadTables(TokenSpan query, Dialect& dialect);
   std::string Load(const Table& table, const Schema& columns);
   std::string Load(const arrow::Table& rows);
   std::string NewTable(const std::shared_ptr<arrow::Schema>& schema);
-  std::optional<Value> Fold(TokenSpan constant, const Field& column, const Dialect& dialect);
-
-  void RequireConstraints(
-      const std::function<std::shared_ptr<arrow::Table>(const std::string&)>& run,
-      const std::string& source, const Schema& schema,
-      const std::vector<Constraint>& constraints) const;
 
   Catalog& catalog_;
   ObjectStore& store_;
@@ -88,6 +89,13 @@ class QueryEngine final : public SqlEvaluator {
   std::map<std::string, TableFunction> functions_;
   std::map<std::string, std::function<std::shared_ptr<arrow::Table>()>> views_;
   std::function<void(const TableRef&)> require_readable_;
+};
+
+// A lifecycle Context, with the means to find other tables and query them.
+struct QueryContext {
+  Catalog& catalog;
+  QueryEngine& queries;
+  const Context& context;
 };
 
 }  // namespace lakesweep

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "catalog/formats.h"
 
 namespace lakesweep {
 namespace {
@@ -81,8 +82,8 @@ class Binder {
 
   void BindTable(Cursor& in) {
     const int line = in.Peek().line;
-    const TableRef table = in.TakeTable();
-    bound.push_back({Kind::kQuotedName, bind_(table, in.AcceptAsOf()), line, true});
+    const TableRef table = TakeTable(in);
+    bound.push_back({Kind::kQuotedName, bind_(table, AcceptAsOf(in)), line, true});
     if (StartsAlias(in.Peek()) || table.name.empty()) return;
     bound.push_back({Kind::kWord, "AS", line, true});
     bound.push_back({Kind::kQuotedName, table.name.back(), line, true});
@@ -104,6 +105,37 @@ class Binder {
 };
 
 }  // namespace
+
+TableRef TakeTable(Cursor& in) {
+  if (in.Peek().kind == Kind::kString) return {.path = in.Take().text};
+  if (!in.Peek().is_name()) throw in.Unexpected("a table: a name, delta.`path` or 'path'");
+  const bool has_path =
+      in.Peek(1).Is(".") && in.Peek(2).kind == Kind::kQuotedName && !in.Peek(3).Is(".");
+  for (const TableFormat& format : AllFormats()) {
+    if (has_path && in.Accept(format.name + " ."))
+      return {.path = in.Take().text, .format = format.name};
+  }
+  return {.name = in.TakeDottedName()};
+}
+
+std::optional<AsOfClause> AcceptAsOf(Cursor& in) {
+  if (in.Sees("FOR VERSION") || in.Sees("FOR TIMESTAMP") || in.Sees("FOR SYSTEM_TIME")) in.Take();
+  if (in.Accept("VERSION AS OF")) return AsOfClause{.version = in.TakeWholeNumber()};
+  if (!in.Accept("TIMESTAMP AS OF") && !in.Accept("SYSTEM_TIME AS OF")) return std::nullopt;
+
+  // Literals, calls and intervals, joined by + and -.
+  const Cursor start = in;
+  do {
+    const bool is_interval = in.Accept("INTERVAL");
+    if (!in.Peek().Is("(")) {
+      const Token& head = in.Take();
+      if (head.kind == Kind::kWord && in.Peek().kind == Kind::kString) in.Take();
+      if (is_interval && (head.kind == Kind::kNumber || !head.text.contains(' '))) in.Take();
+    }
+    if (in.Peek().Is("(")) in.TakeBracketed();
+  } while (in.Accept("+") || in.Accept("-"));
+  return AsOfClause{.timestamp = Tokens(std::from_range, in.Since(start))};
+}
 
 Tokens BindTables(TokenSpan query, const TableBinder& bind, const FunctionBinder& bind_function) {
   Binder binder(bind, bind_function);

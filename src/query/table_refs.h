@@ -4,9 +4,20 @@
 #include <optional>
 #include <string>
 
-#include "query/cursor.h"
+#include "catalog/catalog.h"
+#include "expr/cursor.h"
 
 namespace lakesweep {
+
+// `VERSION AS OF …` or `TIMESTAMP AS OF …`.
+struct AsOfClause {
+  std::optional<int64_t> version;
+  Tokens timestamp;
+};
+
+// A name, `'path'`, or a format and a path as in delta.`path`.
+TableRef TakeTable(Cursor& in);
+std::optional<AsOfClause> AcceptAsOf(Cursor& in);
 
 // Gives the name under which the query engine knows a table.
 using TableBinder = std::function<std::string(const TableRef&, const std::optional<AsOfClause>&)>;

@@ -60,7 +60,7 @@ void CheckAlerts(Session& session, const Clock& clock, Reporter& log) {
       alert.last_error.clear();
     } catch (const std::exception& exception) {
       const Error error = AsError(exception);
-      if (error.error_class() == "INTERRUPTED") return;
+      if (error.cause() == ErrorCause::kInterrupted) return;
       alert.next_run = now + std::min<Duration>(alert.every, std::chrono::minutes(1));
       alert.last_error = WithoutPartitionValues(error.ToString());
       log.Warn(Format("The alert {} failed: {}", alert.name, alert.last_error));

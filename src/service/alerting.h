@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sql/session.h"
+#include "app/session.h"
 
 namespace lakesweep::service {
 

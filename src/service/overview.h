@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "catalog/catalog.h"
-#include "catalog/principals.h"
-#include "catalog/schedule.h"
+#include "home/principals.h"
+#include "home/schedule.h"
 
 namespace lakesweep::service {
 

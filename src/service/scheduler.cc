@@ -32,10 +32,10 @@ void Scheduler::SeeTo(const TableState& state, Session& session) {
   // A new table is first only checked, so that it can queue by its deadline. If that went wrong,
   // the pass does not wait for it again.
   if (state.receipt.empty() && state.attempts == 0) {
-    session.Assess(state.table);
+    session.RunScheduledVerify(state.table);
     return Schedule(session.catalog().home()).MakeDue(state.table);
   }
-  const TablePass pass = session.Tend(state.table);
+  const TablePass pass = session.RunScheduledPass(state.table);
   std::vector<std::string> changes;
   for (const StepReport& step : pass.steps) {
     if (step.error) log_.Warn(WithoutPartitionValues(step.error->ToString()));
@@ -45,7 +45,7 @@ void Scheduler::SeeTo(const TableState& state, Session& session) {
                                    ? Count(step.rows, "row")
                                    : Count(step.files_removed + step.files_added, "file")));
   }
-  const Receipt receipt = session.Assess(state.table);
+  const Receipt receipt = session.RunScheduledVerify(state.table);
   log_.Note(Format("{}: {}; the verdict is {}.", pass.table,
                    changes.empty() ? "no change" : Join(changes, ", "),
                    ToString(receipt.verdict())));

@@ -3,8 +3,8 @@
 #include <mutex>
 #include <set>
 
-#include "catalog/schedule.h"
-#include "sql/session.h"
+#include "app/session.h"
+#include "home/schedule.h"
 
 namespace lakesweep::service {
 

@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "lifecycle/deadline.h"
+#include "lifecycle/rules/deadline.h"
 #include "service/alerting.h"
 #include "service/scheduler.h"
 #include "service/web_server.h"

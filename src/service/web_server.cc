@@ -9,11 +9,11 @@
 #include <arrow/table.h>
 #include <arrow/util/base64.h>
 
+#include "app/session.h"
 #include "base/arrow_json.h"
 #include "base/text.h"
 #include "service/metrics.h"
 #include "service/page/status_page.h"
-#include "sql/session.h"
 #include "storage/stores.h"
 
 namespace lakesweep::service {

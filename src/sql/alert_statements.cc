@@ -5,8 +5,8 @@
 #include <arrow/type.h>
 
 #include "base/arrow_json.h"
-#include "catalog/history.h"
-#include "sql/scope.h"
+#include "home/history.h"
+#include "sql/statement_context.h"
 
 namespace lakesweep::sql {
 namespace {
@@ -24,7 +24,7 @@ bool HasAlert(Alerts& alerts, const std::string& name) {
 
 }  // namespace
 
-Result Execute(const CreateAlert& statement, Scope& scope) {
+Result Execute(const CreateAlert& statement, StatementContext& scope) {
   Alert alert = statement.alert;
   if (!alert.webhook.starts_with("https://") && !alert.webhook.starts_with("http://") &&
       !alert.webhook.starts_with('$'))
@@ -42,7 +42,7 @@ Result Execute(const CreateAlert& statement, Scope& scope) {
   return nullptr;
 }
 
-Result Execute(const DropAlert& statement, Scope& scope) {
+Result Execute(const DropAlert& statement, StatementContext& scope) {
   Alerts alerts(scope.catalog.home());
   if (!statement.if_exists && !HasAlert(alerts, statement.name))
     throw NotFound("ALERT_NOT_FOUND", "There is no alert {}. See SHOW ALERTS.", statement.name);
@@ -50,7 +50,7 @@ Result Execute(const DropAlert& statement, Scope& scope) {
   return nullptr;
 }
 
-Result Execute(const ShowAlerts& /*statement*/, Scope& scope) {
+Result Execute(const ShowAlerts& /*statement*/, StatementContext& scope) {
   const auto& text = arrow::utf8();
   RowBuilder rows({arrow::field("name", text), arrow::field("every", text),
                    arrow::field("webhook", text), arrow::field("last_fired", Timestamp()),

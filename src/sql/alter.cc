@@ -7,12 +7,12 @@
 
 #include "base/arrow_json.h"
 #include "base/text.h"
-#include "catalog/schedule.h"
-#include "lifecycle/deadline.h"
-#include "lifecycle/expire.h"
-#include "lifecycle/holds.h"
+#include "home/schedule.h"
+#include "lifecycle/rewrite/expire.h"
+#include "lifecycle/rules/deadline.h"
+#include "lifecycle/rules/holds.h"
 #include "sql/parse_definition.h"
-#include "sql/scope.h"
+#include "sql/statement_context.h"
 #include "table/own_properties.h"
 
 namespace lakesweep::sql {
@@ -32,7 +32,7 @@ bool HasColumn(const Schema& schema, std::span<const std::string> path) {
   return field != nullptr && (path.size() == 1 || HasColumn(field->children, path.subspan(1)));
 }
 
-void Apply(const ChangeProperties& change, bool if_exists, Table& table, Scope& scope) {
+void Apply(const ChangeProperties& change, bool if_exists, Table& table, StatementContext& scope) {
   for (const std::string& key : change.unset) {
     if (if_exists || FindProperty(table.info().properties, key)) continue;
     throw Failed("DELTA_UNSET_NON_EXISTENT_PROPERTY",
@@ -41,16 +41,17 @@ void Apply(const ChangeProperties& change, bool if_exists, Table& table, Scope& 
   ChangeTableProperties(table, change, scope);
 }
 
-void Apply(const RenameColumn& rename, bool /*if_exists*/, Table& table, Scope& /*scope*/) {
+void Apply(const RenameColumn& rename, bool /*if_exists*/, Table& table,
+           StatementContext& /*scope*/) {
   RequireUnusedColumn(table, rename.path);
   table.Alter(rename);
 }
 
-void Apply(const AddColumns& add, bool /*if_exists*/, Table& table, Scope& /*scope*/) {
+void Apply(const AddColumns& add, bool /*if_exists*/, Table& table, StatementContext& /*scope*/) {
   table.Alter(add);
 }
 
-void Apply(DropColumns drop, bool if_exists, Table& table, Scope& scope) {
+void Apply(DropColumns drop, bool if_exists, Table& table, StatementContext& scope) {
   const Schema& schema = table.info().layout->schema;
   std::erase_if(drop.paths,
                 [&](const ColumnPath& path) { return if_exists && !HasColumn(schema, path); });
@@ -78,7 +79,7 @@ Properties PolicyProperties(const PolicyClause& policy, const Properties& others
   return properties;
 }
 
-void ChangeTableProperties(Table& table, ChangeProperties change, Scope& scope) {
+void ChangeTableProperties(Table& table, ChangeProperties change, StatementContext& scope) {
   const TableInfo& info = table.info();
   const auto is_defined = [](const std::string& key) {
     return Policy::IsKey(key) || EqualsIgnoreCase(key, property::kStreamingDefinition);
@@ -107,7 +108,7 @@ void ChangeTableProperties(Table& table, ChangeProperties change, Scope& scope) 
   CommitProperties(table, change, scope);
 }
 
-void CommitProperties(Table& table, const ChangeProperties& change, Scope& scope) {
+void CommitProperties(Table& table, const ChangeProperties& change, StatementContext& scope) {
   // Enrolled first: a policy that no run looks at would break its promise in silence.
   if (change.set.contains(property::kExpireInDays))
     scope.catalog.home().SetEnrolled(table.info().address, true);
@@ -121,14 +122,14 @@ void CommitProperties(Table& table, const ChangeProperties& change, Scope& scope
     Schedule(scope.catalog.home()).MakeDue(table.info().address);
 }
 
-Result Execute(const AlterTable& statement, Scope& scope) {
+Result Execute(const AlterTable& statement, StatementContext& scope) {
   const auto table = scope.Open(statement.table);
   std::visit([&](const auto& which) { Apply(which, statement.if_exists, *table, scope); },
              statement.alteration);
   return nullptr;
 }
 
-Result Execute(const SetPolicy& statement, Scope& scope) {
+Result Execute(const SetPolicy& statement, StatementContext& scope) {
   const auto table = scope.Open(statement.table);
   ChangeTableProperties(*table,
                         {PolicyProperties(statement.policy, table->info().properties,

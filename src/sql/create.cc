@@ -5,8 +5,8 @@
 #include <arrow/table.h>
 
 #include "base/text.h"
-#include "lifecycle/clones.h"
-#include "sql/scope.h"
+#include "lifecycle/vacuum/clones.h"
+#include "sql/statement_context.h"
 #include "table/conventions.h"
 #include "table/publish.h"
 
@@ -30,9 +30,9 @@ Properties PropertiesOf(const CreateTable& statement, const Properties& others,
 namespace {
 
 std::unique_ptr<Table> CreateNew(const CreateTable& statement, const Location& location,
-                                 Scope& scope) {
+                                 StatementContext& scope) {
   TableDefinition definition = statement.definition;
-  if (scope.catalog.FindOutside(statement.table.name))
+  if (scope.catalog.FindExternal(statement.table.name))
     definition.location = statement.location.transform(Location::Parse);
   const Result rows = statement.query.empty() ? nullptr : scope.queries.Run(statement.query);
   if (rows && definition.schema.empty()) {
@@ -61,7 +61,7 @@ void RequireSameFormat(const TableDefinition& given, const TableInfo& info) {
 }
 
 std::unique_ptr<Table> CreateClone(const CreateTable& statement, const TableRef& from,
-                                   const Location& location, Scope& scope) {
+                                   const Location& location, StatementContext& scope) {
   auto source = scope.Open(from);
   if (statement.clone_as_of)
     source = source->Travel(scope.queries.Evaluate(*statement.clone_as_of));
@@ -90,7 +90,7 @@ void RequireSameShape(const TableDefinition& given, const TableInfo& info) {
   }
 }
 
-void Adopt(const CreateTable& statement, Table& table, Scope& scope) {
+void Adopt(const CreateTable& statement, Table& table, StatementContext& scope) {
   const TableInfo& info = table.info();
   const bool brings_rows = !statement.query.empty() || statement.clone_source;
   if (brings_rows) {
@@ -99,7 +99,7 @@ void Adopt(const CreateTable& statement, Table& table, Scope& scope) {
   RequireSameFormat(statement.definition, info);
   RequireSameShape(statement.definition, info);
   const Properties properties = PropertiesOf(statement, info.properties, info.layout->schema);
-  if (info.format == "delta") RegisterAsClone(table, scope.context);
+  RegisterAsClone(table, scope.context);
   if (!properties.empty()) ChangeTableProperties(table, {.set = properties}, scope);
 }
 
@@ -110,9 +110,9 @@ Error NameTaken(const FullName& name) {
 
 }  // namespace
 
-Result Execute(const CreateTable& statement, Scope& scope) {
+Result Execute(const CreateTable& statement, StatementContext& scope) {
   Catalog& catalog = scope.catalog;
-  const auto outside = catalog.FindOutside(statement.table.name);
+  const auto outside = catalog.FindExternal(statement.table.name);
   const bool named = !statement.table.name.empty() && !outside;
   const FullName name = named ? catalog.Complete(statement.table.name, 3) : FullName();
   if (named && catalog.home().FindTable(name)) {

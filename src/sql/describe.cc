@@ -4,7 +4,7 @@
 
 #include "base/arrow_json.h"
 #include "base/text.h"
-#include "sql/scope.h"
+#include "sql/statement_context.h"
 
 namespace lakesweep::sql {
 namespace {
@@ -15,24 +15,17 @@ using arrow::utf8;
 
 Properties ShownProperties(const Table& table) {
   Properties properties = table.info().properties;
-  const TableDetail detail = table.Detail();
-  const std::string& format = table.info().format;
-  if (format == "iceberg") {
-    properties["format-version"] = std::to_string(detail.min_reader_version);
-    return properties;
-  }
-  properties[format + ".minReaderVersion"] = std::to_string(detail.min_reader_version);
-  properties[format + ".minWriterVersion"] = std::to_string(detail.min_writer_version);
+  for (const auto& [key, value] : table.Detail().version_properties) properties[key] = value;
   return properties;
 }
 
-std::string DescribePasses(const TableInfo& info, Scope& scope) {
+std::string DescribePasses(const TableInfo& info, StatementContext& scope) {
   const PassSwitch own = OwnPassSwitch(info.properties);
   if (own != PassSwitch::kInherit) return std::string(ToString(own));
   return Format("{} (inherited)", ToString(scope.catalog.home().InheritedSwitch(info.address)));
 }
 
-Result DescribeColumns(const Table& table, Describe::Kind kind, Scope& scope) {
+Result DescribeColumns(const Table& table, Describe::Kind kind, StatementContext& scope) {
   const TableInfo& info = table.info();
   RowBuilder rows(
       {field("col_name", utf8()), field("data_type", utf8()), field("comment", utf8())});
@@ -65,7 +58,7 @@ Result DescribeColumns(const Table& table, Describe::Kind kind, Scope& scope) {
   return rows.Finish();
 }
 
-Result DescribeDetail(const Table& table, Scope& scope) {
+Result DescribeDetail(const Table& table, StatementContext& scope) {
   const TableInfo& info = table.info();
   const TableDetail detail = table.Detail();
   const auto files = table.SelectFiles({});
@@ -124,7 +117,7 @@ Result DescribeHistory(const Table& table, size_t limit) {
 
 }  // namespace
 
-Result Execute(const ShowProperties& statement, Scope& scope) {
+Result Execute(const ShowProperties& statement, StatementContext& scope) {
   const Properties properties = ShownProperties(*scope.Open(statement.table));
   RowBuilder rows({field("key", utf8()), field("value", utf8())});
   if (statement.key) {
@@ -136,7 +129,7 @@ Result Execute(const ShowProperties& statement, Scope& scope) {
   return rows.Finish();
 }
 
-Result Execute(const Describe& statement, Scope& scope) {
+Result Execute(const Describe& statement, StatementContext& scope) {
   const auto table = scope.Open(statement.table);
   if (statement.kind == Describe::Kind::kDetail) return DescribeDetail(*table, scope);
   if (statement.kind == Describe::Kind::kHistory) return DescribeHistory(*table, statement.limit);

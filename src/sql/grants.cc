@@ -7,7 +7,7 @@
 
 #include "base/arrow_json.h"
 #include "base/text.h"
-#include "sql/scope.h"
+#include "sql/statement_context.h"
 
 namespace lakesweep::sql {
 namespace {
@@ -17,22 +17,22 @@ Error NoSuchPrincipal(const std::string& name) {
                   name);
 }
 
-FullName SecurableOf(const NamespaceRef& securable, Scope& scope) {
+FullName SecurableOf(const NamespaceRef& securable, StatementContext& scope) {
   return scope.catalog.Qualify(securable.name, securable.full_parts);
 }
 
 // A slip in the name would grant rights on whatever takes it later.
-void RequireExisting(const NamespaceRef& securable, const FullName& name, Scope& scope) {
+void RequireExisting(const NamespaceRef& securable, const FullName& name, StatementContext& scope) {
   if (securable.full_parts == 3) {
     scope.catalog.Locate({securable.name});
-  } else if (!name.empty() && !scope.catalog.FindOutside({name[0], "_", "_"})) {
+  } else if (!name.empty() && !scope.catalog.FindExternal({name[0], "_", "_"})) {
     scope.catalog.RequireNamespace(name);
   }
 }
 
 }  // namespace
 
-Result Execute(const CreatePrincipal& statement, Scope& scope) {
+Result Execute(const CreatePrincipal& statement, StatementContext& scope) {
   Principals principals(scope.catalog.home());
   if (!statement.or_replace && std::ranges::contains(principals.List(), statement.name))
     throw Failed("PRINCIPAL_ALREADY_EXISTS",
@@ -43,7 +43,7 @@ Result Execute(const CreatePrincipal& statement, Scope& scope) {
   return rows.Finish();
 }
 
-Result Execute(const DropPrincipal& statement, Scope& scope) {
+Result Execute(const DropPrincipal& statement, StatementContext& scope) {
   Principals principals(scope.catalog.home());
   if (!statement.if_exists && !std::ranges::contains(principals.List(), statement.name))
     throw NoSuchPrincipal(statement.name);
@@ -51,14 +51,14 @@ Result Execute(const DropPrincipal& statement, Scope& scope) {
   return nullptr;
 }
 
-Result Execute(const ShowPrincipals& /*statement*/, Scope& scope) {
+Result Execute(const ShowPrincipals& /*statement*/, StatementContext& scope) {
   RowBuilder rows({arrow::field("principal", arrow::utf8())});
   for (const std::string& name : Principals(scope.catalog.home()).List())
     rows.Append({{"principal", name}});
   return rows.Finish();
 }
 
-Result Execute(const ChangeGrants& statement, Scope& scope) {
+Result Execute(const ChangeGrants& statement, StatementContext& scope) {
   Principals principals(scope.catalog.home());
   if (!std::ranges::contains(principals.List(), statement.principal))
     throw NoSuchPrincipal(statement.principal);
@@ -77,7 +77,7 @@ Result Execute(const ChangeGrants& statement, Scope& scope) {
   return nullptr;
 }
 
-Result Execute(const ShowGrants& statement, Scope& scope) {
+Result Execute(const ShowGrants& statement, StatementContext& scope) {
   static constexpr std::array kKinds = {"METASTORE", "CATALOG", "SCHEMA", "TABLE"};
   const auto name = statement.securable.transform(
       [&](const NamespaceRef& securable) { return SecurableOf(securable, scope); });

@@ -9,16 +9,16 @@
 #include "base/arrow_status.h"
 #include "base/parallel.h"
 #include "ingest/row_sink.h"
-#include "sql/scope.h"
+#include "sql/statement_context.h"
 
 namespace lakesweep::sql {
 
 int64_t AppendRows(Table& table, const arrow::Table& rows, const std::vector<std::string>& targets,
-                   Scope& scope) {
+                   StatementContext& scope) {
   table.Require(Access::kAppend);
   const TableInfo& info = table.info();
   const auto fitted = scope.queries.Fit(rows, info.layout->schema, targets, info.partition_columns,
-                                        table.constraints());
+                                        ConstraintsOf(table));
   if (fitted->num_rows() == 0) return 0;
   // Each slice has files of its own, which keeps the rows' order within them.
   constexpr int64_t kSliceRows = 8 * kRowGroupRows;
@@ -29,11 +29,11 @@ int64_t AppendRows(Table& table, const arrow::Table& rows, const std::vector<std
     for (const auto& batch : arrow::TableBatchReader(*slice)) sink.Add(Unwrap(batch));
     files[i] = sink.Finish();
   });
-  table.Append(files | std::views::join | std::ranges::to<std::vector>(), std::nullopt);
+  table.Append(files | std::views::join | std::ranges::to<std::vector>());
   return fitted->num_rows();
 }
 
-Result Execute(const Insert& statement, Scope& scope) {
+Result Execute(const Insert& statement, StatementContext& scope) {
   const auto table = scope.Open(statement.table);
   table->Require(Access::kAppend);
   const auto layout = table->info().layout;

@@ -4,9 +4,9 @@
 #include <ranges>
 
 #include "base/text.h"
-#include "catalog/schedule.h"
-#include "lifecycle/holds.h"
-#include "sql/scope.h"
+#include "home/schedule.h"
+#include "lifecycle/rules/holds.h"
+#include "sql/statement_context.h"
 #include "table/own_properties.h"
 
 namespace lakesweep::sql {
@@ -23,11 +23,14 @@ void RequireNotHoldColumn(const Table& table, const ColumnPath& path) {
   }
 }
 
-Result Execute(const SetHold& statement, Scope& scope) {
+Result Execute(const SetHold& statement, StatementContext& scope) {
   const auto table = scope.Open(statement.table);
   const std::string where =
       statement.where.empty() ? std::string(kWholeTable) : ToSql(statement.where);
-  if (!statement.where.empty()) scope.context.compile(where, table->info().layout->schema);
+  // A hold must mean the same from an empty home.
+  if (std::ranges::any_of(statement.where, [](const Token& token) { return token.Is("select"); }))
+    throw Refused("UNSUPPORTED_SQL", "A hold takes no subquery. List its values.");
+  scope.queries.Compile(Tokenize(where), table->info().layout->schema, "target");
   const std::string key = Format("{}{}", property::kHoldPrefix, statement.name);
   const auto existing = FindProperty(table->info().properties, key);
   if (existing == where) return nullptr;
@@ -39,7 +42,7 @@ Result Execute(const SetHold& statement, Scope& scope) {
   return nullptr;
 }
 
-Result Execute(const DropHold& statement, Scope& scope) {
+Result Execute(const DropHold& statement, StatementContext& scope) {
   const auto table = scope.Open(statement.table);
   const std::string key = Format("{}{}", property::kHoldPrefix, statement.name);
   if (FindProperty(table->info().properties, key)) {

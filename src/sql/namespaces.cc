@@ -5,19 +5,19 @@
 #include "base/arrow_json.h"
 #include "base/text.h"
 #include "ingest/files_state.h"
-#include "sql/scope.h"
+#include "sql/statement_context.h"
 #include "storage/options.h"
 
 namespace lakesweep::sql {
 namespace {
 
-FullName Complete(const NamespaceRef& name_space, Scope& scope) {
+FullName Complete(const NamespaceRef& name_space, StatementContext& scope) {
   return scope.catalog.Complete(name_space.name, name_space.full_parts);
 }
 
 }  // namespace
 
-Result Execute(const Set& statement, Scope& scope) {
+Result Execute(const Set& statement, StatementContext& scope) {
   if (statement.value) {
     Settings::Parse({{statement.key, *statement.value}});
     SetProperty(scope.settings, statement.key, *statement.value);
@@ -37,12 +37,12 @@ Result Execute(const Set& statement, Scope& scope) {
   return rows.Finish();
 }
 
-Result Execute(const Use& statement, Scope& scope) {
+Result Execute(const Use& statement, StatementContext& scope) {
   scope.catalog.Use(Complete(statement.name_space, scope));
   return nullptr;
 }
 
-Result Execute(const CreateNamespace& statement, Scope& scope) {
+Result Execute(const CreateNamespace& statement, StatementContext& scope) {
   const FullName name = Complete(statement.name_space, scope);
   if (!scope.catalog.home().CreateNamespace(name) && !statement.if_not_exists) {
     throw Failed(name.size() == 1 ? "CATALOG_ALREADY_EXISTS" : "SCHEMA_ALREADY_EXISTS",
@@ -51,14 +51,14 @@ Result Execute(const CreateNamespace& statement, Scope& scope) {
   return nullptr;
 }
 
-Result Execute(const SwitchNamespace& statement, Scope& scope) {
+Result Execute(const SwitchNamespace& statement, StatementContext& scope) {
   const FullName name = Complete(statement.name_space, scope);
   scope.catalog.RequireNamespace(name);
   scope.catalog.home().SetSwitch(name, statement.value);
   return nullptr;
 }
 
-Result Execute(const ShowTables& statement, Scope& scope) {
+Result Execute(const ShowTables& statement, StatementContext& scope) {
   const FullName schema = scope.catalog.Complete(statement.schema, 2);
   scope.catalog.RequireNamespace(schema);
   RowBuilder rows(
@@ -74,7 +74,7 @@ Result Execute(const ShowTables& statement, Scope& scope) {
   return rows.Finish();
 }
 
-Result Execute(const DropTable& statement, Scope& scope) {
+Result Execute(const DropTable& statement, StatementContext& scope) {
   Catalog& catalog = scope.catalog;
   Location location;
   try {
@@ -83,7 +83,7 @@ Result Execute(const DropTable& statement, Scope& scope) {
     if (error.kind() == ErrorKind::kNotFound && statement.if_exists) return nullptr;
     throw;
   }
-  if (statement.table.name.empty() || catalog.FindOutside(statement.table.name)) {
+  if (statement.table.name.empty() || catalog.FindExternal(statement.table.name)) {
     while (const auto name = catalog.home().NameOf(location))
       catalog.home().ForgetTable({*name, location});
     catalog.home().SetEnrolled(location, false);

@@ -71,20 +71,19 @@ void TakePartitioning(Cursor& in, TableDefinition& table) {
 
 std::string TakeFormat(Cursor& in) {
   const std::string format = in.TakeName();
-  if (EqualsIgnoreCase(format, "delta") || EqualsIgnoreCase(format, "iceberg"))
-    return Lower(format);
+  if (const TableFormat* known = FindFormat(format)) return known->name;
   throw Refused("UNSUPPORTED_TABLE_FORMAT", "Only Delta and Iceberg tables are supported, not {}.",
                 format);
 }
 
 CreateTable TakeCreateTable(Cursor& in) {
   CreateTable create{.if_not_exists = in.Accept("IF NOT EXISTS")};
-  create.table = in.TakeTable();
+  create.table = TakeTable(in);
   TableDefinition& table = create.definition;
   table.format = create.table.format;
   if (in.Accept("SHALLOW CLONE")) {
-    create.clone_source = in.TakeTable();
-    create.clone_as_of = in.AcceptAsOf();
+    create.clone_source = TakeTable(in);
+    create.clone_as_of = AcceptAsOf(in);
   } else if (in.Sees("(")) {
     ForEachItem(in, [&] { table.schema.push_back(in.TakeColumn()); });
   }
@@ -122,7 +121,7 @@ AlterTable TakeDropColumns(Cursor& in, TableRef table) {
 }
 
 Statement TakeAlterTable(Cursor& in) {
-  TableRef table = in.TakeTable();
+  TableRef table = TakeTable(in);
   if (in.Accept("DELETE ROWS")) return SetPolicy{std::move(table), TakePolicy(in)};
   if (in.Accept("SET HOLD")) {
     SetHold hold{std::move(table), TakeLabel(in)};

@@ -24,7 +24,7 @@ NamespaceRef TakeSecurable(Cursor& in) {
     in.Accept("TABLE");
   }
   const int line = in.Peek().line;
-  TableRef table = in.TakeTable();
+  TableRef table = TakeTable(in);
   if (table.name.empty()) throw SyntaxError(line, "a grant needs a table's name, not its path");
   return {std::move(table.name), 3};
 }

@@ -11,10 +11,10 @@
 #include "base/arrow_status.h"
 #include "base/text.h"
 #include "lifecycle/clock_skew.h"
-#include "lifecycle/holds.h"
-#include "lifecycle/row_plan.h"
-#include "lifecycle/vacuum.h"
-#include "sql/scope.h"
+#include "lifecycle/rewrite/run_rewrite.h"
+#include "lifecycle/rules/holds.h"
+#include "lifecycle/vacuum/vacuum.h"
+#include "sql/statement_context.h"
 
 namespace lakesweep::sql {
 namespace {
@@ -30,7 +30,8 @@ void RequireSameColumns(const Predicate& predicate, const Schema& schema) {
   }
 }
 
-void KeepMatchingPartitions(const Table& table, TokenSpan where, RowPlan& plan, Scope& scope) {
+void KeepMatchingPartitions(const Table& table, TokenSpan where, RewritePlan& plan,
+                            StatementContext& scope) {
   const TableInfo& info = table.info();
   const Predicate predicate = scope.queries.Compile(where, info.layout->schema, "target");
   for (const Field& column : predicate.columns) {
@@ -39,26 +40,16 @@ void KeepMatchingPartitions(const Table& table, TokenSpan where, RowPlan& plan, 
                  "REORG's WHERE takes only partition columns, and {} is not one.", column.name);
   }
   const auto schema = arrow::schema(ToArrowFields(predicate.columns));
-  std::map<std::vector<std::string>, bool> verdicts;
-  std::erase_if(plan.files, [&](const LiveFile& file) {
-    // A file from before the table was partitioned so may hold any value.
-    if (std::ranges::any_of(predicate.columns, [&](const Field& column) {
-          return !file.recipe.constants.contains(column.name);
-        }))
-      return false;
+  plan.LeaveOut([&](const LiveFile& file) {
     arrow::ArrayVector cells;
-    std::vector<std::string> key;
     for (const Field& column : predicate.columns) {
-      const auto& value = file.recipe.constants.at(column.name);
-      cells.push_back(RepeatValue(column, value, 1));
-      key.push_back(value ? FormatValue(column, *value) : "");
+      const auto value = file.scan.constants.find(column.name);
+      // A file from before the table was partitioned so may hold any value.
+      if (value == file.scan.constants.end()) return false;
+      cells.push_back(RepeatValue(column, value->second, 1));
     }
-    const auto [verdict, is_new] = verdicts.try_emplace(std::move(key));
-    if (is_new) {
-      verdict->second =
-          !scope.queries.Select(predicate.sql, arrow::RecordBatch::Make(schema, 1, cells)).empty();
-    }
-    return !verdict->second;
+    const auto row = arrow::RecordBatch::Make(schema, 1, cells);
+    return expr::SelectRows(predicate.condition, *row, std::array{RowRange{0, 1}}).empty();
   });
   plan.description = Redact(where);
 }
@@ -102,7 +93,7 @@ std::vector<InventoryRow> ToInventory(const arrow::Table& rows) {
 
 }  // namespace
 
-Result Execute(const Delete& statement, Scope& scope) {
+Result Execute(const Delete& statement, StatementContext& scope) {
   const auto table = scope.Open(statement.table);
   table->Require(Access::kDelete);
   RequireSoundClock(*table, scope.context);
@@ -114,7 +105,7 @@ Result Execute(const Delete& statement, Scope& scope) {
     return PlanDelete(*table, scope.context, predicate, Redact(statement.where),
                       ZonelessTime::kUtc);
   };
-  EditRows(*table, scope.context, plan, scope.progress);
+  RunRewrite(*table, scope.context, plan, scope.progress);
   if (scope.progress.has_changes()) {
     scope.context.reporter.Note(
         Format("The rows' bytes stay in storage until {}a VACUUM after the retention.",
@@ -125,16 +116,16 @@ Result Execute(const Delete& statement, Scope& scope) {
   return CountsRow({{"num_affected_rows", scope.progress.rows}});
 }
 
-Result Execute(const Reorg& statement, Scope& scope) {
+Result Execute(const Reorg& statement, StatementContext& scope) {
   const auto table = scope.Open(statement.table);
   RequireSoundClock(*table, scope.context);
   const auto plan = [&] {
-    RowPlan purge = PlanPurge(*table, scope.context, PurgeScope::kDroppedColumnsToo);
+    RewritePlan purge = PlanPurge(*table, scope.context, PurgeScope::kDroppedColumnsToo);
     if (!statement.where.empty()) KeepMatchingPartitions(*table, statement.where, purge, scope);
     return purge;
   };
   const StepReport& report = scope.progress;
-  EditRows(*table, scope.context, plan, scope.progress);
+  RunRewrite(*table, scope.context, plan, scope.progress);
   return CountsRow({{"num_purged_rows", report.rows},
                     {"num_removed_files", report.files_removed},
                     {"num_added_files", report.files_added},
@@ -142,7 +133,7 @@ Result Execute(const Reorg& statement, Scope& scope) {
                     {"num_added_bytes", report.bytes_added}});
 }
 
-Result Execute(const Vacuum& statement, Scope& scope) {
+Result Execute(const Vacuum& statement, StatementContext& scope) {
   const Traffic before = scope.context.store.traffic();
   VacuumRequest request{statement.mode, statement.retain};
   if (!statement.inventory.empty())
@@ -168,11 +159,12 @@ Result Execute(const Vacuum& statement, Scope& scope) {
   lakesweep::Vacuum(*table, plan, Audit::kAlways, scope.context, report);
   const int64_t requests = (scope.context.store.traffic() - before).requests;
   if (requests > 0) report.detail += "; " + Count(requests, "request");
-  scope.context.reporter.Note(Format(
-      "Deleted {} ({}); {}.{}", Count(report.files_removed, "file"),
-      Count(report.bytes_removed, "byte"), report.detail,
-      table->info().format == "delta" ? " VACUUM leaves the log alone: `lakesweep run` cleans it."
-                                      : ""));
+  scope.context.reporter.Note(
+      Format("Deleted {} ({}); {}.{}", Count(report.files_removed, "file"),
+             Count(report.bytes_removed, "byte"), report.detail,
+             table->Find<TransactionLog>() != nullptr
+                 ? " VACUUM leaves the log alone: `lakesweep run` cleans it."
+                 : ""));
   rows.Append({{"path", root.ToString()}});
   return rows.Finish();
 }

@@ -1,11 +1,11 @@
 #include "lifecycle/clock_skew.h"
-#include "lifecycle/holds.h"
-#include "sql/scope.h"
+#include "lifecycle/rules/holds.h"
+#include "sql/statement_context.h"
 #include "table/own_properties.h"
 
 namespace lakesweep::sql {
 
-Result Execute(const Restore& statement, Scope& scope) {
+Result Execute(const Restore& statement, StatementContext& scope) {
   const auto table = scope.Open(statement.table);
   RequireSoundClock(*table, scope.context);
   const auto earlier = table->Travel(scope.queries.Evaluate(statement.point));

@@ -36,7 +36,7 @@ Statement TakeShow(Cursor& in) {
   }
   if (!in.Accept("TBLPROPERTIES"))
     throw in.Unexpected("TABLES, TBLPROPERTIES, GRANTS, PRINCIPALS or ALERTS");
-  ShowProperties show{in.TakeTable()};
+  ShowProperties show{TakeTable(in)};
   if (in.Accept("(")) {
     show.key = TakeKey(in);
     in.Expect(")");
@@ -59,7 +59,7 @@ Describe TakeDescribe(Cursor& in) {
     accept("TABLE");
     if (accept("EXTENDED") || accept("FORMATTED")) describe.kind = kExtended;
   }
-  describe.table = in.TakeTable();
+  describe.table = TakeTable(in);
   if (describe.kind == kHistory && in.Accept("LIMIT")) describe.limit = in.TakeWholeNumber();
   return describe;
 }
@@ -67,7 +67,7 @@ Describe TakeDescribe(Cursor& in) {
 Insert TakeInsert(Cursor& in) {
   in.Expect("INTO");
   in.Accept("TABLE");
-  Insert insert{in.TakeTable()};
+  Insert insert{TakeTable(in)};
   if (in.Sees("(") && !in.Peek(1).IsAny({"select", "with", "values"})) {
     in.Take();
     do insert.columns.push_back(in.TakeName());
@@ -81,7 +81,7 @@ Insert TakeInsert(Cursor& in) {
 
 Delete TakeDelete(Cursor& in) {
   in.Expect("FROM");
-  Delete statement{in.TakeTable()};
+  Delete statement{TakeTable(in)};
   statement.alias = statement.table.name.empty() ? "target" : statement.table.name.back();
   if (in.Accept("AS") || in.Peek(1).Is("WHERE")) statement.alias = in.TakeName();
   if (!in.Accept("WHERE")) throw in.Unexpected("WHERE (to delete every row, write WHERE TRUE)");
@@ -92,16 +92,16 @@ Delete TakeDelete(Cursor& in) {
 
 Restore TakeRestore(Cursor& in) {
   in.Accept("TABLE");
-  TableRef table = in.TakeTable();
+  TableRef table = TakeTable(in);
   in.Accept("TO");
-  auto point = in.AcceptAsOf();
+  auto point = AcceptAsOf(in);
   if (!point) throw in.Unexpected("VERSION AS OF or TIMESTAMP AS OF");
   return {std::move(table), *std::move(point)};
 }
 
 Reorg TakeReorg(Cursor& in) {
   in.Accept("TABLE");
-  Reorg reorg{in.TakeTable()};
+  Reorg reorg{TakeTable(in)};
   if (in.Accept("WHERE")) {
     while (!in.done() && !in.Sees("APPLY (")) reorg.where.push_back(in.Take());
     if (reorg.where.empty()) throw in.Unexpected("a condition");
@@ -131,16 +131,15 @@ Tokens TakeInventory(Cursor& in) {
     }
     return Copy(query);
   }
-  Cursor table = in;
-  in.TakeTable();
-  const TokenSpan from_table = table.TakeRest();
+  const Cursor start = in;
+  TakeTable(in);
   Tokens query = Tokenize("SELECT * FROM");
-  query.append_range(from_table.first(from_table.size() - Cursor(in).TakeRest().size()));
+  query.append_range(in.Since(start));
   return query;
 }
 
 Vacuum TakeVacuum(Cursor& in) {
-  Vacuum vacuum{in.TakeTable()};
+  Vacuum vacuum{TakeTable(in)};
   std::optional<VacuumMode> mode;
   const int line = in.Peek().line;
   while (!in.done()) {
@@ -168,7 +167,7 @@ Vacuum TakeVacuum(Cursor& in) {
 RefreshStreamingTable TakeRefresh(Cursor& in) {
   in.Accept("STREAMING");
   in.Expect("TABLE");
-  RefreshStreamingTable refresh{in.TakeTable()};
+  RefreshStreamingTable refresh{TakeTable(in)};
   if (in.Sees("FULL")) {
     throw Refused("UNSUPPORTED_SQL",
                   "A full refresh would lose the rows that the source no longer has. Create "
@@ -200,7 +199,7 @@ Statement TakeStatement(Cursor& in) {
   }
   in.Expect("TABLE");
   const bool if_exists = in.Accept("IF EXISTS");
-  return DropTable{in.TakeTable(), if_exists};
+  return DropTable{TakeTable(in), if_exists};
 }
 
 }  // namespace

@@ -6,12 +6,12 @@
 #include <variant>
 #include <vector>
 
-#include "catalog/alerts.h"
 #include "catalog/catalog.h"
-#include "catalog/principals.h"
-#include "lifecycle/policy.h"
-#include "lifecycle/vacuum_plan.h"
-#include "query/cursor.h"
+#include "home/alerts.h"
+#include "home/principals.h"
+#include "lifecycle/rules/policy.h"
+#include "lifecycle/vacuum/vacuum_plan.h"
+#include "query/table_refs.h"
 
 namespace lakesweep::sql {
 

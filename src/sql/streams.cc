@@ -17,7 +17,7 @@ namespace {
 using ingest::StoredDefinition;
 using ingest::StreamingQuery;
 
-ingest::StreamOptions FileOptions(const StreamingQuery& query, const Scope& scope) {
+ingest::StreamOptions FileOptions(const StreamingQuery& query, const StatementContext& scope) {
   Properties options = query.file_options;
   // Unlike Auto Loader, read_files infers types by default.
   if (!FindProperty(options, "inferColumnTypes") &&
@@ -42,22 +42,22 @@ class InNamespace {
 };
 
 Result RunStream(const StoredDefinition& stored, const std::string& label,
-                 ingest::Target::Definition target, Scope& scope) {
+                 ingest::Target::Definition target, StatementContext& scope) {
   const StreamingQuery query = StreamingQuery::Parse(Tokenize(stored.query));
   const InNamespace as_defined(scope.catalog, stored.name_space);
-  const ingest::Surroundings around{scope.catalog, scope.queries, scope.context};
+
   const Location checkpoint = ingest::CheckpointOfTable(target.location);
   target.query = query.select;
   ingest::StreamReport report;
   try {
     if (query.table) {
       ingest::RunTableStream(
-          {Location::Parse(stored.source), checkpoint, query.skip_change_commits, target}, around,
+          {Location::Parse(stored.source), checkpoint, query.skip_change_commits, target}, scope,
           report);
     } else {
       ingest::StreamOptions options = FileOptions(query, scope);
       options.clean.destination = stored.move_destination.transform(Location::Parse);
-      ingest::FileStream stream(around, {stored.source, checkpoint, std::move(options), target});
+      ingest::FileStream stream(scope, {stored.source, checkpoint, std::move(options), target});
       stream.Run(*scope.context.stop, report);
       RequireNoBadFiles(report, scope.context.reporter);
       if (stream.table() == nullptr) {
@@ -74,7 +74,7 @@ Result RunStream(const StoredDefinition& stored, const std::string& label,
   return ToResult(label, report);
 }
 
-StoredDefinition Define(const CreateTable& statement, Scope& scope) {
+StoredDefinition Define(const CreateTable& statement, StatementContext& scope) {
   const StreamingQuery query = StreamingQuery::Parse(statement.query);
   StoredDefinition stored{.query = ToSql(statement.query),
                           .name_space = scope.catalog.current_schema()};
@@ -98,7 +98,8 @@ void RequireSameSource(const StoredDefinition& stored, const TableInfo& info) {
   }
 }
 
-void RequireSamePlace(const CreateTable& statement, const TableInfo& info, Scope& scope) {
+void RequireSamePlace(const CreateTable& statement, const TableInfo& info,
+                      StatementContext& scope) {
   if (statement.location && scope.catalog.Locate({.path = *statement.location}) != info.root) {
     throw Refused("STREAMING_TABLE_LOCATION_CHANGED",
                   "The table lies at {}. For another place, create another table.", info.root);
@@ -113,7 +114,7 @@ void RequireSamePlace(const CreateTable& statement, const TableInfo& info, Scope
 
 // Its policy becomes that of the statement, which may be none.
 void Redefine(const CreateTable& statement, const StoredDefinition& stored, Table& table,
-              Scope& scope) {
+              StatementContext& scope) {
   const TableInfo& info = table.info();
   ChangeProperties change{PropertiesOf(statement, info.properties, info.layout->schema)};
   for (const std::string_view key :
@@ -126,10 +127,14 @@ void Redefine(const CreateTable& statement, const StoredDefinition& stored, Tabl
 
 }  // namespace
 
-ingest::Target::Definition TargetOf(const TableRef& table, CreateTable definition, Scope& scope) {
+ingest::Target::Definition TargetOf(const TableRef& table, CreateTable definition,
+                                    StatementContext& scope) {
   Catalog& catalog = scope.catalog;
-  if (catalog.FindOutside(table.name) || definition.definition.format == "iceberg" ||
-      table.format == "iceberg") {
+  const auto refuses = [](const std::string& format) {
+    return !format.empty() && !FindFormat(format)->takes_streams;
+  };
+  if (catalog.FindExternal(table.name) || refuses(definition.definition.format) ||
+      refuses(table.format)) {
     throw Refused("ICEBERG_UNSUPPORTED_FEATURE", "lakesweep cannot stream into an Iceberg table.");
   }
   const FullName name = table.name.empty() ? FullName() : catalog.Complete(table.name, 3);
@@ -207,7 +212,7 @@ Error InStreamContext(const Error& error, std::string_view step, std::string_vie
           Format("{} of {}: {}{}", step, table, error.what(), report.has_changes() ? changes : "")};
 }
 
-Result Execute(const CreateStreamingTable& streaming, Scope& scope) {
+Result Execute(const CreateStreamingTable& streaming, StatementContext& scope) {
   CreateTable statement = streaming.definition;
   const std::string label = statement.table.ToString();
   StoredDefinition stored;
@@ -237,7 +242,7 @@ Result Execute(const CreateStreamingTable& streaming, Scope& scope) {
   return RunStream(stored, label, std::move(target), scope);
 }
 
-Result Execute(const RefreshStreamingTable& statement, Scope& scope) {
+Result Execute(const RefreshStreamingTable& statement, StatementContext& scope) {
   const auto table = scope.Open(statement.table);
   const auto stored = StoredDefinition::Read(table->info().properties);
   if (!stored)

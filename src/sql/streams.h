@@ -1,12 +1,13 @@
 #pragma once
 
 #include "ingest/file_stream.h"
-#include "sql/scope.h"
+#include "sql/statement_context.h"
 
 namespace lakesweep::sql {
 
 // For a stream into `table`, which is made from `definition` if it does not exist.
-ingest::Target::Definition TargetOf(const TableRef& table, CreateTable definition, Scope& scope);
+ingest::Target::Definition TargetOf(const TableRef& table, CreateTable definition,
+                                    StatementContext& scope);
 
 // One row.
 Result ToResult(const std::string& table, const ingest::StreamReport& report);

@@ -119,7 +119,7 @@ struct StoreTraits {
 };
 
 // What a store keeps of a deleted object.
-struct Keeping {
+struct BucketVersioning {
   bool versions = false;
   std::optional<Duration> soft_delete;
   // No version was seen, but the store can list them and has not ruled them out.
@@ -178,7 +178,7 @@ class ObjectStore {
   virtual std::string VolumeOf(const Location& location) { return location.store(); }
   virtual StoreTraits traits(const Location& /*location*/) const { return {}; }
   // `folder` must hold objects: some stores tell only by what they say of those.
-  virtual Keeping ReadKeeping(const Location& /*folder*/) { return {}; }
+  virtual BucketVersioning ReadVersioning(const Location& /*folder*/) { return {}; }
   // The time by the clock that dates what is written in `folder`. Nothing if it will not tell.
   virtual std::optional<Instant> ReadClock(const Location& /*folder*/) { return std::nullopt; }
   // Since this store was made.

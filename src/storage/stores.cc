@@ -30,7 +30,7 @@ std::shared_ptr<ObjectStore> Stores::Connect(const Location& location,
   auto bucket =
       (IsS3(location) ? remote::OpenS3Bucket : remote::OpenAzureContainer)(location, options);
   return std::make_shared<remote::RemoteStore>(
-      std::make_shared<remote::Link>(std::move(bucket), options, *counter_));
+      std::make_shared<remote::RetryingClient>(std::move(bucket), options, *counter_));
 }
 
 std::shared_ptr<ObjectStore> Stores::At(const Location& location) {

@@ -50,7 +50,9 @@ class Stores final : public ObjectStore {
     return At(location)->VolumeOf(location);
   }
   StoreTraits traits(const Location& location) const override;
-  Keeping ReadKeeping(const Location& folder) override { return At(folder)->ReadKeeping(folder); }
+  BucketVersioning ReadVersioning(const Location& folder) override {
+    return At(folder)->ReadVersioning(folder);
+  }
   std::optional<Instant> ReadClock(const Location& folder) override {
     return At(folder)->ReadClock(folder);
   }

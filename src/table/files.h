@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "datafile/file_scan_task.h"
 #include "datafile/position_set.h"
-#include "datafile/predicate.h"
-#include "datafile/recipe.h"
+#include "expr/predicate.h"
 
 // Choosing a table's data files, and changing them.
 namespace lakesweep {
@@ -28,45 +28,53 @@ struct FileQuery {
 struct LiveFile {
   // Names this file with exactly these deletes. It means something only to the format.
   std::string handle;
-  FileRecipe recipe;
+  FileScanTask scan;
   int64_t size = 0;
   // Counts deleted rows too.
   std::optional<int64_t> stored_rows;
   Match match = Match::kAll;
 
-  // Leaves out those of the recipe's delete files, which only reading tells.
-  int64_t hidden_rows() const { return recipe.deletes ? recipe.deletes->cardinality : 0; }
+  // By its deletion vector. What its delete files hide is known only after reading them.
+  int64_t hidden_rows() const { return scan.deletes ? scan.deletes->cardinality : 0; }
 };
 
-// What becomes of one live file. With neither a replacement nor a vector, it is dropped.
-struct FileOutcome {
-  // The rows that this takes out: live ones for a DELETE, hidden ones for a PURGE.
-  int64_t rows = 0;
-  int64_t stored_rows = 0;
-  std::optional<WrittenFile> replacement;
-  // All the file's deleted rows, old and new.
-  std::optional<PositionSet> vector;
+// Some live files of one partition, and the files that take their place. In a conflict it stands
+// or falls whole.
+struct RewriteGroup {
+  struct Input {
+    bool leaves_table() const { return !vector && !is_unchanged; }
+
+    std::string handle;
+    int64_t size = 0;
+    int64_t stored_rows = 0;
+    // Those that were deleted before.
+    int64_t hidden_rows = 0;
+    // Those that this takes out: live ones for a DELETE, hidden ones for a PURGE.
+    int64_t rows = 0;
+    // If set, the file stays, and these are all its deleted rows, old and new.
+    std::optional<PositionSet> vector;
+    // It stays as it is, since its delete files turned out to delete none of its rows.
+    bool is_unchanged = false;
+    // Its bytes cannot go while the hold lasts.
+    bool stores_held_rows = false;
+  };
+
+  std::vector<Input> inputs;
+  // The remaining rows of the inputs that leave the table.
+  std::vector<WrittenFile> outputs;
   // The deleted rows, for the change feed.
-  std::optional<WrittenFile> deletions;
-  // Those that were deleted before.
-  int64_t hidden_rows = 0;
-  // It stays as it is, since its delete files turned out to delete none of its rows.
-  bool is_unchanged = false;
-};
-
-struct FileEdit {
-  std::string handle;
-  FileOutcome outcome;
+  std::vector<WrittenFile> change_files;
 };
 
 struct RowChange {
   enum class Kind : uint8_t { kDelete, kPurge };
+
   Kind kind = Kind::kDelete;
   // TableInfo::rules_version when this was planned.
   int64_t rules_version = 0;
   // For the history. It must hold no row values.
   std::string description;
-  std::vector<FileEdit> edits;
+  std::vector<RewriteGroup> groups;
 };
 
 struct NewFile {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <cstdint>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,6 +33,14 @@ struct LedgerEntry {
   auto operator<=>(const LedgerEntry&) const = default;
 };
 
+// What a vacuum tells the table once the files that it planned are gone.
+struct VacuumMark {
+  // No file that was removed up to this version is left. The next LITE run starts after it.
+  int64_t version = -1;
+  // For a format that keeps a list of the files that are due: those to strike off.
+  std::set<Location> files;
+};
+
 struct FileLedger {
   // By path below the table's root.
   boost::unordered_flat_map<std::string, LedgerEntry> files;
@@ -42,11 +51,10 @@ struct FileLedger {
   std::vector<Location> borrowed;
   // A file that is not named here may have been removed as late as this.
   Instant forgotten_until = Instant::min();
-  // The versions before and at the end of the stretch whose removals are all past the retention.
-  int64_t settled_from = -1;
-  int64_t settled_to = -1;
-
-  // Those that Table::ExpireHistory will remove.
+  // The mark's version as it stands, and the mark once every file past the retention is gone.
+  int64_t marked_version = -1;
+  VacuumMark next_mark;
+  // Those that SnapshotMaintenance::ExpireSnapshots will remove.
   int64_t expiring_versions = 0;
   // The table's own files outside its root that are past the retention.
   std::vector<Location> due_elsewhere;
@@ -65,8 +73,8 @@ struct HiddenNames {
   // Exceptions to the rule that `_` and `.` start a hidden name.
   std::vector<std::string> visible_prefixes;
   std::vector<std::string> also_hidden;
-  // Otherwise metadata files in the folder `metadata` are another table's.
-  bool owns_iceberg_metadata = false;
+  // Otherwise Iceberg metadata in the folder `metadata` is another table's.
+  bool owns_metadata_folder = false;
 
   bool Hides(std::string_view name) const {
     if (std::ranges::contains(also_hidden, name)) return true;

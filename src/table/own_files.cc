@@ -37,7 +37,7 @@ void WriteOwnFile(ObjectStore& store, const Location& file, Json content) {
 void WriteOwnFileIfAllowed(ObjectStore& store, const Location& file, Json content) try {
   WriteOwnFile(store, file, std::move(content));
 } catch (const Error& error) {
-  if (error.error_class() != "STORAGE_DENIED" || !store.traits(file).is_remote) throw;
+  if (error.cause() != ErrorCause::kStoreDenied || !store.traits(file).is_remote) throw;
 }
 
 }  // namespace lakesweep

@@ -22,7 +22,7 @@ bool PublishOnce(ObjectStore& store, const Location& file, const std::string& by
   try {
     if (store.PutIfAbsent(file, bytes) == PutOutcome::kCreated) return true;
   } catch (const Error& error) {
-    if (error.error_class() == "STORAGE_DENIED" || error.kind() == ErrorKind::kRefused) throw;
+    if (error.cause() == ErrorCause::kStoreDenied || error.kind() == ErrorKind::kRefused) throw;
     trouble = error;
   }
   // The write may have landed with its reply lost, or have been sent twice.

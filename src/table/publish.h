@@ -6,6 +6,13 @@
 
 namespace lakesweep {
 
+// What a commit loop does when another writer has changed the table's schema, protocol or
+// properties since the version that it started from.
+enum class IfRulesChange : uint8_t {
+  kFail,
+  kGoOn,  // For a commit that does not depend on them, or that judges the change itself.
+};
+
 // A commit by creating a file. Returns whether `file` now holds `bytes`, which must be unlike any
 // other writer's. Throws COMMIT_STATE_UNKNOWN if it cannot tell.
 bool PublishOnce(ObjectStore& store, const Location& file, const std::string& bytes);

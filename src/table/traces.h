@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "base/time.h"
-#include "datafile/predicate.h"
+#include "expr/predicate.h"
 
 namespace lakesweep {
 

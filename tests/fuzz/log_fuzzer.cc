@@ -1,9 +1,9 @@
 // Any commit must replay and yield its files, or be refused.
 
 #include "base/error.h"
-#include "delta/commit_reader.h"
 #include "delta/feature_gate.h"
-#include "delta/live_files.h"
+#include "delta/log/commit_reader.h"
+#include "delta/log/live_files.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
@@ -13,7 +13,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     const delta::Actions actions = delta::ParseActions({reinterpret_cast<const char*>(data), size});
     delta::ToJsonLines(actions);
     snapshot.Advance(actions, Instant());
-    const Predicate every_column{.columns = snapshot.config().layout->schema};
+    const Predicate every_column{snapshot.config().layout->schema, Predicate::Always().condition};
     delta::SelectLiveFiles(snapshot, {.predicate = &every_column});
     for (const auto& [key, add] : snapshot.live().Read())
       delta::FileStats::Parse(add.stats).ToJson();

@@ -6,7 +6,7 @@
 
 #include <arrow/util/compression.h>
 
-#include "datafile/snappy_numbers.h"
+#include "datafile/parquet/snappy_numbers.h"
 
 namespace {
 

@@ -1,8 +1,7 @@
-// Any text must parse, translate and prune, or be refused with an Error.
+// Any text must parse, translate, bind, prune and evaluate, or be refused with an Error.
 
-#include "query/clause.h"
+#include "expr/binder.h"
 #include "query/dialect.h"
-#include "query/pruning.h"
 #include "query/table_refs.h"
 #include "sql/statement.h"
 
@@ -17,11 +16,13 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
       const auto* deletion = std::get_if<sql::Delete>(&statement);
       const TokenSpan query = deletion == nullptr ? tokens : deletion->where;
       Redact(query);
-      TruthOperands(query);
-      RequireNoQuotedFractions(query, columns);
-      ToCondition(query, columns, [](TokenSpan constant, const Field& column) {
-        return ParseValue(column, constant[0].text);
-      });
+      if (deletion != nullptr) {
+        const Predicate predicate = expr::BindPredicate(expr::Parse(query), {columns});
+        const auto value_of = [](const Field& column) { return ParseValue(column, "7"); };
+        predicate.JudgeBy([&](const Field& column) { return Bounds{value_of(column)}; });
+        predicate.JudgeBy(
+            [&](const Field& column) { return Bounds::OfConstant(value_of(column)); });
+      }
       Dialect dialect(Instant(), Dialect::Purpose::kReading);
       dialect.Declare(columns);
       dialect.Translate(BindTables(

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "base/error.h"
-#include "delta/deletion_vector.h"
+#include "delta/log/deletion_vector.h"
 
 namespace {
 

@@ -1,4 +1,4 @@
-#include "delta/file_set.h"
+#include "delta/log/file_set.h"
 
 #include <map>
 #include <random>

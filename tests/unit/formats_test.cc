@@ -2,14 +2,14 @@
 
 #include <gtest/gtest.h>
 
-#include "datafile/footer.h"
-#include "datafile/parquet_ids.h"
-#include "delta/commit_reader.h"
-#include "delta/deletion_vector.h"
-#include "delta/file_stats.h"
-#include "delta/live_files.h"
-#include "delta/schema_json.h"
-#include "lifecycle/policy.h"
+#include "datafile/parquet/footer.h"
+#include "datafile/parquet/parquet_ids.h"
+#include "delta/log/commit_reader.h"
+#include "delta/log/deletion_vector.h"
+#include "delta/log/file_stats.h"
+#include "delta/log/live_files.h"
+#include "delta/log/schema_json.h"
+#include "lifecycle/rules/policy.h"
 #include "sql/statement.h"
 #include "support/world.h"
 

@@ -16,8 +16,8 @@ class RemoteExecutor final : public Executor {
   void Run(std::span<const Task> tasks, const Receiver& receive) override {
     for (size_t i = tasks.size(); i-- > 0;) {
       const std::string sent = EncodeTask(tasks[i]);
-      receive(i, DecodeResult(EncodeResult(RunTask(DecodeTask(sent), store_, nullptr))));
-      RunTask(DecodeTask(sent), store_, nullptr);
+      receive(i, DecodeResult(EncodeResult(RunTask(DecodeTask(sent), store_))));
+      RunTask(DecodeTask(sent), store_);
     }
   }
 
@@ -108,9 +108,10 @@ TEST(Pass, LongRetainKeepsFilesWhoseRemovalTheLogForgot) {
   world.Pass();
   for (int round = 0; round < 2; ++round) {
     world.clock().Advance(days(10));
-    world.Open()->WriteCheckpoint();
+    world.Open()->Find<TransactionLog>()->WriteCheckpoint();
   }
-  for (const ObjectInfo& file : world.Open()->ListExpiredMetadata({}) | std::views::join) {
+  for (const ObjectInfo& file :
+       world.Open()->Find<TransactionLog>()->ListExpiredMetadata({}) | std::views::join) {
     std::filesystem::remove(world.root().Child(file.key).ToString());
   }
 

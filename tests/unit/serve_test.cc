@@ -12,7 +12,7 @@
 #include "base/arrow_json.h"
 #include "base/arrow_status.h"
 #include "datafile/data_file.h"
-#include "datafile/file_writer.h"
+#include "datafile/parquet/file_writer.h"
 #include "service/alerting.h"
 #include "service/scheduler.h"
 #include "support/world.h"
@@ -97,7 +97,7 @@ class Fleet {
     const FileLayout& layout = *opened->info().layout;
     std::set<Instant> rows;
     for (const LiveFile& file : opened->SelectFiles({})) {
-      DataFile(writers_store_, layout, file.recipe)
+      DataFile(writers_store_, layout, file.scan)
           .ReadLive(std::span(layout.schema).first(1),
                     [&](auto& batch) { Collect(*batch->column(0), rows); });
     }

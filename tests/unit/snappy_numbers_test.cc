@@ -1,4 +1,4 @@
-#include "datafile/snappy_numbers.h"
+#include "datafile/parquet/snappy_numbers.h"
 
 #include <algorithm>
 #include <functional>

@@ -1,6 +1,6 @@
 // Random files and random deletions. Arrow's own reader and Take are the plain rewrite.
 
-#include "datafile/splice.h"
+#include "datafile/rewrite/splice.h"
 
 #include <array>
 #include <cmath>
@@ -272,15 +272,15 @@ class SpliceProperty : public testing::TestWithParam<int> {};
 
 TEST_P(SpliceProperty, GivesThePlainRewritesRowsAndNoTraceOfOthers) {
   const ScratchFolder scratch;
-  const FileRecipe recipe{Location::Parse((scratch.path() / "in.parquet").string())};
-  const Location output = recipe.location.Parent().Child("out.parquet");
+  const FileScanTask scan{Location::Parse((scratch.path() / "in.parquet").string())};
+  const Location output = scan.location.Parent().Child("out.parquet");
   LocalStore store;
   for (int seed = GetParam(); seed < GetParam() + 25 && !HasFailure(); seed += Stride()) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     RandomFile source(seed);
-    source.Write(recipe.location.ToString());
-    ASSERT_TRUE(HoldsCanary(recipe.location));
-    const auto before = ReadRows(recipe.location);
+    source.Write(scan.location.ToString());
+    ASSERT_TRUE(HoldsCanary(scan.location));
+    const auto before = ReadRows(scan.location);
     arrow::Int64Builder kept;
     for (int64_t row = 0; row < before->num_rows(); ++row) {
       if (source.omitted().CountIn({row, row + 1}) == 0) Check(kept.Append(row));
@@ -289,12 +289,12 @@ TEST_P(SpliceProperty, GivesThePlainRewritesRowsAndNoTraceOfOthers) {
 
     const FileLayout layout;
     std::filesystem::remove(output.ToString());
-    Splice(DataFile(store, layout, recipe), source.omitted(), store, output);
+    Splice(DataFile(store, layout, scan), source.omitted(), store, output);
 
     const auto after = ReadRows(output);
     EXPECT_TRUE(after->Equals(*expected, arrow::EqualOptions().nans_equal(true)));
     EXPECT_FALSE(HoldsCanary(output));
-    const auto old_file = OpenRaw(recipe.location)->metadata();
+    const auto old_file = OpenRaw(scan.location)->metadata();
     const auto new_file = OpenRaw(output)->metadata();
     EXPECT_TRUE(new_file->schema()->Equals(*old_file->schema()));
     const auto old_group = old_file->RowGroup(0);
@@ -304,7 +304,7 @@ TEST_P(SpliceProperty, GivesThePlainRewritesRowsAndNoTraceOfOthers) {
       const auto new_chunk = new_group->ColumnChunk(0);
       EXPECT_EQ(new_chunk->compression(), old_chunk->compression());
       EXPECT_EQ(StartsWithChecksum(output, *new_chunk),
-                StartsWithChecksum(recipe.location, *old_chunk));
+                StartsWithChecksum(scan.location, *old_chunk));
     }
     if (after->num_rows() > 0) CheckBoundsOfNumbers(output, *after);
     CheckPageIndexes(output, old_chunk->GetOffsetIndexLocation().has_value());
@@ -335,12 +335,12 @@ TEST(Splice, PagesOfNumbersStayAsSmallAsTheirWriterMadeThem) {
     columns.push_back(Unwrap(builder.Finish()));
   }
   const ScratchFolder scratch;
-  const FileRecipe recipe{Location::Parse((scratch.path() / "in.parquet").string())};
-  const Location output = recipe.location.Parent().Child("out.parquet");
+  const FileScanTask scan{Location::Parse((scratch.path() / "in.parquet").string())};
+  const Location output = scan.location.Parent().Child("out.parquet");
   parquet::WriterProperties::Builder properties;
   Check(parquet::arrow::WriteTable(
       *arrow::Table::Make(arrow::schema(fields), columns), arrow::default_memory_pool(),
-      Unwrap(arrow::io::FileOutputStream::Open(recipe.location.ToString())), kRows,
+      Unwrap(arrow::io::FileOutputStream::Open(scan.location.ToString())), kRows,
       properties.compression(Compression::SNAPPY)
           ->disable_dictionary()
           ->enable_dictionary("c4")
@@ -348,13 +348,13 @@ TEST(Splice, PagesOfNumbersStayAsSmallAsTheirWriterMadeThem) {
 
   LocalStore store;
   const FileLayout layout;
-  Splice(DataFile(store, layout, recipe), omitted, store, output);
+  Splice(DataFile(store, layout, scan), omitted, store, output);
 
   const auto size_of = [](const Location& file, int leaf) {
     return OpenRaw(file)->metadata()->RowGroup(0)->ColumnChunk(leaf)->total_compressed_size();
   };
   for (int leaf = 0; leaf < std::ssize(columns); ++leaf) {
-    EXPECT_LE(size_of(output, leaf), size_of(recipe.location, leaf) * 104 / 100) << leaf;
+    EXPECT_LE(size_of(output, leaf), size_of(scan.location, leaf) * 104 / 100) << leaf;
   }
 }
 

@@ -28,7 +28,7 @@ void PassTwice(World& world) {
 }
 
 std::filesystem::path OnlyDataFile(World& world) {
-  return world.Open()->SelectFiles({}).at(0).recipe.location.ToString();
+  return world.Open()->SelectFiles({}).at(0).scan.location.ToString();
 }
 
 // Leaves row 0 in this copy alone.

@@ -9,7 +9,7 @@
 #include <parquet/metadata.h>
 
 #include "base/arrow_status.h"
-#include "datafile/parquet_file.h"
+#include "datafile/parquet/parquet_file.h"
 #include "ingest/read/text_stream.h"
 #include "storage/arrow_io.h"
 

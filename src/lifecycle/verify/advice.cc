@@ -1,7 +1,8 @@
 #include "lifecycle/verify/advice.h"
 
 #include "base/text.h"
-#include "lifecycle/holds.h"
+#include "lifecycle/rules/holds.h"
+#include "table/capabilities.h"
 #include "table/own_properties.h"
 
 namespace lakesweep {
@@ -17,7 +18,7 @@ Advice AdviceFor(const Table& table, const std::vector<std::string>& remarks, bo
   const std::string retention =
       Format("the file retention of {}", FormatInterval(table.file_retention()));
   const std::string pass = Format("Run a pass now, and one after {}.", retention);
-  const bool is_delta = table.info().format == "delta";
+  const bool has_log = table.Find<TransactionLog>() != nullptr;
   switch (finding.place) {
     case Place::kLiveFiles:
       return is_request ? Advice{"not deleted", "DELETE them. " + pass}
@@ -53,11 +54,11 @@ Advice AdviceFor(const Table& table, const std::vector<std::string>& remarks, bo
               Format("Set {} to true, then run VACUUM FULL.", property::kDeleteVersions)};
     case Place::kMetadata:
       return {Format("statistics or partition values of removed files, in {}",
-                     is_delta ? "the log" : "metadata files"),
-              is_delta ? "Run a pass now, and one after the log retention." : pass};
+                     has_log ? "the log" : "metadata files"),
+              has_log ? "Run a pass now, and one after the log retention." : pass};
     case Place::kPredicates:
       return {"the log has the literals of other engines' statements, or of dropped holds",
-              is_delta ? "Run a pass now, and one after the log retention." : pass};
+              has_log ? "Run a pass now, and one after the log retention." : pass};
     case Place::kFolderNames:
       return {"the folders of partitions that have no rows left",
               finding.clears ? "Run VACUUM FULL." : "Hidden files keep them. Delete them by hand."};

@@ -3,8 +3,8 @@
 #include <set>
 
 #include "base/text.h"
-#include "lifecycle/file_judge.h"
-#include "lifecycle/old_versions.h"
+#include "lifecycle/vacuum/file_judge.h"
+#include "lifecycle/vacuum/object_versions.h"
 #include "table/own_properties.h"
 
 namespace lakesweep {
@@ -21,9 +21,9 @@ class Surveyor {
         now_(context.clock.Now()),
         judge_(table, context, table.ReadWholeLedger(now_ - table.file_retention()), now_,
                table.file_retention()),
-        keeping_(context.store.ReadKeeping(root_)) {
+        versioning_(context.store.ReadVersioning(root_)) {
     for (const LiveFile& file : data_files) {
-      const Location& location = file.recipe.location;
+      const Location& location = file.scan.location;
       data_files_.insert(location);
       // The ledger knows it by the name that links lead to.
       if (!location.RelativeTo(root_)) data_files_.insert(context.store.Canonical(location));
@@ -32,13 +32,14 @@ class Surveyor {
 
   Survey Take() {
     // Unlike a vacuum, this enters hidden folders. The format accounts for its log.
-    const HiddenNames log{.visible_prefixes = {"_", "."}, .also_hidden = {"_delta_log"}};
+    HiddenNames log{.visible_prefixes = {"_", "."}};
+    if (log_ != nullptr) log.also_hidden.emplace_back(log_->log_folder());
     std::vector<ObjectInfo> objects;
-    judge_.List(log, CanListVersions(keeping_), [&](ObjectInfo object) {
+    judge_.List(log, CanListVersions(versioning_), [&](ObjectInfo object) {
       if (object.kind != ObjectKind::kFolder) objects.push_back(std::move(object));
     });
     judge_.Settle();
-    const Territory& territory = judge_.territory();
+    const TableBoundary& boundary = judge_.boundary();
     int64_t links = 0;
     for (const ObjectInfo& object : objects) {
       const Judgement judgement = judge_.Judge(object);
@@ -49,9 +50,9 @@ class Surveyor {
         Consider(object, judgement);
       }
     }
-    for (auto& [folder, standing] : bare_folders_) {
+    for (auto& [folder, disposition] : bare_folders_) {
       if (!filled_folders_.contains(folder))
-        survey_.remnants.push_back({standing, std::string(NameOf(folder))});
+        survey_.remnants.push_back({disposition, std::string(NameOf(folder))});
     }
     const FileLedger& ledger = judge_.ledger();
     for (const Location& file : ledger.borrowed)
@@ -59,10 +60,10 @@ class Surveyor {
     for (const Location& file : ledger.due_elsewhere)
       ConsiderOutside(file, {Place::kRemovedFiles, now_, now_});
     for (const Location& file : ledger.imported) ConsiderOutside(file, {Place::kImportedFiles});
-    if (links == 0 && !territory.foreign().empty()) {
+    if (links == 0 && !boundary.foreign().empty()) {
       survey_.findings.push_back(
           Unchecked(Format("{} inside this one's folder, perhaps a copy",
-                           Count(std::ssize(territory.foreign()), "other table")),
+                           Count(std::ssize(boundary.foreign()), "other table")),
                     "Move it elsewhere, and check it by itself."));
     }
     if (links > 0) {
@@ -80,13 +81,13 @@ class Surveyor {
     const Location location = root_.Child(file.key);
     const bool is_data = data_files_.contains(location);
     const FileContent content = ContentOf(table_, location, file.size);
-    const Standing standing = StandingOf(file, judgement);
+    const Disposition disposition = DispositionOf(file, judgement);
     if (file.kind == ObjectKind::kFile && !file.key.starts_with("_lakesweep/"))
       ++survey_.files_listed;
     if (is_data && !file.deleted)
       survey_.stored_sizes[file.key] = file.versions.size() > 1 ? -1 : file.size;
     if (!file.deleted)
-      ConsiderFolders(file, is_data || content == FileContent::kRows, standing.clears);
+      ConsiderFolders(file, is_data || content == FileContent::kRows, disposition.clears);
     if (content == FileContent::kNoValues) {
       if (const auto checkpoint = CheckpointOf(location)) survey_.checkpoints.insert(*checkpoint);
       return;
@@ -95,23 +96,23 @@ class Surveyor {
       old_metadata_ += file.deleted ? 1 : 0;
       // The format accounts for the metadata that it names.
       if (judgement.is_named || file.deleted) return;
-      const Place place = standing.clears ? Place::kMetadata : standing.place;
-      return survey_.remnants.push_back({{place, standing.since, standing.clears}});
+      const Place place = disposition.clears ? Place::kMetadata : disposition.place;
+      return survey_.remnants.push_back({{place, disposition.since, disposition.clears}});
     }
-    if (!is_data && !file.deleted) Add({location}, standing);
+    if (!is_data && !file.deleted) Add({location}, disposition);
     for (const ObjectVersion& version : file.versions) {
       if (version.is_current || version.is_delete_marker) continue;
       const bool goes = !is_data && DeletesVersions(table_, context_);
       Add({location, version.id},
-          {Place::kOldVersions, standing.since, goes ? standing.clears : std::nullopt});
+          {Place::kOldVersions, disposition.since, goes ? disposition.clears : std::nullopt});
     }
   }
 
-  void ConsiderOutside(const Location& file, const Standing& standing) {
+  void ConsiderOutside(const Location& file, const Disposition& disposition) {
     if (data_files_.contains(file) || ContentOf(table_, file, 1) != FileContent::kRows ||
         !outside_.insert(file).second || !context_.store.Stat(file))
       return;
-    Add({file}, standing);
+    Add({file}, disposition);
   }
 
   // A partition's folder that has no rows left still spells out its value.
@@ -132,7 +133,7 @@ class Surveyor {
     }
   }
 
-  Standing StandingOf(const ObjectInfo& file, const Judgement& judgement) {
+  Disposition DispositionOf(const ObjectInfo& file, const Judgement& judgement) {
     const Instant since = judgement.since;
     switch (judgement.reason) {
       case Reason::kLive:
@@ -147,25 +148,28 @@ class Surveyor {
         break;
     }
     Place place = judgement.is_named ? Place::kRemovedFiles : Place::kOrphans;
-    if (file.key.starts_with("_change_data/")) place = Place::kChangeFeed;
+    const auto* feed = table_.Find<ChangeFeed>();
+    if (feed != nullptr && feed->IsChangeFile(file.key)) place = Place::kChangeFeed;
     if (judgement.reason == Reason::kDoubt) survey_.doubts[place] = judgement.doubt;
     return {place, since,
             judgement.clears.transform([&](Instant time) { return std::max(now_, time); })};
   }
 
   void ConsiderStore() {
-    if (keeping_.soft_delete || (keeping_.unknown && !keeping_.versions)) {
+    if (versioning_.soft_delete || (versioning_.unknown && !versioning_.versions)) {
       survey_.findings.push_back(
-          Unchecked(DescribeKeeping({.soft_delete = keeping_.soft_delete,
-                                     .unknown = keeping_.unknown && !keeping_.versions},
-                                    true)
+          Unchecked(DescribeVersioning({.soft_delete = versioning_.soft_delete,
+                                        .unknown = versioning_.unknown && !versioning_.versions},
+                                       true)
                         .value_or(""),
                     "Turn soft delete off, and allow reading the bucket's versioning settings."));
     }
-    if (!keeping_.versions) return;
-    for (const ObjectInfo& file :
-         context_.store.ListFolder(root_.Child("_delta_log"), {.with_versions = true}))
-      old_metadata_ += file.deleted && file.size > 0 ? 1 : 0;
+    if (!versioning_.versions) return;
+    if (log_ != nullptr) {
+      for (const ObjectInfo& file :
+           context_.store.ListFolder(root_.Child(log_->log_folder()), {.with_versions = true}))
+        old_metadata_ += file.deleted && file.size > 0 ? 1 : 0;
+    }
     if (old_metadata_ == 0) return;
     survey_.findings.push_back(
         {.place = Place::kMetadata,
@@ -176,23 +180,24 @@ class Surveyor {
                           property::kDeleteVersions)});
   }
 
-  void Add(Stray stray, const Standing& standing) {
-    survey_.strays.push_back(std::move(stray));
-    survey_.standings.push_back(standing);
+  void Add(NonLiveFile candidate, const Disposition& disposition) {
+    survey_.non_live.push_back(std::move(candidate));
+    survey_.dispositions.push_back(disposition);
   }
 
   const Table& table_;
+  const TransactionLog* log_ = table_.Find<TransactionLog>();
   const Context& context_;
   Location root_;
   Instant now_;
   FileJudge judge_;
-  Keeping keeping_;
+  BucketVersioning versioning_;
   std::set<Location> data_files_;
   std::set<Location> outside_;
   // Folders named `column=value`: those that have rows below them, and those that have other
   // things.
   std::set<std::string, std::less<>> filled_folders_;
-  std::map<std::string, Standing> bare_folders_;
+  std::map<std::string, Disposition> bare_folders_;
   int64_t old_metadata_ = 0;
   Survey survey_;
 };

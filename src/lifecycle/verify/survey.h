@@ -5,13 +5,13 @@
 #include <unordered_map>
 #include <vector>
 
-#include "lifecycle/strays.h"
+#include "lifecycle/vacuum/non_live_files.h"
 #include "lifecycle/verify/receipt.h"
 
 namespace lakesweep {
 
 // Where a stray file is, and what becomes of it.
-struct Standing {
+struct Disposition {
   Place place = Place::kRemovedFiles;
   // When it left the table, or was written.
   Instant since;
@@ -21,7 +21,7 @@ struct Standing {
 
 // An object that holds no rows, but may tell of some.
 struct Remnant {
-  Standing standing;
+  Disposition disposition;
   // For Place::kFolderNames, the folder's name.
   std::string name;
 };
@@ -34,8 +34,8 @@ struct Survey {
 
   // The sizes of those data files. One below the root that is not here was not listed.
   std::unordered_map<std::string, int64_t> stored_sizes;
-  std::vector<Stray> strays;
-  std::vector<Standing> standings;
+  std::vector<NonLiveFile> non_live;
+  std::vector<Disposition> dispositions;
   std::vector<Remnant> remnants;
   // The folders of our streams' checkpoints.
   std::set<Location> checkpoints;

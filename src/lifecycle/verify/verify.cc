@@ -7,8 +7,8 @@
 #include "base/text.h"
 #include "lifecycle/blockers.h"
 #include "lifecycle/clock_skew.h"
-#include "lifecycle/deadline.h"
-#include "lifecycle/holds.h"
+#include "lifecycle/rules/deadline.h"
+#include "lifecycle/rules/holds.h"
 #include "lifecycle/verify/advice.h"
 #include "lifecycle/verify/survey.h"
 
@@ -30,14 +30,13 @@ class Verifier {
         context_(context),
         receipt_(receipt),
         now_(context.clock.Now()),
-        pattern_(ScanTaskFor(table, request.where, CompileHolds(table, context))) {
+        pattern_(InspectTaskFor(table, request.where, CompileHolds(table, context))) {
     if (!request.where) policy_ = Policy::Read(table.info());
     if (!policy_) return;
     // The expiry may have been raised past the declared deadline.
     pattern_.sought = std::make_shared<Predicate>(
         policy_->ExpiredAt(std::max(now_, now_ - GracePeriod(table, *policy_))));
-    pattern_.overdue_below =
-        std::get<int64_t>(policy_->ExpiredAt(now_ - GracePeriod(table, *policy_)).condition.value);
+    pattern_.overdue_below = policy_->LimitAt(now_ - GracePeriod(table, *policy_));
   }
 
   // Returns false if a file went while it was being looked at.
@@ -47,7 +46,7 @@ class Verifier {
     receipt_.files_listed = survey.files_listed;
     CheckLiveFiles(files, survey);
     if (request_.where) AgeSoftDeletes();
-    CheckStrays(files, survey);
+    CheckNonLiveFiles(files, survey);
     CheckMetadata(survey);
     for (auto& [key, finding] : findings_) {
       Advise(table_, survey, request_.where != nullptr, finding);
@@ -80,23 +79,23 @@ class Verifier {
     if (pattern_.sought) {
       for (LiveFile& file : table_.SelectFiles({.predicate = pattern_.sought.get()})) {
         may_match.insert(std::move(file.handle));
-        if (file.match == Match::kAll) wholly_sought.insert(file.recipe.location);
+        if (file.match == Match::kAll) wholly_sought.insert(file.scan.location);
       }
     }
     const bool seeks_columns = !request_.where && info.layout->can_drop_columns &&
                                table_.Detail().last_field_id > CountFieldIds(info.layout->schema);
-    std::vector<FileRecipe> open;
+    std::vector<FileScanTask> open;
     receipt_.live_rows = 0;
     for (const LiveFile& file : files) {
-      const auto key = file.recipe.location.RelativeTo(info.root);
+      const auto key = file.scan.location.RelativeTo(info.root);
       const auto stored = survey.stored_sizes.find(std::string(key.value_or("")));
       const bool is_as_recorded =
           !key || (stored != survey.stored_sizes.end() && stored->second == file.size);
       // The bounds of a file with deletes may leave the deleted rows out.
-      const bool has_deletes = file.recipe.deletes || !file.recipe.delete_files.empty();
+      const bool has_deletes = file.scan.deletes || !file.scan.delete_files.empty();
       if (request_.every_file || seeks_columns || has_deletes || !is_as_recorded ||
-          file.recipe.problem || may_match.contains(file.handle)) {
-        open.push_back(file.recipe);
+          file.scan.problem || may_match.contains(file.handle)) {
+        open.push_back(file.scan);
       } else {
         receipt_.live_rows = file.stored_rows ? receipt_.live_rows.transform([&](int64_t rows) {
           return rows + *file.stored_rows;
@@ -106,7 +105,8 @@ class Verifier {
     }
 
     const Instant clears = now_ + table_.file_retention();
-    for (const auto& [file, result] : std::views::zip(open, ScanFiles(context_, pattern_, open))) {
+    for (const auto& [file, result] :
+         std::views::zip(open, InspectFiles(context_, pattern_, open))) {
       if (!WasRead(file.location, result)) continue;
       if (receipt_.live_rows) *receipt_.live_rows += result.stored_rows - result.hidden_rows;
       Tally live = result.live;
@@ -140,13 +140,13 @@ class Verifier {
       return entry.timestamp <= now_ - RequestGrace();
     });
     if (then == history.end()) return;
-    std::vector<FileRecipe> files;
+    std::vector<FileScanTask> files;
     for (const LiveFile& file :
          table_.Travel(then->version)->SelectFiles({.only_with_deletes = true})) {
-      if (hiding_.contains(file.recipe.location)) files.push_back(file.recipe);
+      if (hiding_.contains(file.scan.location)) files.push_back(file.scan);
     }
     Finding& finding = found->second;
-    for (const ScanResult& result : ScanFiles(context_, pattern_, files))
+    for (const InspectResult& result : InspectFiles(context_, pattern_, files))
       finding.overdue_rows += result.hidden.rows;
     if (finding.overdue_rows > 0) finding.verdict = Verdict::kOverdue;
   }
@@ -163,43 +163,43 @@ class Verifier {
                             .remedy = std::string(trace.remedy)};
       ++unmanaged_.try_emplace(trace.reason, finding).first->second.files;
     }
-    for (const auto& [standing, name] : survey.remnants) {
+    for (const auto& [disposition, name] : survey.remnants) {
       if (name.empty() || !request_.where || NamesAny(name, request_.where->columns))
-        Note(standing.place, false, {}, standing.clears);
+        Note(disposition.place, false, {}, disposition.clears);
     }
   }
 
-  void CheckStrays(const std::vector<LiveFile>& files, const Survey& survey) {
+  void CheckNonLiveFiles(const std::vector<LiveFile>& files, const Survey& survey) {
     // The rows that these hide are counted with their data files.
     std::set<Location> position_deletes;
     for (const LiveFile& file : files) {
-      for (const DeleteFileSource& deletes : file.recipe.delete_files) {
+      for (const DeleteFileSource& deletes : file.scan.delete_files) {
         if (deletes.columns.empty()) position_deletes.insert(deletes.file);
       }
     }
     // With nothing to look for, it is enough to know that they are there.
     const bool reads = pattern_.sought || pattern_.held;
-    const auto results = reads ? ScanStrays(table_, context_, pattern_, survey.strays)
-                               : std::vector<ScanResult>(survey.strays.size());
+    const auto results = reads ? InspectNonLiveFiles(table_, context_, pattern_, survey.non_live)
+                               : std::vector<InspectResult>(survey.non_live.size());
     const Duration grace = RequestGrace();
-    for (const auto& [stray, standing, result] :
-         std::views::zip(survey.strays, survey.standings, results)) {
-      if (reads && !WasRead(stray.location, result)) continue;
+    for (const auto& [candidate, disposition, result] :
+         std::views::zip(survey.non_live, survey.dispositions, results)) {
+      if (reads && !WasRead(candidate.location, result)) continue;
       Tally tally = result.live;
       tally.Add(result.live_held);
       if (request_.where &&
-          (standing.place == Place::kTagsAndBranches || standing.since + grace < now_))
+          (disposition.place == Place::kTagsAndBranches || disposition.since + grace < now_))
         tally.overdue = tally.rows;
       // These have a right to be there, once they are known to hold none of the sought rows.
-      const bool is_in_use = standing.place == Place::kTagsAndBranches ||
-                             (standing.place == Place::kHiddenFolders && pattern_.sought) ||
-                             position_deletes.contains(stray.location);
+      const bool is_in_use = disposition.place == Place::kTagsAndBranches ||
+                             (disposition.place == Place::kHiddenFolders && pattern_.sought) ||
+                             position_deletes.contains(candidate.location);
       if (tally.rows > 0 || (!is_in_use && !request_.where))
-        Note(standing.place, result.has_held_rows, tally, standing.clears);
+        Note(disposition.place, result.has_held_rows, tally, disposition.clears);
     }
   }
 
-  bool WasRead(const Location& file, const ScanResult& result) {
+  bool WasRead(const Location& file, const InspectResult& result) {
     ++receipt_.files_read;
     if (!result.problem.empty()) unread_[result.problem].emplace_back(file.name());
     return result.problem.empty();
@@ -236,7 +236,7 @@ class Verifier {
   const Context& context_;
   Receipt& receipt_;
   Instant now_;
-  ScanTask pattern_;
+  InspectTask pattern_;
   std::optional<Policy> policy_;
   // By place, and whether it is held.
   std::map<std::pair<Place, bool>, Finding> findings_;

@@ -44,10 +44,10 @@ double Metric(const Operation& operation, std::string_view key) {
 }
 
 Html RenderCharts(std::span<const Operation> operations) {
-  DailyChart standing{"Where the rows stand",
-                      {"live", "expired", "soft-deleted", "awaiting vacuum", "gone"},
-                      "",
-                      1110};
+  DailyChart disposition{"Where the rows stand",
+                         {"live", "expired", "soft-deleted", "awaiting vacuum", "gone"},
+                         "",
+                         1110};
   DailyChart reclaimed{"Bytes reclaimed", {"reclaimed"}, "B"};
   DailyChart cost{"Cost, in millionths of an estimated DBU", {"cost"}};
   for (const Operation& operation : operations) {
@@ -60,13 +60,13 @@ Html RenderCharts(std::span<const Operation> operations) {
                        ? Metric(operation, "amount_of_data_deleted_bytes")
                        : 0);
     if (!operation.metrics.contains("number_of_live_rows")) continue;
-    standing.days[day] = {Metric(operation, "number_of_live_rows"),
-                          Metric(operation, "number_of_expired_rows"),
-                          Metric(operation, "number_of_soft_deleted_rows"),
-                          Metric(operation, "number_of_rows_awaiting_vacuum"),
-                          Metric(operation, "number_of_gone_rows")};
+    disposition.days[day] = {Metric(operation, "number_of_live_rows"),
+                             Metric(operation, "number_of_expired_rows"),
+                             Metric(operation, "number_of_soft_deleted_rows"),
+                             Metric(operation, "number_of_rows_awaiting_vacuum"),
+                             Metric(operation, "number_of_gone_rows")};
   }
-  return Markup(R"({}<div class="charts">{}{}</div>)", standing.Render(), reclaimed.Render(),
+  return Markup(R"({}<div class="charts">{}{}</div>)", disposition.Render(), reclaimed.Render(),
                 cost.Render());
 }
 

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "catalog/history.h"
+#include "home/history.h"
 #include "service/overview.h"
 #include "service/page/html.h"
 

@@ -157,7 +157,7 @@ class AzureContainer final : public Bucket {
     });
   }
 
-  Keeping ReadKeeping() override {
+  BucketVersioning ReadVersioning() override {
     // OneLake always keeps deleted files for this long.
     if (access_.is_onelake) return {.soft_delete = std::chrono::days(7)};
     const auto policy = Try("inspect", "", [&] {

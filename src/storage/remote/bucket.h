@@ -98,7 +98,7 @@ class Bucket {
   virtual PutOutcome Put(const Destination& to, std::string_view bytes) = 0;
   virtual std::vector<RemovalOutcome> Remove(std::span<const Removal> removals) = 0;
   // May leave `versions` for the caller to learn from a listing.
-  virtual Keeping ReadKeeping() = 0;
+  virtual BucketVersioning ReadVersioning() = 0;
   // Asks for an object that is not there. Even a denial has a Date header.
   virtual std::optional<Instant> ReadClock(const std::string& unused_key) = 0;
 

@@ -93,7 +93,7 @@ class Tree {
 
 }  // namespace
 
-void ListFolder(Link& link, const std::string& key, const ListOptions& options,
+void ListFolder(RetryingClient& client, const std::string& key, const ListOptions& options,
                 const std::function<void(ObjectInfo)>& report) {
   const std::string folder = key.empty() ? "" : key + "/";
   PageRequest request{
@@ -107,7 +107,7 @@ void ListFolder(Link& link, const std::string& key, const ListOptions& options,
   };
   Tree tree(options, report);
   do {
-    Page page = link.Send([&](Bucket& bucket) { return bucket.List(request); });
+    Page page = client.Send([&](Bucket& bucket) { return bucket.List(request); });
     for (Entry& entry : page.entries) {
       // Azure tells the current version unasked, and a delete that names it would be for good.
       if (!options.with_versions) entry.version.reset();

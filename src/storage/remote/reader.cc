@@ -16,11 +16,11 @@ constexpr int64_t kMaxGap = 1 << 20;
 
 }  // namespace
 
-Reader::Reader(std::shared_ptr<Link> link, std::string key, const std::string& version)
-    : link_(std::move(link)), object_{std::move(key)} {
+Reader::Reader(std::shared_ptr<RetryingClient> client, std::string key, const std::string& version)
+    : client_(std::move(client)), object_{std::move(key)} {
   if (!version.empty()) object_.version = {version};
-  Download first = link_->Send([&](Bucket& bucket) { return bucket.Peek(object_, kLeastFetch); });
-  link_->CountRead(first.bytes.size());
+  Download first = client_->Send([&](Bucket& bucket) { return bucket.Peek(object_, kLeastFetch); });
+  client_->CountRead(first.bytes.size());
   object_.size = first.object_size;
   object_.tag = first.tag;
   encryption_ = std::move(first.encryption);
@@ -91,12 +91,12 @@ ByteRange Reader::PlanFetch(int64_t offset, int64_t wanted) const {
 
 void Reader::Fetch(ByteRange range, std::span<char> out) {
   const size_t requests = (range.length + kRequestBytes - 1) / kRequestBytes;
-  ParallelFor(requests, link_->options().concurrency(), [&](size_t index) {
+  ParallelFor(requests, client_->options().concurrency(), [&](size_t index) {
     const int64_t skipped = static_cast<int64_t>(index) * kRequestBytes;
     const ByteRange piece{range.offset + skipped, std::min(kRequestBytes, range.length - skipped)};
-    link_->Send([&](Bucket& bucket) {
+    client_->Send([&](Bucket& bucket) {
       const Download got = bucket.Get(object_, piece);
-      link_->CountRead(got.bytes.size());
+      client_->CountRead(got.bytes.size());
       if (got.offset != piece.offset || std::ssize(got.bytes) != piece.length) {
         throw Retryable("STORAGE_ERROR", "The store sent other bytes of {} than were asked for.",
                         object_.key);

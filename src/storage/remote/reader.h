@@ -3,21 +3,21 @@
 #include <deque>
 #include <mutex>
 
-#include "storage/remote/link.h"
+#include "storage/remote/retrying_client.h"
 
 namespace lakesweep::remote {
 
 // Turns many small reads into few requests, by fetching ahead within the expected ranges.
 class Reader final : public ObjectReader {
  public:
-  Reader(std::shared_ptr<Link> link, std::string key, const std::string& version = "");
+  Reader(std::shared_ptr<RetryingClient> client, std::string key, const std::string& version = "");
 
   int64_t size() const override { return object_.size; }
   std::string tag() const override { return object_.tag; }
   void ReadAt(int64_t offset, std::span<char> out) override;
   void Expect(std::span<const ByteRange> ranges) override;
 
-  const Link& link() const { return *link_; }
+  const RetryingClient& client() const { return *client_; }
   const Entry& object() const { return object_; }
   const Encryption& encryption() const { return encryption_; }
 
@@ -31,7 +31,7 @@ class Reader final : public ObjectReader {
   ByteRange PlanFetch(int64_t offset, int64_t wanted) const;
   void Fetch(ByteRange range, std::span<char> out);
 
-  std::shared_ptr<Link> link_;
+  std::shared_ptr<RetryingClient> client_;
   Entry object_;
   Encryption encryption_;
 

@@ -12,22 +12,22 @@ namespace {
 constexpr std::string_view kProbeName = ".lakesweep-probe";
 
 // A store may leave a page empty and still have more.
-Page FirstPage(Link& link, const Location& folder, bool with_versions) {
+Page FirstPage(RetryingClient& client, const Location& folder, bool with_versions) {
   PageRequest request{.prefix = folder.key().empty() ? "" : KeyOf(folder) + "/",
                       .with_versions = with_versions,
                       .limit = with_versions ? 1000 : 1};
   while (true) {
-    Page page = link.Send([&](Bucket& bucket) { return bucket.List(request); });
+    Page page = client.Send([&](Bucket& bucket) { return bucket.List(request); });
     if (!page.entries.empty() || page.token.empty() || page.token == request.token) return page;
     request.token = std::move(page.token);
   }
 }
 
 // A bucket made for one table format denies even a look at a key outside its layout, but lists.
-bool IsDeniedButAbsent(const Error& error, Link& link, const Location& location) {
-  if (error.error_class() != "STORAGE_DENIED") return false;
+bool IsDeniedButAbsent(const Error& error, RetryingClient& client, const Location& location) {
+  if (error.cause() != ErrorCause::kStoreDenied) return false;
   bool is_there = false;
-  ListFolder(link, KeyOf(location.Parent()), {.name_prefix = std::string(location.name())},
+  ListFolder(client, KeyOf(location.Parent()), {.name_prefix = std::string(location.name())},
              [&](const ObjectInfo& entry) { is_there = is_there || entry.key == location.name(); });
   return !is_there;
 }
@@ -36,66 +36,66 @@ bool IsDeniedButAbsent(const Error& error, Link& link, const Location& location)
 
 void RemoteStore::List(const Location& folder, const ListOptions& options,
                        const std::function<void(ObjectInfo)>& report) {
-  remote::ListFolder(*link_, KeyOf(folder), options, report);
+  remote::ListFolder(*client_, KeyOf(folder), options, report);
 }
 
 std::optional<ObjectInfo> RemoteStore::Stat(const Location& location) try {
   const std::string key = KeyOf(location);
   const auto entry =
-      key.empty() ? std::nullopt : link_->Send([&](Bucket& bucket) { return bucket.Head(key); });
+      key.empty() ? std::nullopt : client_->Send([&](Bucket& bucket) { return bucket.Head(key); });
   const std::string name(location.name());
   if (entry && !entry->is_folder) {
     return ObjectInfo{name, ObjectKind::kFile, entry->size, entry->modified, entry->tag};
   }
-  if (!entry && FirstPage(*link_, location, false).entries.empty()) return std::nullopt;
+  if (!entry && FirstPage(*client_, location, false).entries.empty()) return std::nullopt;
   return ObjectInfo{name, ObjectKind::kFolder};
 } catch (const Error& error) {
-  if (!IsDeniedButAbsent(error, *link_, location)) throw;
+  if (!IsDeniedButAbsent(error, *client_, location)) throw;
   return std::nullopt;
 }
 
 std::unique_ptr<ObjectReader> RemoteStore::Open(const Location& location) try {
-  return std::make_unique<Reader>(link_, KeyOf(location));
+  return std::make_unique<Reader>(client_, KeyOf(location));
 } catch (const Error& error) {
-  if (!IsDeniedButAbsent(error, *link_, location)) throw;
+  if (!IsDeniedButAbsent(error, *client_, location)) throw;
   throw NotFound("FILE_NOT_FOUND", "{} does not exist.", location);
 }
 
 std::unique_ptr<ObjectReader> RemoteStore::OpenVersion(const Location& location,
                                                        const std::string& version) {
-  return std::make_unique<Reader>(link_, KeyOf(location), version);
+  return std::make_unique<Reader>(client_, KeyOf(location), version);
 }
 
 std::unique_ptr<ObjectWriter> RemoteStore::Create(const Location& location) {
-  return std::make_unique<Writer>(link_, Destination{KeyOf(location)});
+  return std::make_unique<Writer>(client_, Destination{KeyOf(location)});
 }
 
 void RemoteStore::Put(const Location& location, std::string_view bytes) {
-  link_->Send([&](Bucket& bucket) { return bucket.Put({KeyOf(location)}, bytes); }, bytes.size());
+  client_->Send([&](Bucket& bucket) { return bucket.Put({KeyOf(location)}, bytes); }, bytes.size());
 }
 
 PutOutcome RemoteStore::PutIfAbsent(const Location& location, std::string_view bytes) {
   RequireConditionalWrites(location.Parent());
   const Destination to{.key = KeyOf(location), .if_absent = true};
-  return link_->Send([&](Bucket& bucket) { return bucket.Put(to, bytes); }, bytes.size());
+  return client_->Send([&](Bucket& bucket) { return bucket.Put(to, bytes); }, bytes.size());
 }
 
 PutOutcome RemoteStore::CopyIfAbsent(const Location& from, const Location& to) {
   // Some stores that honour the condition on a put ignore it on an upload in parts.
-  if (link_->Send([&](Bucket& bucket) { return bucket.Head(KeyOf(to)); }))
+  if (client_->Send([&](Bucket& bucket) { return bucket.Head(KeyOf(to)); }))
     return PutOutcome::kAlreadyExists;
-  Reader source(link_, KeyOf(from));
-  Writer copy(link_, {.key = KeyOf(to), .if_absent = true});
+  Reader source(client_, KeyOf(from));
+  Writer copy(client_, {.key = KeyOf(to), .if_absent = true});
   copy.EncryptLike(source);
   copy.CopyFrom(source, 0, source.size());
   return copy.Complete();
 }
 
 std::vector<DeleteOutcome> RemoteStore::Delete(std::span<const DeleteRequest> requests) {
-  return DeleteObjects(*link_, requests);
+  return DeleteObjects(*client_, requests);
 }
 
-Keeping RemoteStore::ReadKeeping(const Location& folder) {
+BucketVersioning RemoteStore::ReadVersioning(const Location& folder) {
   const auto unless_barred = [](const std::function<void()>& ask) {
     try {
       ask();
@@ -103,31 +103,32 @@ Keeping RemoteStore::ReadKeeping(const Location& folder) {
       if (error.kind() == ErrorKind::kRetryable) throw;
     }
   };
-  Keeping keeping{.unknown = true};
+  BucketVersioning versioning{.unknown = true};
   unless_barred(
-      [&] { keeping = link_->Send([](Bucket& bucket) { return bucket.ReadKeeping(); }); });
-  if (keeping.versions || (!keeping.unknown && link_->traits().removes_current_version_by_id))
-    return keeping;
+      [&] { versioning = client_->Send([](Bucket& bucket) { return bucket.ReadVersioning(); }); });
+  if (versioning.versions ||
+      (!versioning.unknown && client_->traits().removes_current_version_by_id))
+    return versioning;
   unless_barred([&] {
-    for (const Entry& entry : FirstPage(*link_, folder, true).entries) {
-      keeping.versions = keeping.versions || (entry.version && entry.version->id != "null");
+    for (const Entry& entry : FirstPage(*client_, folder, true).entries) {
+      versioning.versions = versioning.versions || (entry.version && entry.version->id != "null");
     }
     // What was written before versioning was turned on has no version.
-    keeping.may_have_versions = true;
+    versioning.may_have_versions = true;
   });
-  return keeping;
+  return versioning;
 }
 
 std::optional<Instant> RemoteStore::ReadClock(const Location& folder) {
   const std::string unused = KeyOf(folder.Child(".lakesweep-clock"));
-  return link_->Send([&](Bucket& bucket) { return bucket.ReadClock(unused); });
+  return client_->Send([&](Bucket& bucket) { return bucket.ReadClock(unused); });
 }
 
 // A store that does not know the condition ignores it, and would let one commit replace another.
 void RemoteStore::RequireConditionalWrites(const Location& folder) {
   const std::scoped_lock lock(probing_);
   if (probed_) return;
-  const auto locks = link_->options().Find(StorageOptions::Key::kS3LockingProvider);
+  const auto locks = client_->options().Find(StorageOptions::Key::kS3LockingProvider);
   if (folder.store().starts_with("s3:") && locks && Lower(*locks) != "none") {
     throw Refused("UNSAFE_CONCURRENT_WRITER",
                   "AWS_S3_LOCKING_PROVIDER is set, but lakesweep takes no lock in DynamoDB. Move "
@@ -135,14 +136,14 @@ void RemoteStore::RequireConditionalWrites(const Location& folder) {
   }
   const Destination probe{.key = KeyOf(folder.Child(kProbeName)), .if_absent = true};
   const auto is_rejected = [&] {
-    return link_->Send([&](Bucket& bucket) { return bucket.Put(probe, ""); }) ==
+    return client_->Send([&](Bucket& bucket) { return bucket.Put(probe, ""); }) ==
            PutOutcome::kAlreadyExists;
   };
   try {
     // The first put may be the one that creates it.
     for (int put = 0; put < 2 && !probed_; ++put) probed_ = is_rejected();
   } catch (const Error& error) {
-    if (error.error_class() != "STORAGE_UNSUPPORTED") throw;
+    if (error.cause() != ErrorCause::kStoreLacksFeature) throw;
   }
   if (probed_) return;
   throw Refused("CONDITIONAL_WRITES_UNSUPPORTED",

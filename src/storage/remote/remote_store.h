@@ -2,14 +2,14 @@
 
 #include <mutex>
 
-#include "storage/remote/link.h"
+#include "storage/remote/retrying_client.h"
 
 namespace lakesweep::remote {
 
 // One bucket as an ObjectStore.
 class RemoteStore final : public ObjectStore {
  public:
-  explicit RemoteStore(std::shared_ptr<Link> link) : link_(std::move(link)) {}
+  explicit RemoteStore(std::shared_ptr<RetryingClient> client) : client_(std::move(client)) {}
 
   void List(const Location& folder, const ListOptions& options,
             const std::function<void(ObjectInfo)>& report) override;
@@ -23,13 +23,13 @@ class RemoteStore final : public ObjectStore {
   PutOutcome PutIfAbsent(const Location& location, std::string_view bytes) override;
   PutOutcome CopyIfAbsent(const Location& from, const Location& to) override;
   std::vector<DeleteOutcome> Delete(std::span<const DeleteRequest> requests) override;
-  Keeping ReadKeeping(const Location& folder) override;
+  BucketVersioning ReadVersioning(const Location& folder) override;
   std::optional<Instant> ReadClock(const Location& folder) override;
 
  private:
   void RequireConditionalWrites(const Location& folder);
 
-  std::shared_ptr<Link> link_;
+  std::shared_ptr<RetryingClient> client_;
   std::mutex probing_;
   bool probed_ = false;
 };

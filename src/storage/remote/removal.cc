@@ -12,7 +12,8 @@ namespace {
 using Status = DeleteOutcome::Status;
 
 // Repeats the keys that failed for a passing reason.
-void RemoveBatch(Link& link, std::span<const Removal> batch, std::span<DeleteOutcome> outcomes) {
+void RemoveBatch(RetryingClient& client, std::span<const Removal> batch,
+                 std::span<DeleteOutcome> outcomes) {
   std::vector<size_t> open(batch.size());
   std::ranges::iota(open, size_t{0});
   for (int attempt = 1;; ++attempt) {
@@ -20,7 +21,7 @@ void RemoveBatch(Link& link, std::span<const Removal> batch, std::span<DeleteOut
     std::ranges::transform(open, sent.begin(), [&](size_t index) { return batch[index]; });
     std::vector<RemovalOutcome> replies;
     try {
-      replies = link.Send([&](Bucket& bucket) { return bucket.Remove(sent); });
+      replies = client.Send([&](Bucket& bucket) { return bucket.Remove(sent); });
     } catch (const Error& error) {
       replies.assign(sent.size(), {{Status::kFailed, error.what()}});
     }
@@ -29,35 +30,35 @@ void RemoveBatch(Link& link, std::span<const Removal> batch, std::span<DeleteOut
       outcomes[index] = reply.outcome;
       if (reply.worth_retrying) again.push_back(index);
     }
-    if (again.empty() || !link.Pause(attempt)) return;
+    if (again.empty() || !client.Pause(attempt)) return;
     open = std::move(again);
   }
 }
 
 // If one key that failed in a batch goes alone, the others are tried alone too.
-void RemoveSingly(Link& link, std::span<const Removal> removals,
+void RemoveSingly(RetryingClient& client, std::span<const Removal> removals,
                   std::span<DeleteOutcome> outcomes) {
   const auto retry = [&](size_t index) {
     if (outcomes[index].status == Status::kFailed)
-      RemoveBatch(link, removals.subspan(index, 1), outcomes.subspan(index, 1));
+      RemoveBatch(client, removals.subspan(index, 1), outcomes.subspan(index, 1));
   };
   const auto first = std::ranges::find(outcomes, Status::kFailed, &DeleteOutcome::status);
   if (first == outcomes.end()) return;
   retry(first - outcomes.begin());
   if (first->status != Status::kFailed)
-    ParallelFor(removals.size(), link.options().concurrency(), retry);
+    ParallelFor(removals.size(), client.options().concurrency(), retry);
 }
 
 class Deletion {
  public:
-  Deletion(Link& link, std::span<const DeleteRequest> requests)
-      : link_(link),
+  Deletion(RetryingClient& client, std::span<const DeleteRequest> requests)
+      : client_(client),
         requests_(requests),
         keys_(requests.size()),
         outcomes_(requests.size(), {Status::kMissing}) {}
 
   std::vector<DeleteOutcome> Run() {
-    ParallelFor(requests_.size(), NeedsLooking() ? link_.options().concurrency() : 1,
+    ParallelFor(requests_.size(), NeedsLooking() ? client_.options().concurrency() : 1,
                 [&](size_t index) {
                   try {
                     keys_[index] = FindKey(requests_[index], outcomes_[index]);
@@ -65,7 +66,7 @@ class Deletion {
                     outcomes_[index] = {Status::kFailed, error.what()};
                   }
                 });
-    const bool by_id = link_.traits().removes_current_version_by_id;
+    const bool by_id = client_.traits().removes_current_version_by_id;
     Round([&](const DeleteRequest& request) {
       return std::vector<std::string>(request.versions.empty() || !by_id ? 1 : 0);
     });
@@ -92,7 +93,7 @@ class Deletion {
   std::string FindKey(const DeleteRequest& request, DeleteOutcome& outcome) {
     std::string key = KeyOf(request.location);
     const auto head = [&](const std::string& name) {
-      return link_.Send([&](Bucket& bucket) { return bucket.Head(name); });
+      return client_.Send([&](Bucket& bucket) { return bucket.Head(name); });
     };
     if (request.is_folder) {
       // A folder's marker is named with or without the slash, and a file can have its name.
@@ -118,21 +119,21 @@ class Deletion {
       }
     }
     std::vector<DeleteOutcome> results(removals.size());
-    const size_t size = link_.traits().max_removals;
-    ParallelFor((removals.size() + size - 1) / size, link_.options().concurrency(),
+    const size_t size = client_.traits().max_removals;
+    ParallelFor((removals.size() + size - 1) / size, client_.options().concurrency(),
                 [&](size_t batch) {
                   const size_t count = std::min(size, removals.size() - (batch * size));
-                  RemoveBatch(link_, std::span(removals).subspan(batch * size, count),
+                  RemoveBatch(client_, std::span(removals).subspan(batch * size, count),
                               std::span(results).subspan(batch * size, count));
                 });
-    if (link_.traits().batches_need_more_rights && results.size() > 1)
-      RemoveSingly(link_, removals, results);
+    if (client_.traits().batches_need_more_rights && results.size() > 1)
+      RemoveSingly(client_, removals, results);
     for (const auto& [index, result] : std::views::zip(owners, results)) {
       if (goes_on(index) && result.status != Status::kMissing) outcomes_[index] = result;
     }
   }
 
-  Link& link_;
+  RetryingClient& client_;
   std::span<const DeleteRequest> requests_;
   std::vector<std::string> keys_;
   std::vector<DeleteOutcome> outcomes_;
@@ -140,8 +141,9 @@ class Deletion {
 
 }  // namespace
 
-std::vector<DeleteOutcome> DeleteObjects(Link& link, std::span<const DeleteRequest> requests) {
-  return Deletion(link, requests).Run();
+std::vector<DeleteOutcome> DeleteObjects(RetryingClient& client,
+                                         std::span<const DeleteRequest> requests) {
+  return Deletion(client, requests).Run();
 }
 
 }  // namespace lakesweep::remote

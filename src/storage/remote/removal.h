@@ -1,10 +1,11 @@
 #pragma once
 
-#include "storage/remote/link.h"
+#include "storage/remote/retrying_client.h"
 
 namespace lakesweep::remote {
 
 // ObjectStore::Delete, in as few requests as the bucket allows.
-std::vector<DeleteOutcome> DeleteObjects(Link& link, std::span<const DeleteRequest> requests);
+std::vector<DeleteOutcome> DeleteObjects(RetryingClient& client,
+                                         std::span<const DeleteRequest> requests);
 
 }  // namespace lakesweep::remote

@@ -151,7 +151,7 @@ class S3Bucket final : public Bucket {
     return outcomes;
   }
 
-  Keeping ReadKeeping() override {
+  BucketVersioning ReadVersioning() override {
     const auto result = Take(
         client()->GetBucketVersioning(Make<s3::GetBucketVersioningRequest>("")), "inspect", "");
     // A suspended bucket still has the versions from before.

@@ -19,7 +19,7 @@ Writer::~Writer() {
   under_way_.clear();
   if (!upload_) return;
   try {
-    link_->Send([&](Bucket& bucket) { bucket.AbortUpload(to_, *upload_); });
+    client_->Send([&](Bucket& bucket) { bucket.AbortUpload(to_, *upload_); });
   } catch (...) {  // NOLINT(bugprone-empty-catch): the failure that led here is the one to report.
   }
 }
@@ -27,7 +27,8 @@ Writer::~Writer() {
 void Writer::EncryptLike(const ObjectReader& source) {
   const auto* reader = dynamic_cast<const Reader*>(&source);
   // Another bucket's key may not be valid in this one.
-  if (reader != nullptr && &reader->link() == link_.get()) to_.encryption = reader->encryption();
+  if (reader != nullptr && &reader->client() == client_.get())
+    to_.encryption = reader->encryption();
 }
 
 void Writer::Write(std::string_view bytes) {
@@ -45,8 +46,8 @@ void Writer::CopyFrom(ObjectReader& source, int64_t offset, int64_t length) {
   // What is written so far must first be made up to a part.
   const int64_t filling =
       pending_.empty() ? 0 : std::max<int64_t>(kLeastPart - std::ssize(pending_), 0);
-  if (reader == nullptr || &reader->link() != link_.get() || !link_->traits().copies_parts ||
-      !link_->options().server_side_copy() || length - filling < kLeastPart) {
+  if (reader == nullptr || &reader->client() != client_.get() || !client_->traits().copies_parts ||
+      !client_->options().server_side_copy() || length - filling < kLeastPart) {
     return ObjectWriter::CopyFrom(source, offset, length);
   }
   ObjectWriter::CopyFrom(source, offset, filling);
@@ -55,7 +56,7 @@ void Writer::CopyFrom(ObjectReader& source, int64_t offset, int64_t length) {
     const int64_t left = length - done;
     const ByteRange range{offset + done, left < 2 * kCopiedPartBytes ? left : kCopiedPartBytes};
     StartPart([this, range, object = reader->object()](int number) {
-      return link_->Send(
+      return client_->Send(
           [&](Bucket& bucket) { return bucket.CopyPart(to_, *upload_, number, object, range); });
     });
     done += range.length;
@@ -66,13 +67,13 @@ void Writer::CopyFrom(ObjectReader& source, int64_t offset, int64_t length) {
 void Writer::SendPending() {
   if (pending_.empty()) return;
   StartPart([this, bytes = std::exchange(pending_, {})](int number) {
-    return link_->Send([&](Bucket& bucket) { return bucket.PutPart(to_, *upload_, number, bytes); },
-                       bytes.size());
+    return client_->Send(
+        [&](Bucket& bucket) { return bucket.PutPart(to_, *upload_, number, bytes); }, bytes.size());
   });
 }
 
 void Writer::StartPart(std::function<std::string(int number)> send) {
-  if (!upload_) upload_ = link_->Send([&](Bucket& bucket) { return bucket.BeginUpload(to_); });
+  if (!upload_) upload_ = client_->Send([&](Bucket& bucket) { return bucket.BeginUpload(to_); });
   AwaitParts(kPartsUnderWay - 1);
   const int number = static_cast<int>(parts_.size() + under_way_.size()) + 1;
   under_way_.push_back(std::async(std::launch::async, std::move(send), number));
@@ -88,17 +89,18 @@ void Writer::AwaitParts(size_t at_most) {
 
 PutOutcome Writer::Complete() {
   if (!upload_) {
-    return link_->Send([&](Bucket& bucket) { return bucket.Put(to_, pending_); }, pending_.size());
+    return client_->Send([&](Bucket& bucket) { return bucket.Put(to_, pending_); },
+                         pending_.size());
   }
   SendPending();
   AwaitParts(0);
   PutOutcome outcome = PutOutcome::kCreated;
   try {
     outcome =
-        link_->Send([&](Bucket& bucket) { return bucket.FinishUpload(to_, *upload_, parts_); });
+        client_->Send([&](Bucket& bucket) { return bucket.FinishUpload(to_, *upload_, parts_); });
   } catch (const Error&) {
     // After a lost reply, the next attempt finds no such upload.
-    const auto stored = link_->Send([&](Bucket& bucket) { return bucket.Head(to_.key); });
+    const auto stored = client_->Send([&](Bucket& bucket) { return bucket.Head(to_.key); });
     if (!stored || stored->size != size_) throw;
     if (to_.if_absent) outcome = PutOutcome::kAlreadyExists;
   }

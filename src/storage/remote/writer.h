@@ -3,14 +3,15 @@
 #include <deque>
 #include <future>
 
-#include "storage/remote/link.h"
+#include "storage/remote/retrying_client.h"
 
 namespace lakesweep::remote {
 
 // Writes a small object in one request, and a large one in parts, several at a time.
 class Writer final : public ObjectWriter {
  public:
-  Writer(std::shared_ptr<Link> link, Destination to) : link_(std::move(link)), to_(std::move(to)) {}
+  Writer(std::shared_ptr<RetryingClient> client, Destination to)
+      : client_(std::move(client)), to_(std::move(to)) {}
   ~Writer() override;
 
   void Write(std::string_view bytes) override;
@@ -25,7 +26,7 @@ class Writer final : public ObjectWriter {
   void StartPart(std::function<std::string(int number)> send);
   void AwaitParts(size_t at_most);
 
-  std::shared_ptr<Link> link_;
+  std::shared_ptr<RetryingClient> client_;
   Destination to_;
   std::string pending_;
   std::optional<std::string> upload_;

@@ -8,12 +8,12 @@
 #include <arrow/table.h>
 #include <parquet/arrow/reader.h>
 
+#include "app/session.h"
 #include "base/arrow_json.h"
 #include "base/arrow_status.h"
 #include "base/uuid.h"
 #include "datafile/data_file.h"
-#include "datafile/file_writer.h"
-#include "sql/session.h"
+#include "datafile/parquet/file_writer.h"
 
 namespace lakesweep::test {
 namespace {
@@ -89,7 +89,7 @@ void World::Append(const std::vector<Row>& rows) {
     writer.Write(*builder.Finish());
     files.push_back({writer.Finish(), partition});
   }
-  table->Append(files, std::nullopt);
+  table->Append(files);
 }
 
 void World::AppendAged(int64_t first_id, const std::vector<int>& ages, int64_t shard) {
@@ -156,7 +156,7 @@ Ids World::LiveIds(std::optional<int64_t> version) {
   const FileLayout& layout = *table->info().layout;
   Ids ids;
   for (const LiveFile& file : table->SelectFiles({})) {
-    DataFile(other_store_, layout, file.recipe)
+    DataFile(other_store_, layout, file.scan)
         .ReadLive(std::span(layout.schema).first(1),
                   [&](auto& batch) { ids.insert_range(Numbers(*batch->column(0))); });
   }

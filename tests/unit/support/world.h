@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "app/session.h"
 #include "lifecycle/pass.h"
-#include "sql/session.h"
 #include "support/test_store.h"
 
 namespace lakesweep::test {

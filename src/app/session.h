@@ -1,0 +1,125 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <arrow/type_fwd.h>
+
+#include "app/table_pass.h"
+#include "catalog/catalog.h"
+#include "home/alerts.h"
+#include "home/principals.h"
+#include "lifecycle/context.h"
+#include "lifecycle/verify/receipt.h"
+#include "sql/statement.h"
+
+namespace lakesweep {
+
+struct IngestRequest {
+  std::string source;
+  // A name or a path.
+  std::string table;
+  std::string checkpoint;
+  Properties options;
+  // If set, it keeps going, with this pause between runs.
+  std::optional<Duration> watch_every;
+};
+
+struct VerifyOptions {
+  // An erasure request, as a WHERE clause.
+  std::optional<std::string> where;
+  bool every_file = false;
+};
+
+// `LAKESWEEP_HOME`, else `lakesweep` in the XDG data folder.
+std::filesystem::path DefaultHome();
+
+// Everything that a front end can ask for. Not thread-safe. Where a command takes tables, each is
+// a name or a path, and one table's failure is in its result and does not stop the others.
+class Session {
+ public:
+  using ResultVisitor = std::function<void(const std::shared_ptr<arrow::Table>&)>;
+
+  Session(ObjectStore& store, const Clock& clock, Reporter& reporter, std::filesystem::path home,
+          Properties settings);
+
+  // Setting `stop` ends any work after the batch that is under way.
+  void StopOn(const StopFlag& stop) { stop_ = &stop; }
+  // Instead of on this process's threads.
+  void RunTasksOn(Executor& executor) { executor_ = &executor; }
+  // Holds RunSql to these rights.
+  void ActAs(Rights caller) { caller_ = std::move(caller); }
+
+  Catalog& catalog() { return catalog_; }
+  // A command's argument, for a table that need not exist.
+  TableRef ToTableRef(const std::string& argument);
+
+  // Runs a script's statements in turn, and stops at the first error.
+  void RunSql(std::string_view script, const ResultVisitor& show);
+  // Publishes and refreshes a script's streaming tables, each after those that it reads. One that
+  // fails holds up only its readers.
+  void RunPipeline(std::string_view script, const ResultVisitor& show);
+  // Its system.lakesweep.new_operations end at the number `until`.
+  std::shared_ptr<arrow::Table> RunQueryOf(const Alert& alert, int64_t until);
+
+  // With no tables, on every enrolled one.
+  std::vector<TablePass> RunPasses(const std::vector<std::string>& tables, PassMode mode);
+  // With no tables, of all that the home knows.
+  std::vector<Receipt> Verify(const std::vector<std::string>& tables, const VerifyOptions& options);
+
+  // For `serve`: a refresh if it is a streaming table, and a pass.
+  TablePass RunScheduledPass(const Location& table);
+  // For `serve`: a check, of which the home keeps a record.
+  Receipt RunScheduledVerify(const Location& table);
+
+  // With no tables, of all that the home knows.
+  std::shared_ptr<arrow::Table> Status(const std::vector<std::string>& tables);
+  // Names the tables under a folder in `schema`, and enrols those with a policy, as it does for an
+  // Iceberg catalog's.
+  std::shared_ptr<arrow::Table> Discover(const std::string& prefix, const std::string& schema);
+
+  // Shows a row for each run.
+  void Ingest(const IngestRequest& request, const ResultVisitor& show);
+
+ private:
+  struct Workspace;
+
+  // Locating it may fail.
+  struct Target {
+    std::string label;
+    std::function<Location()> locate;
+  };
+  // With no tables, those that `list` gives.
+  std::vector<Target> ToTargets(const std::vector<std::string>& tables,
+                                std::vector<Location> (Home::*list)());
+  // For what a table that is given by path can do without. Damage only draws a warning.
+  void UnlessHomeIsDamaged(const std::function<void()>& use_home);
+  // Those of the streams that load it, as far as the table and the home tell.
+  std::set<Location> FindCheckpoints(const Table& table, const Context& context);
+  void ForgetSourcePaths(Table& table, const Context& context);
+
+  // `verb` starts its errors.
+  std::shared_ptr<arrow::Table> Execute(const sql::Statement& statement, const std::string& verb);
+  TablePass RunPassOn(const Target& target, PassMode mode);
+  std::optional<StepReport> RefreshIfStreaming(const Location& table);
+  Receipt VerifyOne(const Target& target, const VerifyOptions& options);
+  // A home that cannot be written only draws a warning.
+  void Record(const TablePass& pass, bool was_claimed);
+
+  ObjectStore& store_;
+  const Clock& clock_;
+  Reporter& reporter_;
+  Catalog catalog_;
+  Properties settings_;
+  const StopFlag* stop_ = &kNeverStop;
+  Executor* executor_ = nullptr;
+  std::optional<Rights> caller_;
+  bool has_warned_of_home_ = false;
+};
+
+}  // namespace lakesweep

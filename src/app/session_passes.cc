@@ -1,0 +1,157 @@
+// Session's passes, and their record in the home.
+
+#include <ranges>
+
+#include "app/workspace.h"
+#include "home/schedule.h"
+#include "ingest/source_paths.h"
+#include "lifecycle/rules/deadline.h"
+
+namespace lakesweep {
+namespace {
+
+// The first step is also charged with opening the table.
+void ChargeOpening(const StepReport& whole, std::vector<StepReport>& steps) {
+  StepReport& first = steps.front();
+  first.started = whole.started;
+  first.traffic = whole.traffic;
+  first.cpu_time = whole.cpu_time;
+  for (const StepReport& step : steps | std::views::drop(1)) {
+    first.traffic = first.traffic - step.traffic;
+    first.cpu_time -= step.cpu_time;
+  }
+}
+
+void ExplainFailures(TablePass& pass, PassMode mode) {
+  StepReport total;
+  for (const StepReport& step : pass.steps) {
+    if (mode == PassMode::kDryRun) break;
+    total.rows += step.step == kDeleteStep ? step.rows : 0;
+    total.files_removed += step.files_removed;
+    total.files_added += step.files_added;
+  }
+  for (StepReport& step : pass.steps) {
+    if (!step.error) continue;
+    total.step = step.step;
+    step.error = step.step == kDeadlineStep
+                     ? Error(step.error->kind(), step.error->error_class(),
+                             Format("{}: {}", pass.table, step.error->what()))
+                     : InContext(*step.error, pass.table, total);
+  }
+}
+
+bool WasInterrupted(const StepReport& step) {
+  return step.error && step.error->cause() == ErrorCause::kInterrupted;
+}
+
+RunOutcome OutcomeOf(const TablePass& pass, const Settings& settings) {
+  RunOutcome outcome{pass.steps.front().started,
+                     pass.interval.value_or(settings.pass_interval.value_or(kDefaultPassInterval))};
+  for (const StepReport& step : pass.steps) {
+    outcome.rows_deleted += step.step == kDeleteStep ? step.rows : 0;
+    outcome.bytes_reclaimed +=
+        step.step == kVacuumStep || step.step == kLogCleanupStep ? step.bytes_removed : 0;
+    // Trying again does nothing for a deadline that is at risk.
+    if (step.error && step.step != kDeadlineStep && outcome.error.empty())
+      outcome.error = WithoutPartitionValues(step.error->ToString());
+    outcome.was_interrupted = WasInterrupted(step);
+    outcome.was_skipped = step.skipped;
+  }
+  return outcome;
+}
+
+}  // namespace
+
+void Session::ForgetSourcePaths(Table& table, const Context& context) try {
+  for (const Location& folder : FindCheckpoints(table, context))
+    ingest::ForgetGonePaths(folder, table, context);
+} catch (const Error& error) {
+  reporter_.Warn(Format("A stream's checkpoint keeps the paths of its source files: {}",
+                        WithoutPartitionValues(error.what())));
+}
+
+TablePass Session::RunPassOn(const Target& target, PassMode mode) {
+  TablePass pass{target.label};
+  StepReport whole{std::string(kWholePass)};
+  Measure(store_, clock_, whole, [&] {
+    const Location root = pass.address.emplace(target.locate());
+    UnlessHomeIsDamaged([&] { pass.table = catalog_.DisplayName(root); });
+    const auto table = catalog_.Open(root);
+    pass.table_id = table->info().id;
+    pass.interval = PassInterval(table->info().properties);
+    UnlessHomeIsDamaged(
+        [&] { whole.skipped = catalog_.PassSwitchOf(table->info()) == PassSwitch::kDisable; });
+    if (whole.skipped) whole.detail = "predictive optimization is disabled";
+    if (whole.skipped) return;
+    const Workspace work(*this);
+    pass.steps = RunPass(*table, mode, work.context);
+    if (mode == PassMode::kExecute && !pass.steps.back().error)
+      ForgetSourcePaths(*table, work.context);
+  });
+  if (pass.steps.empty()) pass.steps = {whole};
+  ChargeOpening(whole, pass.steps);
+  ExplainFailures(pass, mode);
+  return pass;
+}
+
+std::vector<TablePass> Session::RunPasses(const std::vector<std::string>& tables, PassMode mode) {
+  std::vector<TablePass> passes;
+  for (const Target& target : ToTargets(tables, &Home::ListEnrolled)) {
+    passes.push_back(RunPassOn(target, mode));
+    if (mode == PassMode::kExecute) Record(passes.back(), /*was_claimed=*/false);
+    if (WasInterrupted(passes.back().steps.back())) break;
+  }
+  if (passes.empty())
+    reporter_.Note(
+        "No table is enrolled in this home. Set a policy with ALTER TABLE … DELETE ROWS.");
+  return passes;
+}
+
+std::optional<StepReport> Session::RefreshIfStreaming(const Location& table) {
+  if (!catalog_.home().IsStreaming(table)) return std::nullopt;
+  StepReport report{"REFRESH"};
+  Workspace work(*this);
+  work.scope.progress.step = report.step;
+  Measure(store_, clock_, report, [&] {
+    sql::Execute(sql::RefreshStreamingTable{{.path = table.ToString()}}, work.scope);
+  });
+  report.rows = work.scope.progress.rows;
+  return report;
+}
+
+TablePass Session::RunScheduledPass(const Location& table) {
+  // A stream that fails must not keep its table's rows from expiring.
+  const auto refresh = RefreshIfStreaming(table);
+  TablePass pass = RunPassOn({table.ToString(), [&] { return table; }}, PassMode::kExecute);
+  if (refresh) pass.steps.insert(pass.steps.begin(), *refresh);
+  Record(pass, /*was_claimed=*/true);
+  return pass;
+}
+
+void Session::Record(const TablePass& pass, bool was_claimed) try {
+  if (!pass.address) return;
+  const Settings settings = Settings::Parse(settings_);
+  const FullName name = catalog_.NameOf(*pass.address);
+  Home& home = catalog_.home();
+  home.database().ForWriting().Transact([&] {
+    History history(home);
+    for (const StepReport& step : pass.steps) {
+      // Stopping `serve` is routine, and no failure to alert anybody to.
+      if (step.skipped || (was_claimed && WasInterrupted(step) && !step.has_changes())) continue;
+      Operation operation = ToOperation(step, settings);
+      operation.table = *pass.address;
+      operation.name = name;
+      operation.table_id = pass.table_id;
+      history.Add(operation);
+    }
+    history.ForgetBefore(clock_.Now() - settings.history_retention);
+    RunOutcome outcome = OutcomeOf(pass, settings);
+    outcome.was_claimed = was_claimed;
+    Schedule(home).Record(*pass.address, outcome, clock_.Now());
+  });
+} catch (const Error& error) {
+  reporter_.Warn(
+      Format("The pass on {} is missing from the history: {}", pass.table, error.what()));
+}
+
+}  // namespace lakesweep

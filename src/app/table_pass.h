@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <arrow/type_fwd.h>
+
+#include "home/history.h"
+#include "lifecycle/pass.h"
+
+namespace lakesweep {
+
+// What one pass did on one table.
+struct TablePass {
+  std::string table;
+  // An error already names the table and what had changed.
+  std::vector<StepReport> steps;
+  // As far as the pass got to know them.
+  std::optional<Location> address;
+  std::string table_id;
+  std::optional<Duration> interval;
+
+  std::vector<Error> errors() const;
+};
+
+// Stands for all steps, if the table was skipped or could not be opened.
+inline constexpr std::string_view kWholePass = "PASS";
+
+// A row for each step.
+std::shared_ptr<arrow::Table> ToResult(const std::vector<TablePass>& passes, PassMode mode);
+
+// The first failure, of the kind that stands for all the passes. Nothing if none failed.
+std::optional<Error> CombineFailures(const std::vector<TablePass>& passes);
+
+// The step for the history, with Databricks' types and metric keys, but not yet its table.
+Operation ToOperation(const StepReport& step, const Settings& settings);
+
+}  // namespace lakesweep

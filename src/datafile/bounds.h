@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include <arrow/type_fwd.h>
+
+#include "datafile/schema.h"
+#include "datafile/value.h"
+
+namespace lakesweep {
+
+// What is known of one column over some rows. The default knows nothing.
+struct Bounds {
+  // Inclusive, and possibly loose.
+  std::optional<Value> min;
+  std::optional<Value> max;
+  bool may_have_nulls = true;
+  bool may_have_values = true;
+  // Every row has the value `min`, as for a partition column. Statistics never prove that.
+  bool is_exact = false;
+
+  static Bounds OfConstant(const std::optional<Value>& value);
+};
+
+// For bounds that another writer recorded. Times outside 1980 to 2200 are left out, except in the
+// customary "never" of 9999: they are what a number in the wrong unit looks like.
+Bounds IfPlausible(const Field& column, Bounds bounds);
+
+}  // namespace lakesweep

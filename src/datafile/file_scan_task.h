@@ -1,0 +1,110 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "datafile/schema.h"
+#include "datafile/value.h"
+#include "storage/location.h"
+
+// Plain values that say how to read and rewrite a data file, with no table at hand.
+namespace lakesweep {
+
+// Field ids that Iceberg reserves. Delta uses the first two as well.
+namespace reserved_id {
+inline constexpr int kRowId = INT32_MAX - 107, kRowVersion = INT32_MAX - 108;
+inline constexpr int kDeletedPath = INT32_MAX - 101, kDeletedPosition = INT32_MAX - 102;
+}  // namespace reserved_id
+
+// Values by column name; nothing stands for NULL.
+using Constants = std::map<std::string, std::optional<Value>>;
+
+// The id of a field that a file knows only by one of these names.
+struct NamedId {
+  std::vector<std::string> names;
+  std::optional<int> id;
+  std::vector<NamedId> children;
+};
+
+// What holds for every data file of a table version.
+struct FileLayout {
+  Schema schema;
+  // Fields that have an id are found by it, not by their stored name.
+  bool match_by_id = false;
+  // A stored field that the schema lacks was dropped, so a rewrite leaves it out.
+  bool can_drop_columns = false;
+  // New files must store their partition values as columns.
+  bool store_constants = false;
+  // A file that uses what new files may not cannot be spliced.
+  bool allow_int96 = true;
+  bool allow_shredded_variants = true;
+  // Where rewrites record each row's identity, if the table tracks rows.
+  std::optional<Field> row_id;
+  std::optional<Field> row_version;
+  // A file without ids gets them from `name_mapping`, or is refused.
+  bool requires_ids = false;
+  std::vector<NamedId> name_mapping;
+  // By field id, for the fields that a file lacks, in place of NULL. A struct's value only says
+  // that its members take their own. Nothing stands for a default that no Value can hold.
+  std::map<int, std::optional<Value>> defaults;
+  // The highest id that the table has given out. A stored field above it was never a column.
+  std::optional<int> last_field_id;
+};
+
+// A deletion vector: `length` framed bytes at `offset` of `file`, or else `bytes` unframed.
+struct VectorSource {
+  std::optional<Location> file;
+  int64_t offset = 0;
+  int64_t length = 0;
+  std::string bytes;
+  int64_t cardinality = 0;
+};
+
+// A file that deletes rows by their positions, or else by their values in `columns`.
+struct DeleteFileSource {
+  Location file;
+  std::string format;
+  // What a file of positions calls the data file.
+  std::string data_file;
+  // Each is a top-level column, cut down to one field without parts.
+  Schema columns;
+};
+
+struct FileScanTask {
+  Location location;
+  // Partition values. They override what the file stores.
+  Constants constants;
+  std::optional<VectorSource> deletes;
+  // For rows that store none: the id of the row at position 0, and every row's version.
+  std::optional<int64_t> first_row_id;
+  std::optional<int64_t> row_version;
+  std::vector<DeleteFileSource> delete_files;
+  // Any other is refused, if it has to be read.
+  std::string format = "PARQUET";
+  // On a versioned bucket, an old version of the object.
+  std::string object_version;
+  // Why the table's metadata does not tell how to read this file. Opening it then fails.
+  std::optional<Error> problem;
+};
+
+struct ColumnSummary {
+  // Stored names, from the top-level column down through structs.
+  std::vector<std::string> path;
+  std::optional<Value> min;
+  std::optional<Value> max;
+  std::optional<int64_t> nulls;
+};
+
+// A finished data file.
+struct WrittenFile {
+  Location location;
+  int64_t size = 0;
+  int64_t rows = 0;
+  std::vector<ColumnSummary> columns;
+};
+
+}  // namespace lakesweep

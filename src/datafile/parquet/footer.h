@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+#include <parquet/type_fwd.h>
+
+#include "datafile/parquet/thrift.h"
+#include "storage/object_store.h"
+
+namespace lakesweep {
+
+inline constexpr std::string_view kParquetMagic = "PAR1";
+inline constexpr int64_t kMaxFooterBytes = 64 << 20;
+
+// A Parquet file's FileMetaData, checked for all that the splice relies on. Encrypted files are
+// refused, and the key-values that could hold data are left out.
+Thrift ReadFooter(ObjectReader& file);
+
+// The same footer for Arrow's readers.
+std::shared_ptr<parquet::FileMetaData> ToArrowMetadata(const Thrift& footer);
+
+// Where a column chunk's first page starts, given its ColumnMetaData.
+int64_t ChunkStart(const Thrift& column);
+
+// What a SchemaElement says.
+const std::string& NameOf(const Thrift& element);
+int64_t ChildCount(const Thrift& element);
+bool IsRepeated(const Thrift& element);
+bool IsList(const Thrift& element);
+// Some writers mark a map's entry so too.
+bool IsMap(const Thrift& element);
+
+// Removes the key-value that repeats the schema, for a file whose schema changes.
+void ForgetSparkSchema(Thrift& footer);
+
+}  // namespace lakesweep

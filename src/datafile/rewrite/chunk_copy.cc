@@ -1,0 +1,112 @@
+#include "datafile/rewrite/chunk_copy.h"
+
+#include <algorithm>
+
+#include <parquet/metadata.h>
+
+#include "datafile/parquet/chunk_pages.h"
+#include "datafile/parquet/footer.h"
+#include "datafile/parquet/parquet_ids.h"
+
+namespace lakesweep {
+namespace {
+
+bool KnowsAllFields(const Thrift& object, ThriftId last_known) {
+  return std::ranges::all_of(object.items(), [&](auto& field) { return field.id() <= last_known; });
+}
+
+// Given a dictionary array, pyarrow writes the whole dictionary into every row group, deleted rows'
+// values included. It does so only for strings and binaries, and parquet-mr never does. The
+// footer's Arrow schema proves nothing here, since it can be copied from another file.
+bool HasUnusedEntries(const ParquetFile& file, int group, int leaf) {
+  const std::string& writer = file.metadata().created_by();
+  const auto row_group = file.metadata().RowGroup(group);
+  const auto chunk = row_group->ColumnChunk(leaf);
+  if (writer.starts_with("parquet-mr version") ||
+      (writer.starts_with("parquet-cpp") && chunk->type() != parquet::Type::BYTE_ARRAY) ||
+      (!chunk->has_dictionary_page() &&
+       std::ranges::none_of(chunk->encodings(), IsDictionaryEncoding))) {
+    return false;
+  }
+  const RowRange rows = file.group(group);
+  return std::ranges::contains(FindUsedEntries({file, group, leaf, {&rows, 1}}), 0);
+}
+
+std::string ReadIndex(const ParquetFile& file, const Thrift& chunk, ThriftId offset_id,
+                      ThriftId length_id) {
+  const auto offset = chunk.FindNumber(offset_id);
+  const auto length = chunk.FindNumber(length_id);
+  return offset && length ? file.object().Read(*offset, *length) : std::string();
+}
+
+}  // namespace
+
+bool CanCopyChunk(const ParquetFile& file, int group, int leaf) {
+  const Thrift& chunk = file.chunk(group, leaf);
+  const Thrift& column = chunk.At(ids::chunk::kMetaData);
+  // PARQUET-816: these versions left the dictionary page's header out of the chunk's length.
+  const bool length_is_short = file.metadata().writer_version().VersionLt(
+      parquet::ApplicationVersion::PARQUET_816_FIXED_VERSION());
+  return KnowsAllFields(chunk, ids::chunk::kLastKnown) &&
+         KnowsAllFields(column, ids::column::kLastKnown) &&
+         column.FindNumber(ids::column::kIndexPageOffset).value_or(0) <= 0 && !length_is_short &&
+         !HasUnusedEntries(file, group, leaf);
+}
+
+WrittenChunk CopyChunk(const ParquetFile& file, int group, int leaf, ObjectSink& sink) {
+  const Thrift& chunk = file.chunk(group, leaf);
+  WrittenChunk copy{.column = chunk.At(ids::chunk::kMetaData),
+                    .bloom_filter = ReadBloomFilter(file, group, leaf)};
+  const int64_t start = ChunkStart(copy.column);
+  const int64_t length = copy.column.At(ids::column::kTotalCompressedSize).number();
+  const auto move = [&, new_start = sink.position()](Thrift& object, ThriftId id) {
+    const int64_t offset = object.At(id).number();
+    if (offset < start || offset > start + length) {
+      throw Damaged("CORRUPT_FILE", "A page lies outside its column.");
+    }
+    object.Set(id, Thrift::I64(offset - start + new_start));
+  };
+  sink.AppendCopy(file.object(), start, length);
+
+  move(copy.column, ids::column::kDataPageOffset);
+  if (copy.column.FindNumber(ids::column::kDictionaryPageOffset) == start) {
+    move(copy.column, ids::column::kDictionaryPageOffset);
+  } else {
+    copy.column.Erase(ids::column::kDictionaryPageOffset);
+  }
+  for (const ThriftId id : {ids::column::kKeyValues, ids::column::kIndexPageOffset,
+                            ids::column::kBloomFilterOffset, ids::column::kBloomFilterLength}) {
+    copy.column.Erase(id);
+  }
+
+  const std::string offsets =
+      ReadIndex(file, chunk, ids::chunk::kOffsetIndexOffset, ids::chunk::kOffsetIndexLength);
+  if (offsets.empty()) return copy;
+  Thrift index = Thrift::Decode(offsets);
+  if (!KnowsAllFields(index, ids::offset_index::kLastKnown)) return copy;
+  for (Thrift& page : index.At(ids::offset_index::kPageLocations).items()) {
+    move(page, ids::page_location::kOffset);
+  }
+  copy.offset_index = index.Encode();
+  copy.column_index =
+      ReadIndex(file, chunk, ids::chunk::kColumnIndexOffset, ids::chunk::kColumnIndexLength);
+  return copy;
+}
+
+std::string ReadBloomFilter(const ParquetFile& file, int group, int leaf) {
+  const Thrift& column = file.chunk(group, leaf).At(ids::chunk::kMetaData);
+  const int64_t offset = column.FindNumber(ids::column::kBloomFilterOffset).value_or(0);
+  if (offset <= 0) return {};
+  ObjectReader& object = file.object();
+  if (const auto length = column.FindNumber(ids::column::kBloomFilterLength)) {
+    return object.Read(offset, *length);
+  }
+  constexpr int64_t kMaxHeaderBytes = 256;
+  size_t header_size = 0;
+  const Thrift header = Thrift::Decode(
+      object.Read(offset, std::min(kMaxHeaderBytes, object.size() - offset)), &header_size);
+  const auto bitset_size = static_cast<int32_t>(header.At(ids::bloom::kNumBytes).number());
+  return object.Read(offset, static_cast<int64_t>(header_size) + bitset_size);
+}
+
+}  // namespace lakesweep

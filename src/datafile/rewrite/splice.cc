@@ -1,0 +1,255 @@
+#include "datafile/rewrite/splice.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include <parquet/metadata.h>
+#include <parquet/schema.h>
+
+#include "datafile/parquet/footer.h"
+#include "datafile/parquet/parquet_ids.h"
+#include "datafile/parquet/summary.h"
+#include "datafile/rewrite/added_column.h"
+#include "datafile/rewrite/chunk_copy.h"
+#include "datafile/rewrite/chunk_filter.h"
+#include "datafile/rewrite/output_schema.h"
+
+namespace lakesweep {
+namespace {
+
+void CheckAllowed(const FileLayout& layout, const parquet::ColumnDescriptor& column) {
+  if (!layout.allow_int96 && column.physical_type() == parquet::Type::INT96) {
+    throw Refused("DELTA_ICEBERG_COMPAT_VIOLATION",
+                  "It stores INT96 timestamps, which the table no longer allows in new files. "
+                  "Rewrite it with Spark's REORG TABLE first.");
+  }
+  if (!layout.allow_shredded_variants &&
+      std::ranges::contains(column.path()->ToDotVector(), "typed_value")) {
+    throw Refused("UNSUPPORTED_FILE_LAYOUT",
+                  "It stores shredded variants, which the table no longer allows in new files. "
+                  "With Spark, set delta.enableVariantShredding to true, or rewrite it first.");
+  }
+}
+
+class Splicer {
+ public:
+  Splicer(const DataFile& file, KeptFields kept, std::vector<AddedColumn> added,
+          std::unique_ptr<ObjectWriter> output)
+      : file_(file),
+        source_(file.parquet()),
+        added_(std::move(added)),
+        schema_(PlanOutputSchema(file, std::move(kept), added_)),
+        descriptors_(ToArrowMetadata(schema_.footer)) {
+    output->EncryptLike(source_.object());
+    sink_ = std::make_shared<ObjectSink>(std::move(output));
+    for (int leaf = 0; leaf < descriptors_->num_columns(); ++leaf) {
+      CheckAllowed(file.layout(), *descriptors_->schema()->Column(leaf));
+    }
+  }
+
+  void Write(const PositionSet& omitted) {
+    sink_->Append(kParquetMagic);
+    for (int group = 0; group < source_.group_count(); ++group) {
+      const RowRange range = source_.group(group);
+      const int64_t rows = range.size() - omitted.CountIn(range);
+      if (rows > 0) WriteGroup(group, omitted.GapsIn(range), rows);
+    }
+    WritePageIndexes();
+    WriteFooter();
+    sink_->Finish();
+  }
+
+ private:
+  struct Group {
+    Thrift metadata;
+    std::vector<WrittenChunk> chunks;
+  };
+
+  WrittenChunk WriteChunk(int group, int leaf, std::span<const RowRange> kept, int64_t rows) {
+    const auto [source, index] = schema_.leaves[leaf];
+    const parquet::ColumnDescriptor& column = *descriptors_->schema()->Column(leaf);
+    const bool stored = source == OutputLeaf::Source::kStored;
+    const bool whole = rows == source_.group(group).size();
+    if (source != OutputLeaf::Source::kAdded) ExpectChunks(group, index, whole);
+    if (stored && whole && CanCopyChunk(source_, group, index)) {
+      WrittenChunk copy = CopyChunk(source_, group, index, *sink_);
+      // The path is longer where a legacy list has been made standard.
+      auto& path = copy.column.At(ids::column::kPath).items();
+      path.clear();
+      for (std::string& name : std::vector(column.path()->ToDotVector()))
+        path.push_back(Thrift::Binary(std::move(name)));
+      return copy;
+    }
+    ChunkEncoder encoder(column, stored ? StoredStyle(group, index) : NewStyle(group, leaf), sink_);
+    if (source == OutputLeaf::Source::kAdded) {
+      FillAddedColumn(file_, group, added_[index], kept, encoder);
+    } else {
+      FilterChunk(source_, group, index, kept,
+                  stored ? ChunkContent::kValues : ChunkContent::kShapeOnly, encoder);
+    }
+    return encoder.Finish(rows);
+  }
+
+  // A row group that loses rows is read to its end. Of another, a chunk is at most looked at.
+  void ExpectChunks(int group, int leaf, bool only_this) const {
+    const Thrift& last =
+        source_.chunk(group, only_this ? leaf : source_.metadata().num_columns() - 1)
+            .At(ids::chunk::kMetaData);
+    const int64_t start = ChunkStart(source_.chunk(group, leaf).At(ids::chunk::kMetaData));
+    const int64_t end = ChunkStart(last) + last.At(ids::column::kTotalCompressedSize).number();
+    const ByteRange range{start, std::max<int64_t>(end - start, 0)};
+    source_.object().Expect({&range, 1});
+  }
+
+  ChunkStyle StoredStyle(int group, int leaf) const {
+    ChunkStyle style = ChunkStyle::Of(source_, group, leaf);
+    style.page_checksums =
+        source_.ReadFirstPageHeader(group, leaf).Find(ids::page_header::kChecksum) != nullptr;
+    return style;
+  }
+
+  ChunkStyle NewStyle(int group, int leaf) const {
+    const ChunkStyle first = ChunkStyle::Of(source_, group, 0);
+    ChunkStyle style{.codec = first.codec, .page_index = first.page_index};
+    const auto [source, index] = schema_.leaves[leaf];
+    if (source == OutputLeaf::Source::kAdded &&
+        added_[index].fill != AddedColumn::Fill::kConstant) {
+      style.encoding = parquet::Encoding::DELTA_BINARY_PACKED;
+    }
+    return style;
+  }
+
+  void WriteGroup(int group, std::span<const RowRange> kept, int64_t rows) {
+    const int64_t start = sink_->position();
+    Group written{Thrift::Struct(), {}};
+    int64_t uncompressed = 0;
+    for (int leaf = 0; leaf < std::ssize(schema_.leaves); ++leaf) {
+      written.chunks.push_back(WriteChunk(group, leaf, kept, rows));
+      const int64_t size =
+          written.chunks.back().column.At(ids::column::kTotalUncompressedSize).number();
+      if (size < 0 || __builtin_add_overflow(uncompressed, size, &uncompressed)) {
+        throw Damaged("CORRUPT_FILE", "A column's size is impossible.");
+      }
+    }
+    Thrift& metadata = written.metadata;
+    metadata.Set(ids::group::kTotalByteSize, Thrift::I64(uncompressed));
+    metadata.Set(ids::group::kNumRows, Thrift::I64(rows));
+    metadata.Set(ids::group::kFileOffset, Thrift::I64(start));
+    metadata.Set(ids::group::kTotalCompressedSize, Thrift::I64(sink_->position() - start));
+    if (groups_.size() <= INT16_MAX) {
+      metadata.Set(ids::group::kOrdinal, Thrift::I16(std::ssize(groups_)));
+    }
+    const Thrift& old = source_.footer().At(ids::file::kRowGroups).items()[group];
+    const Thrift* sorting = old.Find(ids::group::kSortingColumns);
+    if (sorting != nullptr && schema_.keeps_leaves) {
+      metadata.Set(ids::group::kSortingColumns, *sorting);
+    }
+
+    // Bloom filters can be large, so they follow their row group rather than wait in memory.
+    std::vector<Thrift> columns(written.chunks.size(), Thrift::Struct());
+    for (size_t leaf = 0; leaf < columns.size(); ++leaf) {
+      WrittenChunk& chunk = written.chunks[leaf];
+      WritePart(std::exchange(chunk.bloom_filter, {}), chunk.column,
+                ids::column::kBloomFilterOffset, ids::column::kBloomFilterLength);
+      columns[leaf].Set(ids::chunk::kFileOffset, Thrift::I64(0));
+      columns[leaf].Set(ids::chunk::kMetaData, std::move(chunk.column));
+    }
+    metadata.Set(ids::group::kColumns, Thrift::StructList(std::move(columns)));
+    groups_.push_back(std::move(written));
+    rows_ += rows;
+  }
+
+  // Appends `bytes`, if any, and records in `owner` where they are.
+  void WritePart(std::string_view bytes, Thrift& owner, ThriftId offset_id, ThriftId length_id) {
+    if (bytes.empty()) return;
+    owner.Set(offset_id, Thrift::I64(sink_->position()));
+    owner.Set(length_id, Thrift::I32(std::ssize(bytes)));
+    sink_->Append(bytes);
+  }
+
+  // Readers fetch each kind of index in one range.
+  void WritePageIndexes() {
+    const auto write_all = [&](std::string WrittenChunk::* part, ThriftId offset, ThriftId length) {
+      for (Group& group : groups_) {
+        auto& columns = group.metadata.At(ids::group::kColumns).items();
+        for (size_t leaf = 0; leaf < columns.size(); ++leaf) {
+          WritePart(group.chunks[leaf].*part, columns[leaf], offset, length);
+        }
+      }
+    };
+    write_all(&WrittenChunk::column_index, ids::chunk::kColumnIndexOffset,
+              ids::chunk::kColumnIndexLength);
+    write_all(&WrittenChunk::offset_index, ids::chunk::kOffsetIndexOffset,
+              ids::chunk::kOffsetIndexLength);
+  }
+
+  void WriteFooter() {
+    for (Group& group : groups_) {
+      schema_.footer.At(ids::file::kRowGroups).items().push_back(std::move(group.metadata));
+    }
+    schema_.footer.Set(ids::file::kNumRows, Thrift::I64(rows_));
+    const std::string footer = schema_.footer.Encode();
+    const auto length = std::bit_cast<std::array<char, 4>>(static_cast<uint32_t>(footer.size()));
+    sink_->Append(footer);
+    sink_->Append({length.data(), length.size()});
+    sink_->Append(kParquetMagic);
+  }
+
+  const DataFile& file_;
+  const ParquetFile& source_;
+  std::vector<AddedColumn> added_;
+  OutputSchema schema_;
+  std::shared_ptr<parquet::FileMetaData> descriptors_;
+  std::shared_ptr<ObjectSink> sink_;
+  std::vector<Group> groups_;
+  int64_t rows_ = 0;
+};
+
+std::vector<AddedColumn> MissingConstants(const DataFile& file) {
+  std::vector<AddedColumn> missing;
+  if (!file.layout().store_constants) return missing;
+  for (const Field& field : file.layout().schema) {
+    const auto* constant = file.FindConstant(field);
+    if (constant != nullptr && file.Find(field) == nullptr && field.stands_for.empty())
+      missing.push_back({field, *constant});
+  }
+  return missing;
+}
+
+}  // namespace
+
+WrittenFile Splice(const DataFile& file, const PositionSet& omitted, ObjectStore& store,
+                   const Location& output) {
+  const FileLayout& layout = file.layout();
+  const FileScanTask& scan = file.scan();
+  std::vector<AddedColumn> added = MissingConstants(file);
+  if (layout.row_id && scan.first_row_id) {
+    added.push_back({*layout.row_id, *scan.first_row_id, AddedColumn::Fill::kStoredOrCounted});
+  }
+  if (layout.row_version && scan.row_version) {
+    added.push_back({*layout.row_version, *scan.row_version, AddedColumn::Fill::kStoredOrValue});
+  }
+  KeptFields kept(file);
+  kept.DropUnusedKeys(omitted);
+  Splicer(file, std::move(kept), std::move(added), store.Create(output)).Write(omitted);
+  return SummarizeFile(store, layout, output);
+}
+
+WrittenFile WriteDeletions(const DataFile& file, const PositionSet& deleted, ObjectStore& store,
+                           const Location& output) {
+  std::vector<AddedColumn> added = MissingConstants(file);
+  added.push_back({Field::Of(std::string(kChangeTypeColumn), Type::kString), "delete"});
+  PositionSet others;
+  others.Add(RowRange{0, file.parquet().rows()});
+  others.Remove(deleted);
+  KeptFields kept(file);
+  kept.DropUnusedKeys(others);
+  for (const auto& lineage : {file.layout().row_id, file.layout().row_version}) {
+    if (const StoredField* stored = lineage ? file.Find(*lineage) : nullptr) kept.Drop(*stored);
+  }
+  Splicer(file, std::move(kept), std::move(added), store.Create(output)).Write(others);
+  return SummarizeFile(store, {}, output);
+}
+
+}  // namespace lakesweep

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "delta/log/delta_log.h"
+#include "table/alteration.h"
+
+// The commits that define a table. See Table for the contracts.
+namespace lakesweep::delta {
+
+// `log` is at the state before version 0.
+void CommitCreate(DeltaLog& log, const TableDefinition& table);
+void CommitAlteration(DeltaLog& log, const Alteration& alteration);
+
+// Throws if another writer has created a table where `log` was to start one.
+void RequireNoTable(const DeltaLog& log);
+
+}  // namespace lakesweep::delta

@@ -1,0 +1,55 @@
+#include "delta/commit/other_writers.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "delta/log/commit_reader.h"
+#include "table/own_properties.h"
+
+namespace lakesweep::delta {
+namespace {
+
+constexpr int64_t kRecentCommits = 50;
+constexpr std::chrono::days kRecentAge(30);
+
+std::string EngineOf(const Actions& commit) {
+  const Json info = commit.commit_info.value_or(Json::object());
+  for (const char* key : {"engineInfo", "clientVersion"}) {
+    if (info.contains(key) && info[key].is_string()) return info[key];
+  }
+  return "an unnamed engine";
+}
+
+// delta-rs writes conditionally by default from 1.0, which is also when it began to say
+// `delta-rs:`.
+bool WritesConditionally(std::string_view engine) {
+  return engine.starts_with("lakesweep/") || engine.starts_with("delta-rs:") ||
+         engine.starts_with("delta-rs.py-1.");
+}
+
+}  // namespace
+
+void RequireSafeWriters(const DeltaLog& log, const TableConfig& rules) {
+  const int64_t newest = log.snapshot.version();
+  if (!log.store.traits(log.root()).lacks_rename || log.writers_checked_to >= newest ||
+      BoolProperty(rules.properties, property::kOtherWritersAreSafe) == true) {
+    return;
+  }
+  const int64_t first = std::max(log.writers_checked_to, newest - kRecentCommits) + 1;
+  CommitFiles recent = ListLog(log.store, log.root(), first).commits;
+  std::erase_if(recent, [&](const auto& commit) {
+    return commit.first > newest || commit.second.modified < log.clock.Now() - kRecentAge;
+  });
+  ReadCommits(log.store, log.root(), recent, [&](int64_t version, const Actions& commit) {
+    const std::string engine = EngineOf(commit);
+    if (WritesConditionally(engine)) return;
+    throw Refused("UNSAFE_CONCURRENT_WRITER",
+                  "Commit {} is by {}, which may commit on S3 without a condition and so overwrite "
+                  "a commit of ours. Pause such writers while lakesweep runs, or make them write "
+                  "conditionally; then set the table property {} to true.",
+                  version, engine, property::kOtherWritersAreSafe);
+  });
+  log.writers_checked_to = newest;
+}
+
+}  // namespace lakesweep::delta

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "delta/log/actions.h"
+#include "delta/log/log_listing.h"
+#include "storage/object_store.h"
+
+namespace lakesweep::delta {
+
+inline constexpr int64_t kMaxCommitBytes = int64_t{2} << 30;
+
+// Parses one action a line. An empty or damaged file throws: it may have named files.
+Actions ParseActions(std::string lines);
+
+// Reads a commit, or a checkpoint in JSON.
+Actions ReadActions(ObjectStore& store, const Location& file);
+
+// For a commit that a checkpoint may have replaced. Nothing if it is damaged.
+std::optional<Actions> ReadCommitIfSound(ObjectStore& store, const Location& root, int64_t version);
+
+// Visits in order of version, and reads ahead on a store where that helps. A damaged commit throws,
+// unless `on_damage` takes it.
+void ReadCommits(ObjectStore& store, const Location& root, const CommitFiles& commits,
+                 const std::function<void(int64_t version, Actions)>& visit,
+                 const std::function<void(int64_t version)>& on_damage = nullptr);
+
+inline size_t DigestOf(std::string_view bytes) { return std::hash<std::string_view>()(bytes); }
+
+}  // namespace lakesweep::delta

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <generator>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "delta/log/actions.h"
+
+namespace lakesweep::delta {
+
+// File actions by key. They are kept in compressed blocks, since a table can have millions and
+// their statistics are bulky. Reading is thread-safe.
+class FileSet {
+ public:
+  struct Entry {
+    std::string_view key;
+    FileAction action;
+  };
+  // Each entry lasts until the next one.
+  using Entries = std::generator<const Entry&, void, std::allocator<char>>;
+  using KeyFilter = std::function<bool(std::string_view key)>;
+
+  FileSet();
+  FileSet(FileSet&&) noexcept;
+  FileSet& operator=(FileSet&&) noexcept;
+  ~FileSet();
+
+  size_t size() const;
+  bool contains(std::string_view key) const;
+  std::optional<FileAction> Find(std::string_view key) const;
+
+  void Put(std::string_view key, FileAction action);
+  void Erase(std::string_view key);
+
+  // In the order in which they were put. Those that `wanted` turns down cost next to nothing.
+  Entries Read(KeyFilter wanted = nullptr) const;
+  // The same in parts, for several threads.
+  size_t block_count() const;
+  Entries ReadBlock(size_t block, KeyFilter wanted = nullptr) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace lakesweep::delta

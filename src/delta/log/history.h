@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "delta/log/delta_log.h"
+#include "table/table.h"
+
+namespace lakesweep::delta {
+
+// When a commit happened: its in-commit timestamp where the table has those, else its file's time.
+Instant CommitTime(const DeltaLog& log, int64_t version, const ObjectInfo& commit);
+
+// The newest commit that happened, like all before it, at or before `time`.
+std::optional<int64_t> VersionAt(const DeltaLog& log, const LogListing& listing, Instant time);
+
+// Newest first.
+std::vector<HistoryEntry> ReadHistory(const DeltaLog& log, size_t limit);
+
+}  // namespace lakesweep::delta

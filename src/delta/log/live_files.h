@@ -1,0 +1,29 @@
+#pragma once
+
+#include <vector>
+
+#include "delta/log/file_stats.h"
+#include "delta/log/partition_values.h"
+#include "delta/log/snapshot.h"
+#include "table/files.h"
+
+namespace lakesweep::delta {
+
+// Prunes by partition values and statistics. A file's handle is its key in the snapshot.
+std::vector<LiveFile> SelectLiveFiles(const Snapshot& snapshot, const FileQuery& query);
+
+// What a file action's partition values and statistics say of its rows.
+Match JudgeFile(const TableConfig& config, const PartitionCodec& partitions,
+                const Predicate& predicate, const FileAction& file, const FileStats& stats);
+
+// For an add of any version that has this one's partition columns.
+LiveFile ToLiveFile(const Snapshot& snapshot, const FileAction& add);
+
+// The columns whose statistics the table wants in its log. Owners also use this to keep values
+// out of it. The fields belong to the snapshot's layout.
+std::vector<IndexedColumn> IndexedColumns(const Snapshot& snapshot);
+
+// Paths of physical names.
+std::vector<std::vector<std::string>> ClusteringColumns(const Snapshot& snapshot);
+
+}  // namespace lakesweep::delta

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <vector>
+
+#include "delta/log/delta_log.h"
+
+// What lies in the log's folder without being part of the log. It can hold statistics all the same.
+namespace lakesweep::delta {
+
+struct Leftover {
+  // By path below the log's folder.
+  ObjectInfo file;
+  // From when cleanup deletes it. Nothing if it may be somebody's.
+  std::optional<Instant> due;
+};
+
+// Mostly commits and checkpoints whose writer died before it had moved them into place.
+// `listing` is of the whole log.
+std::vector<Leftover> ListLeftovers(const DeltaLog& log, const LogListing& listing,
+                                    bool with_versions = false);
+
+// The sidecars that no checkpoint from `version` on uses, by path below the log's folder.
+std::vector<ObjectInfo> ListUnusedSidecars(const DeltaLog& log, const LogListing& listing,
+                                           int64_t version, bool with_versions = false);
+
+inline constexpr std::string_view kStagedFolder = "_staged_commits";
+
+}  // namespace lakesweep::delta

@@ -1,0 +1,28 @@
+#include "expr/key_set.h"
+
+#include <algorithm>
+
+namespace lakesweep::expr {
+
+KeySet::KeySet(std::vector<Datum> keys) : keys_(std::move(keys)) {
+  if (!std::ranges::is_sorted(keys_)) std::ranges::sort(keys_);
+  keys_.erase(std::ranges::unique(keys_).begin(), keys_.end());
+  for (const Datum& key : keys_) {
+    if (const auto* integer = std::get_if<int64_t>(&key.held)) integers_.insert(*integer);
+    if (const auto* text = std::get_if<std::string>(&key.held)) texts_.insert(*text);
+  }
+}
+
+bool KeySet::contains(const Datum& key) const {
+  if (const auto* integer = std::get_if<int64_t>(&key.held)) return contains(*integer);
+  if (const auto* text = std::get_if<std::string>(&key.held))
+    return contains(std::string_view(*text));
+  return std::ranges::binary_search(keys_, key);
+}
+
+bool KeySet::Overlaps(const Datum& min, const Datum& max) const {
+  const auto first = std::lower_bound(keys_.begin() + (has_null() ? 1 : 0), keys_.end(), min);
+  return first != keys_.end() && (max.is_null() || *first <= max);
+}
+
+}  // namespace lakesweep::expr

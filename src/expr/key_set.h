@@ -1,0 +1,35 @@
+#pragma once
+
+#include <boost/unordered/unordered_flat_set.hpp>
+#include <string_view>
+
+#include "expr/datum.h"
+
+namespace lakesweep::expr {
+
+// The right side of an IN: hashed for testing rows, and sorted for testing a file's bounds.
+class KeySet {
+ public:
+  // All of one type. They may repeat, and include NULL.
+  explicit KeySet(std::vector<Datum> keys);
+  KeySet(const KeySet&) = delete;
+  KeySet& operator=(const KeySet&) = delete;
+
+  bool contains(int64_t key) const { return integers_.contains(key); }
+  bool contains(std::string_view key) const { return texts_.contains(key); }
+  bool contains(const Datum& key) const;
+  // Whether a key lies from `min` to `max`. NULL stands for an open end.
+  bool Overlaps(const Datum& min, const Datum& max) const;
+
+  bool has_null() const { return !keys_.empty() && keys_.front().is_null(); }
+  // Sorted and distinct.
+  const std::vector<Datum>& keys() const { return keys_; }
+
+ private:
+  std::vector<Datum> keys_;
+  boost::unordered_flat_set<int64_t> integers_;
+  // They point into `keys_`.
+  boost::unordered_flat_set<std::string_view> texts_;
+};
+
+}  // namespace lakesweep::expr

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "datafile/schema.h"
+#include "expr/datum.h"
+#include "expr/tokens.h"
+
+namespace lakesweep::expr {
+
+// Each operator in a chain such as `a + b + c` counts as a level. AND and OR do not.
+inline constexpr int kMaxExpressionDepth = 500;
+
+// An expression as it was written. It points into its tokens.
+struct Syntax {
+  enum class Kind : uint8_t {
+    kLiteral,
+    kName,
+    kMember,    // `name` is the field of the one argument.
+    kOperator,  // `name` is a symbol, or a keyword in lower case such as `between`.
+    kCall,      // `name` is in lower case.
+    kCast,      // `name` is `cast` or `try_cast`.
+    kSubquery,  // Gives one value: EXISTS, or a query in brackets.
+    kInQuery,   // `name` is `in` or `not in`.
+    kExternal,  // Never parsed. The query engine is to evaluate `tokens` as they are.
+  };
+
+  Kind kind = Kind::kLiteral;
+  std::string name;
+  std::vector<Syntax> args;
+  // Of a literal or a cast.
+  Field type;
+  Datum value;
+  // Of a subquery: all that makes up the node, and for kInQuery also the query alone.
+  TokenSpan tokens;
+  TokenSpan query;
+  int line = 0;
+  int depth = 1;
+};
+
+// With Spark's grammar and precedence.
+Syntax Parse(TokenSpan tokens);
+
+}  // namespace lakesweep::expr

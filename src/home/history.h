@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "base/properties.h"
+#include "home/home.h"
+
+namespace lakesweep {
+
+// One step of one pass. It holds no row values.
+struct Operation {
+  Location table;
+  // As it was then. Empty if it had none.
+  FullName name;
+  std::string table_id;
+  std::string type;
+  std::string id;
+  Instant started;
+  Instant ended;
+  Properties metrics;
+  double usage = 0;
+  // Both are empty after a success.
+  std::string error_class;
+  std::string error;
+
+  // As Databricks spells it.
+  std::string status() const;
+};
+
+// The home's record of what passes did. Operations are numbered from 1 as they are added.
+class History {
+ public:
+  using Visitor = std::function<void(const Operation&)>;
+
+  explicit History(Home& home) : home_(home) {}
+
+  void Add(const Operation& operation);
+  void ForgetBefore(Instant time);
+
+  int64_t ReadLastNumber();
+  // Oldest first.
+  void VisitNumbers(int64_t after, int64_t until, const Visitor& visit);
+  void VisitTable(const Location& table, Instant since, const Visitor& visit);
+  std::string ReadMetastoreId();
+
+ private:
+  void Visit(const std::string& where, const Sqlite::Row& parameters, const Visitor& visit);
+
+  Home& home_;
+};
+
+}  // namespace lakesweep

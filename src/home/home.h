@@ -1,0 +1,81 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "home/home_database.h"
+#include "lifecycle/rules/policy.h"
+#include "storage/location.h"
+
+namespace lakesweep {
+
+// A catalog, a schema in it, or a table in that: one, two or three parts, in lower case.
+using FullName = std::vector<std::string>;
+
+struct NamedTable {
+  FullName name;
+  Location location;
+};
+
+struct StreamEntry {
+  Location checkpoint;
+  Location source;
+  // Which of the source's files it reads, in the terms of `ingest`.
+  std::string filter;
+};
+
+// Names, enrolment, switches and streams. Its streams are what keeps one from cleaning a file that
+// another has yet to load.
+class Home {
+ public:
+  explicit Home(std::filesystem::path folder) : database_(std::move(folder)) {}
+
+  HomeDatabase& database() { return database_; }
+
+  bool HasNamespace(const FullName& name);
+  // Returns false if it exists already. A catalog comes with the schema `default`.
+  bool CreateNamespace(const FullName& name);
+  void SetSwitch(const FullName& name_space, PassSwitch value);
+  // What the schemas and catalogs that name this table decide. Disabled by one is disabled.
+  PassSwitch InheritedSwitch(const Location& table);
+
+  std::optional<Location> FindTable(const FullName& name);
+  std::vector<NamedTable> ListTables(const FullName& schema);
+  std::optional<FullName> NameOf(const Location& table);
+  // Returns false if the name is taken.
+  bool AddTable(const NamedTable& table);
+  // A table that loses its last name is no longer enrolled either.
+  void ForgetTable(const NamedTable& table);
+  // An unused folder for a table that has no location of its own.
+  Location NewTableFolder(const FullName& name) const;
+
+  // The folder of a stream's table that has no location of its own. It is the same until the
+  // name is dropped.
+  Location FolderForStream(const FullName& name);
+
+  void AddStream(const StreamEntry& stream);
+  void RemoveStream(const Location& checkpoint);
+  std::vector<StreamEntry> ListStreams();
+
+  void SetEnrolled(const Location& table, bool enrolled);
+  std::vector<Location> ListEnrolled();
+  // Whether `serve` refreshes it.
+  void SetStreaming(const Location& table, bool streaming);
+  bool IsStreaming(const Location& table);
+  // Those that are named, enrolled or streaming.
+  std::vector<Location> ListKnown();
+
+  // The text that stands for a location here, so that `s3a://` finds what `s3://` stored.
+  std::string Spelling(const Location& table);
+
+ private:
+  Sqlite& ForReading() { return database_.ForReading(); }
+  Sqlite& ForWriting() { return database_.ForWriting(); }
+  std::vector<Location> ListLocations(const std::string& query);
+
+  HomeDatabase database_;
+};
+
+}  // namespace lakesweep

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+#include "home/home.h"
+#include "lifecycle/verify/receipt.h"
+
+namespace lakesweep {
+
+struct TableState {
+  Location table;
+  std::optional<Instant> last_run;
+  std::optional<Instant> last_success;
+  // Nothing means at once.
+  std::optional<Instant> next_run;
+  // Since the last success.
+  int64_t attempts = 0;
+  std::string last_error;
+  // Totals.
+  int64_t failures = 0;
+  int64_t rows_deleted = 0;
+  int64_t bytes_reclaimed = 0;
+  // From the latest check by `serve`. The receipt is as ToRow gives it, or an empty object.
+  std::optional<Instant> deadline;
+  Json receipt = Json::object();
+};
+
+struct RunOutcome {
+  Instant started;
+  Duration interval;
+  // Empty after a success.
+  std::string error;
+  int64_t rows_deleted = 0;
+  int64_t bytes_reclaimed = 0;
+  // It counts as neither a success nor a failure, and the table is still due.
+  bool was_interrupted = false;
+  // Passes are disabled.
+  bool was_skipped = false;
+  bool was_claimed = false;
+};
+
+// When each table was passed over, how that went, and when it is due again.
+class Schedule {
+ public:
+  explicit Schedule(Home& home) : home_(home) {}
+
+  TableState Read(const Location& table);
+  // Of the enrolled and the streaming tables.
+  std::vector<TableState> ReadScheduled();
+
+  // Of the tables that were due by `due_by`, the one with the nearest deadline. The attempt is
+  // noted at once, so that a table that kills the process is backed off like one that fails.
+  std::optional<TableState> Claim(Instant due_by, Instant now, const std::set<Location>& except);
+  void Record(const Location& table, const RunOutcome& outcome, Instant now);
+  void Record(const Location& table, const Receipt& receipt);
+  void MakeDue(const Location& table);
+
+ private:
+  void Visit(const std::string& tables, const Sqlite::Row& parameters,
+             const std::function<void(TableState)>& visit);
+  // `?1` is the table.
+  void Update(const Location& table, const std::string& changes, Sqlite::Row parameters);
+
+  Home& home_;
+};
+
+}  // namespace lakesweep

@@ -1,0 +1,266 @@
+#include "iceberg/commit/data_commits.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "iceberg/commit/delete_writer.h"
+#include "iceberg/commit/snapshot_builder.h"
+#include "iceberg/metadata/bounds.h"
+#include "iceberg/metadata/delete_index.h"
+#include "iceberg/metadata/partition_type.h"
+
+namespace lakesweep::iceberg {
+namespace {
+
+using avro::Datum;
+
+using Input = RewriteGroup::Input;
+
+auto InputsOf(const RowChange& change) {
+  return change.groups | std::views::transform(&RewriteGroup::inputs) | std::views::join;
+}
+
+struct Placed {
+  ManifestPtr manifest;
+  const Entry* entry = nullptr;
+};
+
+std::string PathIn(const std::string& handle) { return handle.substr(0, handle.find('\0')); }
+
+// As the table spells its own folders, which other engines compare as text.
+std::string Spelled(const Metadata& table, const Location& file) {
+  for (const std::string& folder : {table.DataFolder(), table.location}) {
+    if (const auto key = file.RelativeTo(ToLocation(folder))) return Format("{}/{}", folder, *key);
+  }
+  return file.ToString();
+}
+
+void ForEachDataFile(const State& state, std::vector<ManifestFile> manifests,
+                     const std::function<void(const Placed&)>& visit) {
+  std::erase_if(manifests, [](const ManifestFile& file) { return file.holds_deletes; });
+  for (const ManifestPtr& manifest : state.Read(manifests)) {
+    for (const Entry& entry : manifest->entries()) {
+      if (entry.status != EntryStatus::kDeleted) visit({manifest, &entry});
+    }
+  }
+}
+
+std::map<std::string, Placed> FindDataFiles(const State& state,
+                                            const std::vector<ManifestFile>& manifests,
+                                            const RowChange& change) {
+  std::set<std::string> wanted;
+  for (const Input& input : InputsOf(change)) wanted.insert(PathIn(input.handle));
+  std::map<std::string, Placed> found;
+  // Unless another writer has moved them, they are in the manifests that planning read.
+  for (const bool read_before : {true, false}) {
+    std::vector<ManifestFile> some;
+    std::ranges::copy_if(manifests, std::back_inserter(some),
+                         [&](auto& file) { return state.HasRead(file) == read_before; });
+    if (found.size() == wanted.size()) break;
+    ForEachDataFile(state, some, [&](const Placed& file) {
+      if (wanted.contains(file.entry->path)) found[file.entry->path] = file;
+    });
+  }
+  return found;
+}
+
+// `absorbed` are data files whose new deletes take in all their old position deletes.
+void RemoveUselessDeletes(const State& state, const DeleteIndex& deletes,
+                          const std::set<const Entry*>& absorbed, SnapshotBuilder& builder) {
+  if (deletes.all().empty()) return;
+  std::set<const DeleteFile*> useful;
+  ForEachDataFile(state, builder.manifests(), [&](const Placed& data) {
+    if (builder.Removes(*data.entry)) return;
+    for (const DeleteFile* file : deletes.For(*data.entry)) {
+      if (file->entry->content == Content::kEqualityDeletes || !absorbed.contains(data.entry))
+        useful.insert(file);
+    }
+  });
+  for (const DeleteFile& file : deletes.all()) {
+    if (!useful.contains(&file)) builder.Remove(*file.entry);
+  }
+}
+
+// For each input that gets a vector.
+std::map<const Input*, Fields> WriteVectorsOf(const State& state, const RowChange& change) {
+  std::vector<const Input*> owners;
+  std::vector<DeletedRows> deletes;
+  for (const Input& input : InputsOf(change)) {
+    if (!input.vector) continue;
+    owners.push_back(&input);
+    deletes.push_back({PathIn(input.handle), &*input.vector});
+  }
+  const auto written = WriteDeletes(state.store, *state.table, deletes);
+  return {std::from_range, std::views::zip(owners, written)};
+}
+
+// One attempt to commit a change on top of the newest metadata.
+class RowChangeDraft {
+ public:
+  RowChangeDraft(State& state, const RowChange& change)
+      : state_(state),
+        change_(change),
+        builder_(state),
+        deletes_(state, builder_.manifests()),
+        live_(FindDataFiles(state, builder_.manifests(), change)),
+        same_rules_(state.rules_version() == change.rules_version) {}
+
+  // New files take this commit's sequence number, so any new delete for an old one is a conflict.
+  bool Stands(const RewriteGroup& group) const {
+    return std::ranges::all_of(group.inputs, [&](const Input& input) {
+      const auto file = live_.find(PathIn(input.handle));
+      return input.is_unchanged || (same_rules_ && file != live_.end() &&
+                                    deletes_.HandleOf(*file->second.entry) == input.handle);
+    });
+  }
+
+  void Add(const RewriteGroup& group, const std::function<Fields(const Input&)>& vector_of) {
+    const Placed* source = nullptr;
+    for (const Input& input : group.inputs) {
+      if (input.is_unchanged) continue;
+      source = &live_.at(PathIn(input.handle));
+      if (input.vector) {
+        absorbed_.insert(source->entry);
+        AddBeside(*source, Content::kPositionDeletes, vector_of(input));
+      } else {
+        builder_.Remove(*source->entry);
+      }
+    }
+    for (const WrittenFile& file : group.outputs) {
+      const Metadata& table = *state_.table;
+      AddBeside(*source, Content::kData, DescribeFile(table, file, Spelled(table, file.location)),
+                /*keeps_order=*/group.inputs.size() == 1);
+      rewrites_ = true;
+    }
+  }
+
+  std::optional<Updates> Finish() {
+    if (builder_.is_empty()) return std::nullopt;
+    RemoveUselessDeletes(state_, deletes_, absorbed_, builder_);
+    Properties summary;
+    if (!change_.description.empty()) summary["lakesweep.predicate"] = change_.description;
+    if (change_.kind == RowChange::Kind::kPurge) return builder_.Finish("replace", summary);
+    return builder_.Finish(rewrites_ ? "overwrite" : "delete", summary);
+  }
+
+ private:
+  // In the partition of `source`.
+  void AddBeside(const Placed& source, Content content, Fields file, bool keeps_order = false) {
+    const auto& [manifest, entry] = source;
+    if (!kinds_.contains(manifest)) kinds_[manifest] = ManifestKind::Of(*manifest);
+    Fields old = manifest->FieldsOf(*entry);
+    file[id::kPartition] = std::move(old[id::kPartition]);
+    if (keeps_order) file[id::kSortOrder] = std::move(old[id::kSortOrder]);
+    builder_.Add(kinds_[manifest], content, std::move(file));
+  }
+
+  const State& state_;
+  const RowChange& change_;
+  SnapshotBuilder builder_;
+  DeleteIndex deletes_;
+  std::map<std::string, Placed> live_;
+  bool same_rules_;
+  std::map<ManifestPtr, ManifestKind> kinds_;
+  std::set<const Entry*> absorbed_;
+  bool rewrites_ = false;
+};
+
+// Adds to `builder` what SnapshotMaintenance::RewriteManifests takes out.
+void DraftManifestRewrite(const State& state, SnapshotBuilder& builder) {
+  RemoveUselessDeletes(state, DeleteIndex(state, builder.manifests()), {}, builder);
+  std::vector<ManifestFile> suspects = builder.manifests();
+  std::erase_if(suspects, [](const ManifestFile& file) {
+    return file.counts && file.counts->deleted.files == 0;
+  });
+  for (const ManifestPtr& manifest : state.Read(suspects)) {
+    const auto holds_values = [&](const Entry& entry) {
+      if (entry.status != EntryStatus::kDeleted) return false;
+      Fields file = manifest->FieldsOf(entry);
+      const auto is_filled = [&](int field) {
+        return !file[field].is_null() && !file[field].items().empty();
+      };
+      return is_filled(id::kPartition) || is_filled(id::kLowerBounds) ||
+             is_filled(id::kUpperBounds);
+    };
+    if (std::ranges::any_of(manifest->entries(), holds_values)) builder.Refresh(manifest->file());
+  }
+}
+
+}  // namespace
+
+std::vector<bool> CommitRowChange(State& state, const RowChange& change) {
+  for (const Input& input : InputsOf(change)) {
+    const auto names = Split(input.handle, '\0');
+    for (size_t i = 1; input.is_unchanged && i < names.size(); ++i)
+      state.harmless_deletes.emplace(names[0], names[i]);
+  }
+  // Written when they are first needed, and kept for later attempts.
+  std::optional<std::map<const Input*, Fields>> vectors;
+  const auto vector_of = [&](const Input& input) {
+    if (!vectors) vectors = WriteVectorsOf(state, change);
+    return vectors->at(&input);
+  };
+  std::vector<bool> stands(change.groups.size());
+  const auto draft = [&] {
+    RowChangeDraft attempt(state, change);
+    for (size_t i = 0; i < stands.size(); ++i) {
+      stands[i] = attempt.Stands(change.groups[i]);
+      if (stands[i]) attempt.Add(change.groups[i], vector_of);
+    }
+    return attempt.Finish();
+  };
+  state.Commit(draft, IfRulesChange::kGoOn);
+  return stands;
+}
+
+bool NeedsManifestRewrite(const State& state) {
+  SnapshotBuilder builder(state);
+  DraftManifestRewrite(state, builder);
+  return !builder.is_empty();
+}
+
+bool CommitManifestRewrite(State& state) {
+  bool changes = false;
+  const auto draft = [&]() -> std::optional<Updates> {
+    SnapshotBuilder builder(state);
+    DraftManifestRewrite(state, builder);
+    if (builder.is_empty()) return std::nullopt;
+    changes = true;
+    return builder.Finish("replace", {});
+  };
+  state.Commit(draft, IfRulesChange::kGoOn);
+  // The first commit's entries for the delete files that it drops can themselves call for a second.
+  if (changes) state.Commit(draft, IfRulesChange::kGoOn);
+  return changes;
+}
+
+void CommitAppend(State& state, const std::vector<NewFile>& files) {
+  state.Commit([&] {
+    const Metadata& table = *state.table;
+    const ManifestKind kind{.spec_id = table.spec_id,
+                            .partition_type = NewPartitionType(table.specs.at(table.spec_id))};
+    SnapshotBuilder builder(state);
+    for (const NewFile& added : files) {
+      Datum::Items partition;
+      for (const PartitionField& field : table.specs.at(table.spec_id)) {
+        const auto value =
+            field.transform == "void"
+                ? std::nullopt
+                : added.partition.at(table.FindFieldEver(field.source_id).at(0)->name);
+        partition.emplace_back();
+        if (value)
+          partition.back() = std::holds_alternative<int64_t>(*value)
+                                 ? Datum{std::get<int64_t>(*value)}
+                                 : Datum{std::get<std::string>(*value)};
+      }
+      Fields file = DescribeFile(table, added.file, Spelled(table, added.file.location));
+      file[id::kPartition] = {std::move(partition)};
+      builder.Add(kind, Content::kData, std::move(file));
+    }
+    return builder.Finish("append", {});
+  });
+}
+
+}  // namespace lakesweep::iceberg

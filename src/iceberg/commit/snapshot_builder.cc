@@ -1,0 +1,137 @@
+#include "iceberg/commit/snapshot_builder.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "base/text.h"
+#include "base/uuid.h"
+#include "iceberg/metadata/snapshot_totals.h"
+
+namespace lakesweep::iceberg {
+namespace {
+
+int64_t NewSnapshotId() {
+  const auto halves = std::bit_cast<std::array<int64_t, 2>>(Uuid::Random().bytes);
+  return (halves[0] ^ halves[1]) & INT64_MAX;
+}
+
+}  // namespace
+
+Json MoveMain(const Metadata& table, int64_t snapshot) {
+  Json update = table.json["refs"].value(kMain, Json::object());
+  update.update({{"action", "set-snapshot-ref"},
+                 {"ref-name", kMain},
+                 {"type", "branch"},
+                 {"snapshot-id", snapshot}});
+  return update;
+}
+
+SnapshotBuilder::SnapshotBuilder(const State& state)
+    : state_(state),
+      snapshot_{state.store, *state.table, NewSnapshotId(),
+                state.table->format_version == 1
+                    ? 0
+                    : state.table->json.at("last-sequence-number").get<int64_t>() + 1},
+      manifests_(state.ListManifests(state.table->current())) {}
+
+void SnapshotBuilder::Add(const ManifestKind& kind, Content content, Fields file) {
+  ManifestKind own = kind;
+  own.holds_deletes = content != Content::kData;
+  auto& group = added_
+                    .try_emplace(DumpJson({own.spec_id, own.holds_deletes, own.partition_type}),
+                                 std::move(own), std::vector<NewEntry>())
+                    .first->second;
+  Count(group.second.emplace_back(Entry{.content = content}, std::move(file)));
+}
+
+void SnapshotBuilder::Count(const NewEntry& changed) {
+  const auto count = [&](const char* total, int64_t amount) {
+    auto& [added, removed] = changes_[total];
+    (changed.entry.status == EntryStatus::kAdded ? added : removed) += amount;
+  };
+  constexpr std::array kRows = {"records", "position-deletes", "equality-deletes"};
+  count(changed.entry.content == Content::kData ? "data-files" : "delete-files", 1);
+  count(kRows.at(std::to_underlying(changed.entry.content)),
+        changed.file.at(id::kRecords).number());
+  count("files-size",
+        changed.file.at(changed.file.contains(id::kContentSize) ? id::kContentSize : id::kSize)
+            .number());
+}
+
+// Nothing if the new snapshot has no use for it.
+std::optional<ManifestFile> SnapshotBuilder::Carry(const ManifestFile& file) {
+  const auto& counts = file.counts;
+  if (counts && counts->live().files == 0) return std::nullopt;
+  if (counts && !state_.HasRead(file)) return file;
+  const ManifestPtr manifest = state_.Read({&file, 1}).front();
+  const auto is_removed = [&](const Entry& entry) { return Removes(entry); };
+  if (counts && !refreshed_.contains(file.path) &&
+      std::ranges::none_of(manifest->entries(), is_removed))
+    return file;
+  std::vector<NewEntry> entries;
+  for (const Entry& entry : manifest->entries()) {
+    if (entry.status == EntryStatus::kDeleted) continue;
+    NewEntry& kept = entries.emplace_back(entry, manifest->FieldsOf(entry));
+    kept.entry.status = Removes(entry) ? EntryStatus::kDeleted : EntryStatus::kExisting;
+    if (!Removes(entry)) continue;
+    // Other writers find their conflicts by this entry, so it must be there. Its bounds are row
+    // values.
+    for (const int metric : {id::kLowerBounds, id::kUpperBounds}) kept.file.erase(metric);
+    Count(kept);
+  }
+  if (entries.empty()) return std::nullopt;
+  return WriteManifest(snapshot_, ManifestKind::Of(*manifest), std::move(entries));
+}
+
+Updates SnapshotBuilder::Finish(const std::string& operation, Properties summary) {
+  const Metadata& table = snapshot_.table;
+  std::vector<ManifestFile> list;
+  list.reserve(added_.size() + manifests_.size());
+  for (auto& [key, group] : added_)
+    list.push_back(WriteManifest(snapshot_, group.first, std::move(group.second)));
+  for (const ManifestFile& file : manifests_) {
+    if (auto carried = Carry(file)) list.push_back(*std::move(carried));
+  }
+  const int64_t now =
+      std::max(ToMillis(state_.clock.Now()), table.json.at("last-updated-ms").get<int64_t>());
+  Json snapshot = {
+      {"snapshot-id", snapshot_.id}, {"timestamp-ms", now}, {"schema-id", table.schema_id}};
+  if (table.format_version > 1) snapshot["sequence-number"] = snapshot_.sequence;
+  if (table.format_version > 2) {
+    // The specification's "First Row ID Assignment".
+    const int64_t first = table.json.at("next-row-id");
+    int64_t next = first;
+    for (ManifestFile& file : list) {
+      if (!file.holds_deletes && !file.first_row_id)
+        file.first_row_id = std::exchange(next, next + file.counts->live().rows);
+    }
+    snapshot.update({{"first-row-id", first}, {"added-rows", next - first}});
+  }
+
+  const Snapshot* parent = table.current();
+  if (parent != nullptr) snapshot["parent-snapshot-id"] = parent->id;
+  for (const std::string name : {"records", "data-files", "delete-files", "position-deletes",
+                                 "equality-deletes", "files-size"}) {
+    const auto [added, removed] = changes_[name];
+    if (added > 0) summary["added-" + name] = std::to_string(added);
+    if (removed > 0)
+      summary[(name == "records" || name == "data-files" ? "deleted-" : "removed-") + name] =
+          std::to_string(removed);
+    const auto before =
+        parent == nullptr
+            ? 0
+            : FindProperty(parent->summary, "total-" + name).and_then(ParseNumber<int64_t>);
+    if (before) summary["total-" + name] = std::to_string(*before + added - removed);
+  }
+  // Counted afresh where that can be done, so that another writer's slip is not handed on.
+  for (const auto& [name, total] : TotalsOf(list)) summary["total-" + name] = std::to_string(total);
+  summary.insert({{"operation", operation},
+                  {"engine-name", "lakesweep"},
+                  {"engine-version", LAKESWEEP_VERSION}});
+  snapshot["summary"] = summary;
+  snapshot["manifest-list"] = WriteManifestList(snapshot_, list);
+  return {Json::array({{{"action", "add-snapshot"}, {"snapshot", std::move(snapshot)}},
+                       MoveMain(table, snapshot_.id)})};
+}
+
+}  // namespace lakesweep::iceberg

@@ -1,0 +1,363 @@
+#include "iceberg/maintenance/expiry.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/error.h"
+#include "base/parallel.h"
+#include "base/text.h"
+#include "iceberg/maintenance/journal.h"
+#include "iceberg/maintenance/lingering_values.h"
+#include "iceberg/maintenance/retention.h"
+
+namespace lakesweep::iceberg {
+namespace {
+
+using Claim = LedgerEntry::State;
+
+constexpr std::array kStatisticsLists = {"statistics", "partition-statistics"};
+constexpr LedgerEntry kPastRetention{Claim::kRemoved, Instant()};
+
+// The strongest claim on each file, under its one true name.
+class Claims {
+ public:
+  Claims(const State& state, const Metadata& table)
+      : store_(state.store), root(store_.Canonical(ToLocation(table.location))) {}
+
+  // Returns whether no claim on it came before.
+  bool Add(const std::string& path, LedgerEntry entry) {
+    const Location file = ToLocation(path);
+    const auto [folder, is_new_folder] = folders_.try_emplace(file.Parent());
+    if (is_new_folder) folder->second = store_.Canonical(folder->first);
+    // A link below the root is the vacuum's to deal with.
+    const auto [known, is_new] =
+        files.try_emplace(file.RelativeTo(root) ? file : folder->second.Child(file.name()), entry);
+    known->second = std::max(known->second, entry);
+    return is_new;
+  }
+
+ private:
+  ObjectStore& store_;
+  std::map<Location, Location> folders_;
+
+ public:
+  Location root;
+  std::map<Location, LedgerEntry> files;
+};
+
+// For data and for metadata.
+std::array<Location, 2> OwnFolders(const State& state) {
+  return {state.store.Canonical(ToLocation(state.table->DataFolder())),
+          state.store.Canonical(ToLocation(state.table->MetadataFolder()))};
+}
+
+bool IsIn(const Location& file, std::span<const Location> folders) {
+  return std::ranges::any_of(
+      folders, [&](const Location& folder) { return file.RelativeTo(folder).has_value(); });
+}
+
+// Each file in the metadata's log, with when it was replaced.
+std::vector<std::pair<std::string, Instant>> LoggedFiles(const Metadata& table) {
+  std::vector<std::pair<std::string, Instant>> files;
+  const Json& log = table.json["metadata-log"];
+  files.reserve(log.size());
+  for (size_t i = 0; i < log.size(); ++i) {
+    files.emplace_back(log[i].at("metadata-file"),
+                       FromMillis(i + 1 < log.size() ? log[i + 1].at("timestamp-ms")
+                                                     : table.json.at("last-updated-ms")));
+  }
+  return files;
+}
+
+// What a vacuum lets go of the metadata.
+struct Expiry {
+  static Expiry Decide(const State& state, Instant cutoff);
+
+  Retention retention;
+  // The logged metadata files that were replaced by then.
+  std::optional<Instant> forget_files_until;
+  // By the name of their list, and their snapshot.
+  std::set<std::pair<std::string, int64_t>> statistics;
+};
+
+Expiry Expiry::Decide(const State& state, Instant cutoff) {
+  const Metadata& table = *state.table;
+  Expiry expiry{Retention::Decide(table, cutoff, state.clock.Now())};
+  for (const std::string list : kStatisticsLists) {
+    for (const Json& file : table.json[list]) {
+      const int64_t id = file.at("snapshot-id");
+      // Another tool may have expired a snapshot and left its statistics.
+      const bool is_gone = expiry.retention.expired.contains(id) || !table.snapshots.contains(id);
+      if (is_gone || (list != "statistics" && &table.snapshots.at(id) == table.current() &&
+                      JudgePartitionStatistics(state, file.at("statistics-path")) ==
+                          PartitionStatistics::kStale))
+        expiry.statistics.emplace(list, id);
+    }
+  }
+  // The log is trimmed along with snapshots. An idle table gets a commit for it, and a catalog's
+  // own log is overruled, only if row values would otherwise stay.
+  const auto min_age = state.operations->metadata_min_age();
+  const Instant limit = std::min(cutoff, state.clock.Now() - min_age.value_or(Duration(0)));
+  std::vector<std::string> old;
+  for (auto& [file, replaced] : LoggedFiles(table)) {
+    if (replaced <= limit) old.push_back(std::move(file));
+  }
+  if ((min_age && !expiry.retention.expired.empty()) ||
+      !std::ranges::all_of(ReadLingeringValues(state, old), &LingeringValues::empty))
+    expiry.forget_files_until = limit;
+  return expiry;
+}
+
+void ClaimMetadata(const State& state, const Metadata& table, const Expiry& expiry,
+                   Claims& claims) {
+  const auto claim = [&](const std::string& path, bool goes) {
+    claims.Add(path, goes ? kPastRetention : LedgerEntry{Claim::kKept});
+  };
+  if (!table.file.empty()) claim(table.file, false);
+  for (const std::string& path : state.operations->ReadPinnedFiles(table)) claim(path, false);
+  claim(table.MetadataFolder() + "/version-hint.text", false);
+  for (const char* list : kStatisticsLists) {
+    for (const Json& file : table.json[list])
+      claim(file.at("statistics-path"),
+            expiry.statistics.contains({list, file.at("snapshot-id").get<int64_t>()}));
+  }
+  for (const auto& [file, replaced] : LoggedFiles(table))
+    claim(file, replaced <= expiry.forget_files_until);
+}
+
+Claims ClaimAll(const State& state, ReachableFiles& reach, const Expiry& expiry,
+                const Journal& journal, std::vector<std::string>& remarks) {
+  const Metadata& table = *state.table;
+  const Retention& retention = expiry.retention;
+  Claims claims(state, table);
+  std::set<std::string> visited;
+  const auto claim = [&](const std::vector<int64_t>& snapshots, LedgerEntry entry,
+                         ReachableFiles::IfUnreadable if_unreadable =
+                             ReachableFiles::IfUnreadable::kFail) {
+    int64_t first_claims = 0;
+    reach.Visit(table, snapshots, if_unreadable, visited,
+                [&](const std::string& path, ReachableFiles::Kind kind) {
+                  if (claims.Add(path, entry) && kind == ReachableFiles::Kind::kRows)
+                    ++first_claims;
+                });
+    return first_claims;
+  };
+  // From the strongest claim to the weakest, since each manifest is visited once.
+  if (table.current() != nullptr) claim({table.current()->id}, {Claim::kLive});
+  for (const auto& [reason, snapshots] : retention.pinned) {
+    const int64_t files = claim({snapshots.begin(), snapshots.end()}, {Claim::kKept});
+    if (files > 0)
+      remarks.push_back(Format("{} keeps {} that main does not have, with any expired rows in them",
+                               reason, Count(files, "file")));
+  }
+  std::map<Instant, std::vector<int64_t>, std::greater<>> by_time;
+  for (const auto& [id, replaced] : retention.retained) by_time[replaced].push_back(id);
+  // This reads the manifests of all of them in one parallel sweep, before each is claimed.
+  std::set<std::string> none;
+  reach.Visit(table, retention.retained | std::views::keys | std::ranges::to<std::vector>(),
+              ReachableFiles::IfUnreadable::kFail, none, [](const auto&, auto) {});
+  for (const auto& [replaced, snapshots] : by_time) claim(snapshots, {Claim::kRemoved, replaced});
+  claim({retention.expired.begin(), retention.expired.end()}, kPastRetention,
+        ReachableFiles::IfUnreadable::kPassOver);
+  ClaimMetadata(state, table, expiry, claims);
+  for (const std::string& path : journal.paths()) claims.Add(path, kPastRetention);
+  return claims;
+}
+
+// Metadata files that the log has let go, and those of a neighbour.
+void ClaimUnloggedMetadata(const State& state, const Location& folder, Instant cutoff,
+                           Claims& claims, FileLedger& ledger) {
+  const Metadata& table = *state.table;
+
+  std::vector<ObjectInfo> files = state.store.ListFolder(folder);
+  std::erase_if(files, [&](const ObjectInfo& file) {
+    return !file.key.contains(".metadata.json") || file.key.starts_with('.') ||
+           claims.files.contains(folder.Child(file.key));
+  });
+  std::vector<std::optional<std::string>> owners(files.size());
+  ParallelFor(files.size(), ReadersFor(state), [&](size_t i) {
+    try {
+      owners[i] = Metadata::Read(state.store, folder.Child(files[i].key).ToString())->uuid;
+    } catch (const Error& error) {
+      if (IsStoreTrouble(error) || error.cause() == ErrorCause::kObjectArchived) throw;
+      // One that a writer has not finished is an orphan; one that we refuse may be anybody's.
+      if (error.kind() == ErrorKind::kRefused) owners[i] = "";
+    }
+  });
+  const Json& log = table.json["metadata-log"];
+  const Instant replaced =
+      FromMillis(log.empty() ? table.json.at("last-updated-ms") : log[0].at("timestamp-ms"));
+  const Instant limit = std::min(
+      cutoff, state.clock.Now() - state.operations->metadata_min_age().value_or(Duration(0)));
+  const auto oldest =
+      MetadataNumber(log.empty() ? table.file : log[0].at("metadata-file").get<std::string>());
+  for (size_t i = 0; i < files.size(); ++i) {
+    const auto number = MetadataNumber(files[i].key);
+    if (owners[i] && owners[i] != table.uuid) {
+      ledger.orphans_in_doubt =
+          Format("another table shares the folder, as {} shows", files[i].key);
+    } else if (owners[i] && !table.file.empty() && number > MetadataNumber(table.file)) {
+      ledger.orphans_in_doubt = Format(
+          "{} is newer than the catalog's metadata, so the table may have moved to another catalog",
+          files[i].key);
+    } else if (owners[i] && number && number < oldest) {
+      claims.Add(folder.Child(files[i].key).ToString(),
+                 replaced <= limit ? kPastRetention : LedgerEntry{Claim::kKept});
+    }
+  }
+}
+
+std::optional<Error> FindRefusal(const Metadata& table) {
+  if (table.properties.contains("nessie.commit.id")) {
+    return Refused("ICEBERG_GC_DISABLED",
+                   "Nessie shows only one snapshot, and its other branches may need any file, so "
+                   "none may be deleted: expired rows stay in storage until Nessie's own garbage "
+                   "collector takes them.");
+  }
+  if (BoolProperty(table.properties, "gc.enabled") != false) return std::nullopt;
+  return Refused("ICEBERG_GC_DISABLED",
+                 "gc.enabled is false, so its files may belong to others and none may be deleted: "
+                 "expired rows stay in storage. Set it to true if they are the table's alone.");
+}
+
+}  // namespace
+
+HiddenNames HiddenNamesOf(const Metadata& table) {
+  HiddenNames names{.owns_metadata_folder = true};
+  for (const PartitionField& field : table.specs | std::views::values | std::views::join)
+    names.visible_prefixes.push_back(field.name + "=");
+  return names;
+}
+
+FileLedger ReadLedger(const State& state, ReachableFiles& reach, Instant cutoff,
+                      LedgerScope scope) {
+  const Metadata& table = *state.table;
+  if (auto refusal = FindRefusal(table)) return {.refusal = std::move(refusal)};
+  const Expiry expiry = Expiry::Decide(state, cutoff);
+  FileLedger ledger{.expiring_versions = std::ssize(expiry.retention.expired)};
+  const Location root = state.store.Canonical(ToLocation(table.location));
+  const Journal journal = Journal::OfExpiring(state);
+  if (journal.is_damaged())
+    ledger.remarks.push_back(
+        Format("{} is damaged, so any files that it listed go as orphans", journal.file().name()));
+  if (scope == LedgerScope::kSinceLastVacuum && table.snapshots.size() <= 1 &&
+      journal.paths().empty() && !expiry.forget_files_until && expiry.statistics.empty())
+    return ledger;
+
+  Claims claims = ClaimAll(state, reach, expiry, journal, ledger.remarks);
+  const auto own_folders = OwnFolders(state);
+  for (const Location& folder : std::set{own_folders[1], root.Child("metadata")}) {
+    if (scope == LedgerScope::kAllHistory)
+      ClaimUnloggedMetadata(state, folder, cutoff, claims, ledger);
+  }
+  // A vacuum does not look into such a folder, or takes it for another table's.
+  const HiddenNames hidden = HiddenNamesOf(table);
+  const auto is_out_of_sight = [&](std::string_view key) {
+    return key.contains("/metadata/") || hidden.HidesPath(key);
+  };
+
+  for (const auto& [file, entry] : claims.files) {
+    const auto key = file.RelativeTo(root);
+    if (key && !(entry == kPastRetention && IsIn(file, own_folders) && is_out_of_sight(*key))) {
+      ledger.files.emplace(*key, entry);
+    } else if (entry != kPastRetention) {
+      if (file.store() != root.store() && file.key().starts_with(root.key() + "/")) {
+        ledger.refusal = Refused("ICEBERG_PATH_MISMATCH",
+                                 "{} may be a file of the table's folder {} under another name, so "
+                                 "what is in use cannot be told.",
+                                 file, root);
+      }
+      ledger.borrowed.push_back(file);
+    } else if (IsIn(file, own_folders)) {
+      ledger.due_elsewhere.push_back(file);
+    } else {
+      ledger.imported.push_back(file);
+    }
+  }
+  if (!ledger.imported.empty())
+    ledger.remarks.push_back(
+        Format("{} outside the table's folders stay, since they may be someone else's",
+               Count(std::ssize(ledger.imported), "expired file")));
+  if (scope == LedgerScope::kAllHistory) {
+    const Journal imported = Journal::OfImported(state);
+    ledger.imported.append_range(imported.paths() | std::views::transform(ToLocation));
+  }
+  return ledger;
+}
+
+void CommitExpiry(State& state, ReachableFiles& reach, Instant cutoff) {
+  state.Commit([&]() -> std::optional<Updates> {
+    const Expiry expiry = Expiry::Decide(state, cutoff);
+    const Retention& retention = expiry.retention;
+    Updates updates;
+    if (state.operations->metadata_min_age())
+      updates.forget_files_until = expiry.forget_files_until;
+    // One id in each update, which is all that some servers take.
+    for (const int64_t id : retention.expired)
+      updates.list.push_back({{"action", "remove-snapshots"}, {"snapshot-ids", Json::array({id})}});
+    for (const std::string& name : retention.expired_refs)
+      updates.list.push_back({{"action", "remove-snapshot-ref"}, {"ref-name", name}});
+
+    for (const auto& [list, id] : expiry.statistics)
+      updates.list.push_back({{"action", "remove-" + list}, {"snapshot-id", id}});
+    if (updates.list.empty() && !updates.forget_files_until) return std::nullopt;
+
+    const auto own_folders = OwnFolders(state);
+    std::vector<std::string> remarks;
+    const Journal journal = Journal::OfExpiring(state);
+    const Claims claims = ClaimAll(state, reach, expiry, journal, remarks);
+    std::set<std::string> due;
+    std::set<std::string> imported;
+    for (const auto& [file, entry] : claims.files) {
+      if (entry == kPastRetention)
+        (file.RelativeTo(claims.root) || IsIn(file, own_folders) ? due : imported)
+            .insert(file.ToString());
+    }
+    if (!imported.empty()) {
+      const Journal earlier = Journal::OfImported(state);
+      imported.insert_range(earlier.paths());
+      earlier.Write(imported);
+    }
+    journal.Write(due);
+    return updates;
+  });
+}
+
+void ForgetExpiry(const State& state, const std::set<Location>& deleted) {
+  const Journal expiring = Journal::OfExpiring(state);
+  std::set<std::string> paths = expiring.paths();
+  std::erase_if(paths, [&](const std::string& path) { return deleted.contains(ToLocation(path)); });
+  expiring.Write(paths);
+
+  const Journal imported = Journal::OfImported(state);
+  paths = imported.paths();
+  for (const std::string& path : FindGonePartitionPaths(state, imported.paths())) paths.erase(path);
+  if (!imported.is_damaged()) imported.Write(paths);
+}
+
+std::vector<std::string> ReadNeededFiles(const State& state, ReachableFiles& reach) {
+  MetadataPtr table = state.table;
+  const auto read = [&] {
+    Claims claims(state, *table);
+    std::set<std::string> visited;
+    reach.Visit(*table, table->snapshots | std::views::keys | std::ranges::to<std::vector>(),
+                ReachableFiles::IfUnreadable::kFail, visited,
+                [&](const std::string& path, ReachableFiles::Kind /*kind*/) {
+                  claims.Add(path, {Claim::kLive});
+                });
+    // A catalog's own log goes on naming the files that a vacuum has let go.
+    Expiry expiry;
+    if (!state.operations->metadata_min_age()) expiry.forget_files_until = Instant::max();
+    ClaimMetadata(state, *table, expiry, claims);
+    std::vector<std::string> needed;
+    for (const auto& [file, entry] : claims.files) {
+      if (entry.is_needed())
+        needed.emplace_back(file.RelativeTo(claims.root).value_or(file.ToString()));
+    }
+    return needed;
+  };
+  // Another vacuum may be ahead of us.
+  return RetryIfMissing(read, [&] { table = state.LoadNewest(); });
+}
+
+}  // namespace lakesweep::iceberg

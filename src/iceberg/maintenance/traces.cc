@@ -1,0 +1,168 @@
+#include "iceberg/maintenance/traces.h"
+
+#include <ranges>
+#include <unordered_set>
+
+#include "base/text.h"
+#include "iceberg/maintenance/journal.h"
+#include "iceberg/maintenance/lingering_values.h"
+#include "iceberg/maintenance/retention.h"
+#include "iceberg/metadata/bounds.h"
+#include "iceberg/metadata/schema_json.h"
+#include "table/conventions.h"
+
+namespace lakesweep::iceberg {
+namespace {
+
+bool HasBounds(const Fields& file) {
+  return std::ranges::any_of(std::array{id::kLowerBounds, id::kUpperBounds}, [&](int metric) {
+    return file.contains(metric) && !file.at(metric).items().empty();
+  });
+}
+
+bool MayMatch(const Predicate& predicate, const PartitionSpec& spec, const Fields& file) {
+  return predicate.JudgeBy([&](const Field& column) { return BoundsInFile(column, spec, file); }) !=
+         Match::kNone;
+}
+
+bool HasDroppedSource(const Metadata& table, const PartitionSpec& spec) {
+  return std::ranges::any_of(spec, [&](const PartitionField& field) {
+    return field.transform != "void" && field.source_id >= 0 &&
+           PathToField(table.schemas.at(table.schema_id), field.source_id).empty();
+  });
+}
+
+// An earlier metadata file goes one retention after the next was written.
+void TraceEarlierMetadata(const State& state, const TraceQuery& query, std::vector<Trace>& traces) {
+  const Metadata& table = *state.table;
+  // `write.metadata.path` may have changed.
+  std::set<Location> folders = {ToLocation(table.MetadataFolder()),
+                                ToLocation(table.location).Child("metadata")};
+  for (const Json& entry : table.json["metadata-log"])
+    folders.insert(ToLocation(entry.at("metadata-file")).Parent());
+  std::vector<ObjectInfo> stored;
+  for (const Location& folder : folders) {
+    for (ObjectInfo& file : state.store.ListFolder(folder)) {
+      file.key = folder.Child(file.key).ToString();
+      if (IsIcebergMetadataName(file.key)) stored.push_back(std::move(file));
+    }
+  }
+  std::ranges::stable_sort(stored, {},
+                           [](const ObjectInfo& file) { return MetadataNumber(file.key); });
+  std::vector<std::string> files;
+  for (const ObjectInfo& file : stored) {
+    if (MetadataNumber(file.key) >= MetadataNumber(table.file)) break;
+    files.push_back(file.key);
+  }
+  const auto concern = [&](const std::set<std::string>& texts) {
+    return std::ranges::any_of(texts, [&](const std::string& text) {
+      return query.all_deletions ||
+             (query.predicate != nullptr && NamesAny(text, query.predicate->columns));
+    });
+  };
+  const Duration wait =
+      std::max(table.FileRetention(), state.operations->metadata_min_age().value_or(Duration(0)));
+  for (const auto& [index, values] : std::views::enumerate(ReadLingeringValues(state, files))) {
+    const Instant replaced = stored[std::min<size_t>(index + 1, stored.size() - 1)].modified;
+    const Instant clears = std::max(state.clock.Now(), replaced + wait);
+    if (values.is_unreadable || concern(values.partitions))
+      traces.push_back({Trace::Kind::kValues, clears});
+    if (concern(values.hold_predicates)) traces.push_back({Trace::Kind::kPredicate, clears});
+  }
+}
+
+// The journals hold paths, and with them the names of partitions' folders.
+void TraceJournals(const State& state, std::vector<Trace>& traces) {
+  const Journal expiring = Journal::OfExpiring(state);
+  const Journal imported = Journal::OfImported(state);
+  if (!expiring.paths().empty() || expiring.is_damaged() ||
+      !FindGonePartitionPaths(state, imported.paths()).empty())
+    traces.push_back({Trace::Kind::kValues, state.clock.Now()});
+  if (imported.is_damaged()) {
+    traces.push_back({.reason = "_lakesweep/imported.json is damaged, so the imported files that "
+                                "the table let go are not known",
+                      .remedy = "Delete those files by hand, and then that one."});
+  }
+}
+
+}  // namespace
+
+std::vector<Trace> ReadTraces(const State& state, const TraceQuery& query) {
+  const Metadata& table = *state.table;
+  const Instant now = state.clock.Now();
+  const Duration retention = table.FileRetention();
+  const Retention kept = Retention::Decide(table, now - retention, now);
+
+  // Each manifest goes with the last snapshot that has it. The next pass replaces the current one.
+  constexpr Instant kNever = Instant::max();
+  std::map<std::string, std::pair<ManifestFile, Instant>> manifests;
+  std::vector<Trace> traces;
+  const auto add = [&](Instant clears) {
+    traces.push_back(
+        {Trace::Kind::kValues, clears == kNever ? std::nullopt : std::optional(clears)});
+  };
+  std::map<int64_t, Instant> snapshots_clear;
+  for (const auto& [id, snapshot] : table.snapshots) {
+    Instant clears = &snapshot == table.current() ? now + retention : kNever;
+    if (kept.retained.contains(id)) clears = kept.retained.at(id) + retention;
+    if (kept.expired.contains(id)) clears = now;
+    snapshots_clear[id] = clears;
+    for (const ManifestFile& file : state.ListManifests(&snapshot)) {
+      Instant& latest = manifests.try_emplace(file.path, file, clears).first->second.second;
+      latest = std::max(latest, clears);
+    }
+  }
+
+  std::unordered_set<std::string> live;
+  const std::set<std::string> live_partitions = ReadLivePartitions(state);
+  for (const ManifestPtr& manifest : state.Read(state.ListManifests(table.current()))) {
+    const size_t before = live.size();
+    for (const Entry& entry : manifest->entries()) {
+      if (entry.status != EntryStatus::kDeleted) live.insert(entry.path);
+    }
+    if (query.all_deletions && live.size() > before &&
+        HasDroppedSource(table, table.specs.at(manifest->file().spec_id))) {
+      traces.push_back(
+          {.reason = "live files are still partitioned by a dropped column",
+           .remedy = "Rewrite them under the current spec, as Spark's rewrite_data_files does."});
+    }
+  }
+
+  std::map<std::string, Instant> former;
+  const auto files =
+      manifests | std::views::values | std::views::keys | std::ranges::to<std::vector>();
+  for (const ManifestPtr& manifest : state.Read(files)) {
+    const PartitionSpec& spec = table.specs.at(manifest->file().spec_id);
+    for (const Entry& entry : manifest->entries()) {
+      if (live.contains(entry.path)) continue;
+      const Fields fields = manifest->FieldsOf(entry);
+      // The bounds of position deletes are paths and positions.
+      const bool has_values = (entry.content != Content::kPositionDeletes && HasBounds(fields)) ||
+                              (!spec.empty() && !live_partitions.contains(entry.partition_key));
+      if (!has_values || !(query.all_deletions || (query.predicate != nullptr &&
+                                                   MayMatch(*query.predicate, spec, fields))))
+        continue;
+      former[entry.path] = std::max(former[entry.path], manifests.at(manifest->file().path).second);
+    }
+  }
+
+  std::ranges::for_each(former | std::views::values, add);
+
+  for (const Json& file : table.json["partition-statistics"]) {
+    const int64_t id = file.at("snapshot-id");
+    const bool is_current = table.current() != nullptr && table.current()->id == id;
+    const PartitionStatistics kind = JudgePartitionStatistics(state, file.at("statistics-path"));
+    if (kind == PartitionStatistics::kUnreadable && is_current) {
+      traces.push_back(
+          {.reason = "the partition statistics cannot be read, and may list emptied partitions",
+           .remedy = "Remove them from the table with the engine that wrote them."});
+    } else if (kind != PartitionStatistics::kOfLivePartitions) {
+      add(is_current || !snapshots_clear.contains(id) ? now : snapshots_clear[id]);
+    }
+  }
+  TraceEarlierMetadata(state, query, traces);
+  TraceJournals(state, traces);
+  return traces;
+}
+
+}  // namespace lakesweep::iceberg

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "iceberg/metadata/state.h"
+#include "table/traces.h"
+
+namespace lakesweep::iceberg {
+
+// The bounds and partition values that the metadata holds of files that are no longer live, and
+// the predicates of dropped holds.
+std::vector<Trace> ReadTraces(const State& state, const TraceQuery& query);
+
+}  // namespace lakesweep::iceberg

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "expr/predicate.h"
+#include "iceberg/metadata/manifest.h"
+
+// What manifests say of a column's values, and what they are to say of a new file's.
+namespace lakesweep::iceberg {
+
+inline bool HasNanos(const Field& column) { return column.stands_for.ends_with("_ns"); }
+
+// From the partition summaries in a manifest list.
+Bounds BoundsInManifest(const Field& column, const PartitionSpec& spec,
+                        const ManifestFile& manifest);
+// From a data file's partition and metrics.
+Bounds BoundsInFile(const Field& column, const PartitionSpec& spec, const Fields& file);
+
+// The values of the file's identity partition fields, by column name.
+Constants ConstantsOf(const Schema& schema, const PartitionSpec& spec, const Fields& file);
+
+// A `data_file` without its partition. Its metrics follow the table's metrics modes.
+Fields DescribeFile(const Metadata& table, const WrittenFile& file, const std::string& path);
+
+}  // namespace lakesweep::iceberg

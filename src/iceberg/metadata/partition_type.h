@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "datafile/avro/datum.h"
+#include "iceberg/metadata/metadata.h"
+
+// The `partition` record of a manifest's entries.
+namespace lakesweep::iceberg {
+
+// Its Avro type for files that INSERT adds. Refuses values that lakesweep cannot write.
+Json NewPartitionType(const PartitionSpec& spec);
+
+// How one manifest stores it. Writers differ in the order, names and ids of its fields.
+class StoredPartition {
+ public:
+  // `type` is null if the entries have no such record. It and `spec` must outlive this.
+  StoredPartition(const avro::Node* type, const PartitionSpec& spec);
+
+  // One value for each field of the spec, in its order.
+  avro::Datum Arrange(avro::Datum stored) const;
+  // The Avro type of such values.
+  Json ArrangedType() const;
+  // Equal for equal arranged values, whatever types they were written with.
+  void AppendKey(const avro::Datum& arranged, std::string& key) const;
+
+ private:
+  struct Source {
+    size_t place = 0;
+    // Null for a void field that is not stored.
+    const avro::Node* type = nullptr;
+  };
+
+  const PartitionSpec& spec_;
+  std::vector<Source> sources_;
+};
+
+}  // namespace lakesweep::iceberg

@@ -1,0 +1,132 @@
+#include "iceberg/metadata/scan.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "iceberg/metadata/bounds.h"
+#include "iceberg/metadata/delete_index.h"
+#include "iceberg/metadata/schema_json.h"
+
+namespace lakesweep::iceberg {
+namespace {
+
+Match JudgeBy(const FileQuery& query, const std::function<Bounds(const Field&)>& bounds_of) {
+  return query.predicate == nullptr ? Match::kAll : query.predicate->JudgeBy(bounds_of);
+}
+
+void RequireNoDefault(const Metadata& table, const Field& dropped, const DeleteFile& file) {
+  for (const auto& [number, schema] : table.schema_json) {
+    ForEachField(schema, [&](const Json& field, int /*depth*/) {
+      if (field.at("id") != dropped.id.value_or(-1) ||
+          field.value("initial-default", Json()).is_null())
+        return;
+      throw Refused("ICEBERG_UNSUPPORTED_FEATURE",
+                    "The equality deletes in {} are by a dropped column that had a default.",
+                    file.entry->path);
+    });
+  }
+}
+
+// A top-level column for each id, cut down to the path to that field. A dropped one still counts.
+Schema EqualityColumns(const Metadata& table, const DeleteFile& file) {
+  Schema columns;
+  for (const avro::Datum& field : file.fields.contains(id::kEqualityIds)
+                                      ? file.fields.at(id::kEqualityIds).items()
+                                      : avro::Datum::Items()) {
+    const auto path = table.FindFieldEver(static_cast<int>(field.number()));
+    if (path.empty() || path.back()->type >= Type::kVoid || HasNanos(*path.back())) {
+      throw Refused(
+          "ICEBERG_UNSUPPORTED_FEATURE",
+          "The equality deletes in {} are by a column that lakesweep cannot compare exactly.",
+          file.entry->path);
+    }
+    Field column = *path.back();
+    for (const Field* parent : path | std::views::reverse | std::views::drop(1)) {
+      column = {.name = parent->name,
+                .stored_name = parent->stored_name,
+                .id = parent->id,
+                .type = Type::kStruct,
+                .children = {column}};
+    }
+    const auto is_dropped = [&](const Field& part) {
+      return PathToField(table.schemas.at(table.schema_id), part.id.value_or(-1)).empty();
+    };
+    for (const Field* part : path) {
+      if (is_dropped(*part)) RequireNoDefault(table, *part, file);
+    }
+    // The name may have gone to a new column since, with a partition value of its own.
+    if (is_dropped(column)) column.name = Format("{} (dropped)", column.name);
+    columns.push_back(std::move(column));
+  }
+  if (columns.empty())
+    throw Damaged("ICEBERG_INVALID_METADATA", "The equality deletes in {} name no column.",
+                  file.entry->path);
+  return columns;
+}
+
+void AddDeletes(const Metadata& table, const Entry& entry, const DeleteFile& file,
+                FileScanTask& scan) {
+  const Location location = ToLocation(file.entry->path);
+  if (file.is_vector) {
+    scan.deletes = {location, file.fields.at(id::kContentOffset).number(),
+                    file.fields.at(id::kContentSize).number(), "",
+                    file.fields.at(id::kRecords).number()};
+    return;
+  }
+  const bool by_position = file.entry->content == Content::kPositionDeletes;
+  scan.delete_files.push_back({location, Upper(file.fields.at(id::kFormat).text()),
+                               by_position ? entry.path : "",
+                               by_position ? Schema() : EqualityColumns(table, file)});
+}
+
+}  // namespace
+
+std::vector<LiveFile> SelectLiveFiles(const State& state, const Snapshot* snapshot,
+                                      const FileLayout& layout, const FileQuery& query) {
+  const Metadata& table = *state.table;
+  std::vector<ManifestFile> manifests = state.ListManifests(snapshot);
+  const DeleteIndex deletes(state, manifests);
+  if (query.only_with_deletes && deletes.all().empty()) return {};
+  std::erase_if(manifests, [&](const ManifestFile& manifest) {
+    return manifest.holds_deletes ||
+           JudgeBy(query, [&](const Field& column) {
+             return BoundsInManifest(column, table.specs.at(manifest.spec_id), manifest);
+           }) == Match::kNone;
+  });
+  std::vector<LiveFile> files;
+  for (const ManifestPtr& manifest : state.Read(manifests)) {
+    const PartitionSpec& spec = table.specs.at(manifest->file().spec_id);
+    for (const Entry& entry : manifest->entries()) {
+      if (entry.status == EntryStatus::kDeleted) continue;
+      const auto applying = deletes.For(entry);
+      if (query.only_with_deletes && applying.empty()) continue;
+      const Fields fields = manifest->FieldsOf(entry);
+      const Match match =
+          JudgeBy(query, [&](const Field& column) { return BoundsInFile(column, spec, fields); });
+      if (match == Match::kNone) continue;
+      FileScanTask scan{.location = ToLocation(entry.path),
+                        .constants = ConstantsOf(layout.schema, spec, fields),
+                        .first_row_id = entry.first_row_id,
+                        .format = Upper(fields.at(id::kFormat).text())};
+      if (entry.first_row_id) scan.row_version = entry.sequence;
+      try {
+        for (const DeleteFile* file : applying) AddDeletes(table, entry, *file, scan);
+      } catch (const Error& error) {
+        scan.problem = error;
+      }
+      files.push_back({deletes.HandleOf(entry), std::move(scan), fields.at(id::kSize).number(),
+                       fields.at(id::kRecords).number(), match});
+    }
+  }
+  std::ranges::sort(files, {}, &LiveFile::handle);
+  if (const auto twice = std::ranges::adjacent_find(
+          files, {}, [](const LiveFile& file) { return file.scan.location; });
+      twice != files.end()) {
+    throw Refused("ICEBERG_INVALID_METADATA", "{} is in the table twice, so its rows are too.",
+                  twice->scan.location);
+  }
+  return files;
+}
+
+}  // namespace lakesweep::iceberg

@@ -1,0 +1,70 @@
+#include "lifecycle/rewrite/rewrite_plan.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "lifecycle/rewrite/dry_run.h"
+#include "lifecycle/rules/holds.h"
+
+namespace lakesweep {
+namespace {
+
+void SpareHeldRows(const Table& table, RewritePlan& plan) {
+  std::unordered_map<std::string, LiveFile> held;
+  for (LiveFile& file : table.SelectFiles({.predicate = plan.held.get()})) {
+    plan.may_have_held_rows.insert(file.handle);
+    held[std::string(file.handle)] = std::move(file);
+  }
+  plan.LeaveOut([&](const LiveFile& file) {
+    const auto found = held.find(file.handle);
+    // Expiry may read a zoneless partition value as another time than the hold does.
+    return found != held.end() && (found->second.match == Match::kAll ||
+                                   found->second.scan.constants != file.scan.constants);
+  });
+}
+
+}  // namespace
+
+void RewritePlan::AddFiles(std::vector<LiveFile> files) {
+  groups.reserve(groups.size() + files.size());
+  for (LiveFile& file : files) groups.emplace_back().push_back(std::move(file));
+}
+
+void RewritePlan::LeaveOut(const std::function<bool(const LiveFile&)>& test) {
+  std::erase_if(groups, [&](const FileGroup& group) { return std::ranges::any_of(group, test); });
+}
+
+bool RewritePlan::GoesUnread(const FileGroup& group) const {
+  return edit.deletes && std::ranges::all_of(group, [&](const LiveFile& file) {
+           return file.match == Match::kAll && file.stored_rows > file.hidden_rows() &&
+                  file.scan.delete_files.empty() && !file.scan.problem &&
+                  !may_have_held_rows.contains(file.handle);
+         });
+}
+
+RewritePlan PlanDelete(const Table& table, const Context& context, Predicate predicate,
+                       std::string description, ZonelessTime zoneless) {
+  table.Require(Access::kDelete);
+  RewritePlan plan{table.info().rules_version,
+                   std::move(description),
+                   {std::make_shared<Predicate>(std::move(predicate)), table.deletes_by_vector()}};
+  plan.AddFiles(table.SelectFiles({.predicate = plan.edit.deletes.get(), .zoneless = zoneless}));
+  if (!plan.groups.empty()) plan.held = CompileHolds(table, context);
+  if (plan.held) SpareHeldRows(table, plan);
+  return plan;
+}
+
+RewritePlan PlanPurge(const Table& table, const Context& context, PurgeScope scope) {
+  const bool every_file =
+      scope == PurgeScope::kDroppedColumnsToo && table.info().layout->can_drop_columns;
+  std::vector<LiveFile> files = table.SelectFiles({.only_with_deletes = !every_file});
+  if (context.dry_run != nullptr) context.dry_run->Update(files);
+  RewritePlan plan{.rules_version = table.info().rules_version};
+  plan.AddFiles(std::move(files));
+  // With nothing to commit, it is enough that the table is understood.
+  table.Require(plan.groups.empty() ? Access::kVacuum : Access::kPurge);
+  if (!plan.groups.empty()) plan.held = CompileHolds(table, context);
+  return plan;
+}
+
+}  // namespace lakesweep

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include "lifecycle/context.h"
+
+// What a DELETE or PURGE is to do. Making a plan reads only the table's metadata.
+namespace lakesweep {
+
+// Files of one partition that one task rewrites, and that are committed together or not at all.
+using FileGroup = std::vector<LiveFile>;
+// Why groups could not be read or replaced, by the handle of their first file.
+using BadFiles = std::map<std::string, Error>;
+
+struct RewritePlan {
+  // Each file becomes a group of its own.
+  void AddFiles(std::vector<LiveFile> files);
+  // Takes out each group that has such a file.
+  void LeaveOut(const std::function<bool(const LiveFile&)>& test);
+  // Whether the table's metadata shows that all its rows go, so that no task need open it.
+  bool GoesUnread(const FileGroup& group) const;
+
+  // TableInfo::rules_version when this was planned.
+  int64_t rules_version = 0;
+  // For the table's history, so free of row values.
+  std::string description;
+  RowEdit edit;
+  // The files that may change.
+  std::vector<FileGroup> groups;
+  // The rows under the table's holds, and for a delete, the handles of the files that may have
+  // some.
+  std::shared_ptr<const Predicate> held;
+  std::unordered_set<std::string> may_have_held_rows;
+  // Those that planning could not read, and has left out of `groups`.
+  BadFiles bad_files;
+};
+
+// Held rows are left out.
+RewritePlan PlanDelete(const Table& table, const Context& context, Predicate predicate,
+                       std::string description, ZonelessTime zoneless);
+
+enum class PurgeScope : uint8_t {
+  kHiddenRows,
+  kDroppedColumnsToo,  // Reads every file's footer.
+};
+RewritePlan PlanPurge(const Table& table, const Context& context, PurgeScope scope);
+
+}  // namespace lakesweep

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <expected>
+#include <functional>
+#include <span>
+#include <unordered_set>
+
+#include "lifecycle/context.h"
+#include "table/table_boundary.h"
+
+namespace lakesweep {
+
+// Why a stored object stays, and until when.
+struct Judgement {
+  enum class Reason : uint8_t {
+    kNone,  // A vacuum deletes it now.
+    kRetention,
+    kLive,
+    kPinned,  // By a tag, a branch, or metadata that is still in use.
+    kClone,
+    kHidden,
+    kOtherTable,
+    kDoubt,
+  };
+
+  Reason reason = Reason::kNone;
+  // Whether the table's metadata names it.
+  bool is_named = false;
+  // When it left the table, or was written.
+  Instant since;
+  // From when a vacuum deletes it. Nothing if time alone will not bring that about.
+  std::optional<Instant> clears;
+  // For kDoubt, a clause that follows "because". It lasts as long as the judge.
+  std::string_view doubt;
+};
+
+// An object that a FileJudge has let go. Nothing else can make one, and a vacuum deletes only
+// these.
+class Garbage : public ObjectInfo {
+  friend class FileJudge;
+  explicit Garbage(ObjectInfo object) : ObjectInfo(std::move(object)) {}
+};
+
+// Decides what becomes of each object below a table's root, for VACUUM and `verify` alike.
+// Call List or Probe, then Settle, then Judge.
+class FileJudge {
+ public:
+  // `ledger` is for the cutoff `now - retention`.
+  FileJudge(const Table& table, const Context& context, FileLedger ledger, Instant now,
+            Duration retention);
+
+  // Lists the table's folder, without entering what `left_out` hides.
+  void List(const HiddenNames& left_out, bool with_versions,
+            const std::function<void(ObjectInfo)>& report);
+  // For objects that no listing produced.
+  void Probe(std::span<const ObjectInfo> objects) { boundary_.Probe(objects); }
+  // Reads what the table's clones need.
+  void Settle();
+
+  // By the ledger alone, at any time. Judge only adds reasons to keep.
+  Judgement JudgeByAge(const ObjectInfo& object) const;
+  Judgement Judge(const ObjectInfo& object) const;
+  // The object as garbage, or why it stays.
+  std::expected<Garbage, Judgement> Release(ObjectInfo object) const;
+  // The table's own files outside its root that may go, by folder.
+  std::map<Location, std::vector<Garbage>> ReleaseOutsideRoot() const;
+
+  const FileLedger& ledger() const { return ledger_; }
+  const TableBoundary& boundary() const { return boundary_; }
+
+ private:
+  // Whether a file that is in use elsewhere has this name, and so may be the same file.
+  bool MayBeAlias(const std::string& name) const { return doubtful_names_.contains(name); }
+
+  const Context& context_;
+  Location root_;
+  HiddenNames hidden_;
+  FileLedger ledger_;
+  TableBoundary boundary_;
+  Instant now_;
+  Duration retention_;
+  Duration orphan_age_;
+  std::unordered_set<std::string> needed_by_clones_;
+  std::unordered_set<std::string> doubtful_names_;
+  std::optional<std::string> orphans_in_doubt_;
+};
+
+inline std::string_view NameOf(std::string_view key) { return key.substr(key.rfind('/') + 1); }
+
+}  // namespace lakesweep

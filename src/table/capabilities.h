@@ -1,0 +1,132 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "table/table.h"
+
+// What only some formats can do. A Table implements those that it has; see Table::Find.
+namespace lakesweep {
+
+// A rule that new rows must not break, as a SQL expression.
+struct Constraint {
+  std::string name;
+  std::string expression;
+};
+
+struct VacuumStart {
+  bool retention_checked = true;
+  std::optional<Duration> requested_retention;
+  int64_t files = 0;
+  int64_t bytes = 0;
+};
+struct VacuumEnd {
+  bool completed = true;
+  int64_t files = 0;
+  int64_t folders_seen = 0;
+};
+
+enum class Checkpoints : uint8_t {
+  kStored,
+  kAlsoPlanned,  // For a preview: as if WriteCheckpoint had run.
+};
+
+struct MetadataQuery {
+  Checkpoints checkpoints = Checkpoints::kStored;
+  // As in ListOptions.
+  bool with_versions = false;
+};
+
+// Files to delete in this order, stopping at the first failure. Those of one stage may go together.
+using DeleteStages = std::vector<std::vector<ObjectInfo>>;
+
+enum class AuditPlace : uint8_t {
+  kHistory,
+  // Out of other engines' sight. It still keeps a restore from racing the vacuum.
+  kOwnFile,
+};
+
+// A history that is a log of commit files, apart from the data and with a retention of its own.
+class TransactionLog {
+ public:
+  virtual ~TransactionLog() = default;
+
+  // Its name below the root.
+  virtual std::string_view log_folder() const = 0;
+  virtual bool NeedsCheckpoint() const = 0;
+  // Returns its size in bytes. An empty commit goes first if the newest one holds expired values.
+  virtual int64_t WriteCheckpoint() = 0;
+  // Log files past their retention, by path below the root.
+  virtual DeleteStages ListExpiredMetadata(const MetadataQuery& query) const = 0;
+  // Tells other writers that a vacuum has started or ended.
+  virtual void CommitAudit(const std::variant<VacuumStart, VacuumEnd>& event, AuditPlace place) = 0;
+  // For files that are not live, and do not store their partition values: what the log or their
+  // folders tell of those.
+  virtual std::vector<Constants> ReadPartitionsOf(std::span<const Location> files) const = 0;
+};
+
+// A history of snapshots, which keep their files until a commit gives them up.
+class SnapshotMaintenance {
+ public:
+  virtual ~SnapshotMaintenance() = default;
+
+  // Removes those that were replaced by `cutoff`. It must precede the deletion of their files.
+  virtual void ExpireSnapshots(Instant cutoff) = 0;
+  // Whether the current manifests list delete files that delete nothing, or keep the values of
+  // removed files.
+  virtual bool NeedsManifestRewrite() const = 0;
+  // Takes those out. Returns whether that took a commit.
+  virtual bool RewriteManifests() = 0;
+};
+
+class ChangeFeed {
+ public:
+  virtual ~ChangeFeed() = default;
+
+  // Where a rewrite of `source` must put the rows that it deletes. Nothing while the feed is off.
+  virtual std::optional<Location> ChangeFolder(const FileScanTask& source) const = 0;
+  // By its path below the root.
+  virtual bool IsChangeFile(std::string_view key) const = 0;
+};
+
+// Being a stream's source or target.
+class Streaming {
+ public:
+  virtual ~Streaming() = default;
+
+  // Returns false instead if the mark's condition or the table's rules no longer hold.
+  [[nodiscard]] virtual bool AppendBatch(const std::vector<NewFile>& files,
+                                         const StreamMark& mark) = 0;
+  virtual std::optional<int64_t> StreamVersion(const std::string& stream) const = 0;
+  // How long the table remembers an idle stream's version, if not for ever.
+  virtual std::optional<Duration> forgets_streams_after() const = 0;
+  // Up to `limit` commits that follow the version `after`, oldest first.
+  virtual std::vector<TableChange> ReadChanges(int64_t after, size_t limit) const = 0;
+};
+
+class Cloning {
+ public:
+  virtual ~Cloning() = default;
+
+  // Creates a table at `root` that borrows this version's files.
+  virtual std::unique_ptr<Table> CloneTo(const Location& root,
+                                         const Properties& overrides) const = 0;
+};
+
+class Constrained {
+ public:
+  virtual ~Constrained() = default;
+
+  virtual std::vector<Constraint> constraints() const = 0;
+};
+
+inline std::vector<Constraint> ConstraintsOf(const Table& table) {
+  const auto* constrained = table.Find<Constrained>();
+  return constrained == nullptr ? std::vector<Constraint>() : constrained->constraints();
+}
+
+}  // namespace lakesweep
