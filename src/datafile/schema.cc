@@ -119,7 +119,7 @@ std::string TypeName(const Field& field) {
 
 std::optional<Field> ParseSimpleType(std::string_view name) {
   const std::string lower = Lower(name);
-  for (const std::string_view prefix : {"decimal", "numeric"}) {
+  for (const std::string_view prefix : {"decimal", "dec", "numeric"}) {
     if (lower.starts_with(prefix)) return ParseDecimalType(Trim(lower).substr(prefix.size()));
   }
   const auto* named = std::ranges::find(kNames, lower, &NamedType::name);

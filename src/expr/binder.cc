@@ -137,10 +137,6 @@ class Binder {
       return MakeLogical(name.ends_with("all") ? Expr::Kind::kAnd : Expr::Kind::kOr,
                          std::move(parts));
     }
-    if (name == "interval") {
-      throw Refused("UNSUPPORTED_SQL",
-                    "An interval of both months and days can only be added or subtracted.");
-    }
     parts = BindAll(args);
     if (name == "[]" && parts[1].is_literal() && parts[1].type.type == Type::kString &&
         !parts[1].value.is_null() && parts[0].type.type == Type::kStruct)

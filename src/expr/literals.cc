@@ -91,15 +91,10 @@ class IntervalSum {
   }
 
   std::optional<Syntax> Finish() const {
-    std::vector<Syntax> parts;
-    if (months_)
-      parts.push_back(MakeLiteral({.type = Type::kMonths}, {static_cast<int64_t>(*months_)}));
-    if (micros_) {
-      parts.push_back(MakeLiteral({.type = has_time_ ? Type::kMicros : Type::kDays},
-                                  {static_cast<int64_t>(*micros_)}));
-    }
-    if (parts.size() < 2) return parts.empty() ? std::nullopt : std::optional(parts[0]);
-    return Syntax{Syntax::Kind::kOperator, "interval", std::move(parts)};
+    if (months_.has_value() == micros_.has_value()) return std::nullopt;
+    if (months_) return MakeLiteral({.type = Type::kMonths}, {static_cast<int64_t>(*months_)});
+    return MakeLiteral({.type = has_time_ ? Type::kMicros : Type::kDays},
+                       {static_cast<int64_t>(*micros_)});
   }
 
  private:
@@ -175,7 +170,9 @@ std::optional<Syntax> AcceptLiteral(Cursor& in) {
   const size_t amount = first.Is("interval") ? AmountLength(in, 1) : 0;
   if (amount == 1 || (amount == 2 && TimeUnit::Find(in.Peek(3).text))) {
     in.Take();
-    return require(TakeInterval(in), "an interval is not one such as INTERVAL 30 DAYS");
+    return require(TakeInterval(in),
+                   "an interval needs years and months, or else weeks to microseconds, as in "
+                   "INTERVAL 30 DAYS");
   }
   if (in.Peek(1).kind != TokenKind::kString) return std::nullopt;
   if (in.Accept("X")) return require(ReadBytes(in.Take().text), "X'…' needs hexadecimal digits");

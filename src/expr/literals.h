@@ -7,8 +7,6 @@ namespace lakesweep::expr {
 
 // A number, string, TRUE, FALSE, NULL, `DATE '…'`, `X'…'` or interval, with Spark's type for it.
 // Nothing, with the cursor unmoved, if something else comes next.
-//
-// An interval that mixes months with days is the operator `interval` on its two parts.
 std::optional<Syntax> AcceptLiteral(Cursor& in);
 
 // The length of `day`, `HOURS` and the like, in months or else in microseconds.

@@ -11,9 +11,13 @@
 namespace lakesweep::expr {
 namespace {
 
-Error TooDeep() {
-  return BadUsage("LIMIT_EXCEEDED", "An expression is more than {} operators deep.",
-                  kMaxExpressionDepth);
+// Brackets, NOT, CASE and the like inside each other.
+constexpr int kMaxNesting = 300;
+// Each operator in a chain such as `a + b + c` counts as a level. AND and OR do not.
+constexpr int kMaxDepth = 1000;
+
+Error TooDeep(int limit) {
+  return BadUsage("LIMIT_EXCEEDED", "An expression is more than {} deep.", limit);
 }
 
 // How tightly a binary operator binds its operands, or 0 if the token is none.
@@ -41,7 +45,7 @@ class Parser {
   Syntax Node(Syntax::Kind kind, std::string name, std::vector<Syntax> args) const {
     Syntax node{.kind = kind, .name = std::move(name), .args = std::move(args), .line = line_};
     for (const Syntax& arg : node.args) node.depth = std::max(node.depth, arg.depth + 1);
-    if (node.depth > kMaxExpressionDepth) throw TooDeep();
+    if (node.depth > kMaxDepth) throw TooDeep(kMaxDepth);
     return node;
   }
 
@@ -56,7 +60,7 @@ class Parser {
 
   // Every cycle of the grammar passes through here, which bounds the stack.
   Syntax Nested(Syntax (Parser::*level)()) {
-    if (++nesting_ > 2 * kMaxSqlDepth) throw TooDeep();
+    if (nesting_++ > kMaxNesting) throw TooDeep(kMaxNesting);
     Syntax inner = (this->*level)();
     --nesting_;
     return inner;
@@ -139,14 +143,7 @@ class Parser {
     Syntax left = Unary();
     for (int precedence = 0; (precedence = PrecedenceOf(in_.Peek())) >= loosest;) {
       const std::string symbol = Lower(in_.Take().text);
-      Syntax right = Binary(precedence + 1);
-      if (right.kind == Syntax::Kind::kOperator && right.name == "interval" &&
-          IsAmong(symbol, "+ -")) {
-        // The months go first, and then the days.
-        for (Syntax& part : right.args) left = Operator(symbol, std::move(left), std::move(part));
-      } else {
-        left = Operator(symbol, std::move(left), std::move(right));
-      }
+      left = Operator(symbol, std::move(left), Binary(precedence + 1));
     }
     return left;
   }

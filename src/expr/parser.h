@@ -9,9 +9,6 @@
 
 namespace lakesweep::expr {
 
-// Each operator in a chain such as `a + b + c` counts as a level. AND and OR do not.
-inline constexpr int kMaxExpressionDepth = 500;
-
 // An expression as it was written. It points into its tokens.
 struct Syntax {
   enum class Kind : uint8_t {

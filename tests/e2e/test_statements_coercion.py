@@ -1,4 +1,4 @@
-"""Where DuckDB's types are looser than Spark's, DELETE follows Spark or refuses."""
+"""Where other engines' types are looser than Spark's, DELETE follows Spark or refuses."""
 
 import pytest
 
@@ -23,12 +23,19 @@ def filled(lakesweep, table):
         "NOT n",
         "CASE WHEN n THEN true END",
         "rowid = 0",
-        "price DIV 2 > 1",
+        "f DIV 2 < 1",
         "CASE WHEN abs(id) = 9 OR 2 THEN true END",
         "CASE WHEN id > 0 THEN id = 9 OR 2 END",
         "id <=> '1.5'",
         "'1.5' = id + 0",
         "if(id = '1.5', true, false)",
+        "id IN (SELECT 1 FROM (SELECT '6.5' AS code) WHERE code = 7)",
+        "id IN (SELECT 1 FROM (SELECT '6.5' AS code) WHERE code IN (7, 8))",
+        "id IN (SELECT '1.4')",
+        "id IN (SELECT id FROM t WHERE id = '1.4')",
+        "id IN (SELECT id FROM t WHERE n | 2 & 1 = 1)",
+        "EXISTS (SELECT 1 FROM (SELECT '0.6' AS code) k WHERE k.code = t.id)",
+        "ts < now() - INTERVAL 1 MONTH 2 DAYS",
         pytest.param("CASE WHEN " * 5000 + "id = 1" + " THEN true END" * 5000, id="deep CASE"),
     ],
 )

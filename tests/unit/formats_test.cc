@@ -53,7 +53,7 @@ TEST(Policy, RepeatedLocalHourExpiresOnlyAfterItsSecondTime) {
   const Policy policy{Field::Of("at", Type::kTimestampNtz), 0,
                       TimeZone::Find("Europe/Paris").value_or(TimeZone())};
   const auto limit = [&](std::string_view now) {
-    return FormatTime(FromMicros(std::get<int64_t>(policy.ExpiredAt(At(now)).condition.value)));
+    return FormatTime(FromMicros(policy.LimitAt(At(now))));
   };
   EXPECT_EQ(limit("2030-10-27T02:45+02:00"), "2030-10-27T02:00:00");
   EXPECT_EQ(limit("2030-10-27T02:45+01:00"), "2030-10-27T02:45:00");

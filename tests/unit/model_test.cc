@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <random>
+#include <ranges>
 
 #include <gtest/gtest.h>
 
@@ -21,7 +22,7 @@ class History {
         world_(RandomProperties(iceberg_version)) {}
 
   void Step() {
-    const int choice = Pick(20);
+    const int choice = Pick(22);
     if (choice < 7) {
       Append();
     } else if (choice < 12) {
@@ -30,8 +31,10 @@ class History {
       Pass();
     } else if (choice < 18) {
       Delete();
-    } else {
+    } else if (choice < 20) {
       world_.Sql(Pick(2) == 0 ? "VACUUM $t FULL" : "VACUUM $t LITE");
+    } else {
+      SwitchHold();
     }
     const int64_t version = world_.Open()->info().version;
     versions_[version] = {LiveIds(), world_.clock().Now()};
@@ -80,8 +83,38 @@ class History {
     const int64_t low = Pick(static_cast<int>(next_id_) + 1);
     world_.Sql(Format("DELETE FROM $t WHERE id BETWEEN {} AND {} AND shard <> 1", low, low + 6));
     std::erase_if(rows_, [&](const Row& row) {
-      return row.id >= low && row.id <= low + 6 && row.shard != 1;
+      return row.id >= low && row.id <= low + 6 && row.shard != 1 && !IsHeld(row);
     });
+  }
+
+  bool IsHeld(const Row& row) const { return has_hold_ && row.id % 5 == 0; }
+
+  void SwitchHold() {
+    has_hold_ = !has_hold_;
+    world_.Sql(has_hold_ ? "ALTER TABLE $t SET HOLD h WHERE id % 5 = 0"
+                         : "ALTER TABLE $t DROP HOLD h");
+  }
+
+  void ExpectAgreement(const std::vector<StepReport>& preview,
+                       const std::vector<StepReport>& pass) {
+    ASSERT_EQ(FailureOf(preview), "");
+    ASSERT_EQ(preview.size(), pass.size());
+    const bool commits = pass[0].has_changes() || pass[1].has_changes();
+    for (const auto& [planned, done] : std::views::zip(preview, pass)) {
+      SCOPED_TRACE(done.step);
+      EXPECT_EQ(planned.rows, done.rows);
+      EXPECT_EQ(planned.files_added, done.files_added);
+      EXPECT_EQ(planned.files_marked, done.files_marked);
+      EXPECT_EQ(planned.gone_by, done.gone_by);
+      // Without a retention, it also takes vectors and metadata that the pass itself has written.
+      if (done.step == kVacuumStep && commits && retention_ == Duration(0)) {
+        EXPECT_LE(planned.files_removed, done.files_removed);
+        continue;
+      }
+      EXPECT_EQ(planned.has_changes(), done.has_changes());
+      EXPECT_EQ(planned.files_removed, done.files_removed);
+      EXPECT_EQ(planned.bytes_removed, done.bytes_removed);
+    }
   }
 
   void Pass() {
@@ -90,20 +123,20 @@ class History {
     const auto preview = world_.Pass(PassMode::kDryRun);
     ASSERT_EQ(world_.Files(), files) << "a dry run changed something";
 
-    const auto expired = static_cast<int64_t>(std::erase_if(
-        rows_, [&](const Row& row) { return row.created_at && row.created_at < now - days(30); }));
+    const auto expired = static_cast<int64_t>(std::erase_if(rows_, [&](const Row& row) {
+      return row.created_at && row.created_at < now - days(30) && !IsHeld(row);
+    }));
     const auto pass = world_.Pass();
     ASSERT_EQ(FailureOf(pass), "");
     EXPECT_EQ(pass.at(0).rows, expired);
-    EXPECT_EQ(preview.at(0).rows, expired);
-    EXPECT_EQ(preview.at(1).rows, pass.at(1).rows);
+    ExpectAgreement(preview, pass);
 
     // A row's retention starts at the first pass that finds it gone, which purges it.
     const Ids live = LiveIds();
-    for (int64_t id = 0; id < next_id_; ++id) {
+    for (int64_t id = 0; id < next_id_ && !has_hold_; ++id) {
       if (!live.contains(id)) purged_at_.try_emplace(id, now);
     }
-    for (const int64_t id : world_.StoredIds()) {
+    for (const int64_t id : has_hold_ ? std::set<int64_t>() : world_.StoredIds()) {
       ASSERT_TRUE(live.contains(id) || purged_at_.at(id) > now - retention_) << id << " lingers";
     }
     const int64_t version = world_.Open()->info().version;
@@ -134,6 +167,7 @@ class History {
   World world_;
   std::vector<Row> rows_;
   int64_t next_id_ = 0;
+  bool has_hold_ = false;
   std::map<int64_t, Version> versions_;
   std::map<int64_t, Instant> purged_at_;
 };

@@ -82,7 +82,7 @@ class Fleet {
       rows.Append({{"id", ToMicros(time)}, {"created_at", ToMicros(time)}});
     DataFileWriter writer(writers_store_, layout, NewParquetName(opened->PartitionFolder({})));
     writer.Write(*rows.Finish());
-    opened->Append({{writer.Finish()}}, std::nullopt);
+    opened->Append({{writer.Finish()}});
   }
 
   // As a newly started `serve` would.

@@ -198,6 +198,7 @@ Datum RoundToWhole(const Call& call) {
       Truncate(kRounding == Rounding::kUp ? std::ceil(call.real(0)) : std::floor(call.real(0)))};
 }
 
+template <Rounding kRounding>
 Datum Round(const Call& call) {
   const Field& type = call.node.type;
   const auto places = static_cast<int>(call.integer(1));
@@ -210,9 +211,10 @@ Datum Round(const Call& call) {
   }
   const Decimal value = DecimalAt(call, 0);
   const int scale = std::min(places, value.scale);
-  const auto rounded = value.Round(DecimalType(38, scale)).and_then([&](Unscaled unscaled) {
-    return Decimal{unscaled, scale}.Round(IsInteger(type.type) ? DecimalType(38, 0) : type);
-  });
+  const auto rounded =
+      value.Round(DecimalType(38, scale), kRounding).and_then([&](Unscaled unscaled) {
+        return Decimal{unscaled, scale}.Round(IsInteger(type.type) ? DecimalType(38, 0) : type);
+      });
   return IsInteger(type.type) ? OrOverflow(call, FitInteger(rounded, type.type))
                               : OrOverflow(call, rounded);
 }
@@ -226,6 +228,7 @@ Datum Sign(const Call& call) {
 
 std::vector<Function> NumberFunctions() {
   using enum Type;
+  const auto is_decimal = [](Type type) { return type == kDecimal; };
   return {
       {{"+"}, Arithmetic('+'), Add},
       {{"-"}, Arithmetic('+'), Subtract},
@@ -243,7 +246,9 @@ std::vector<Function> NumberFunctions() {
       {{"abs"}, SameNumber, Absolute},
       {{"ceil", "ceiling"}, ToWhole, RoundToWhole<Rounding::kUp>},
       {{"floor"}, ToWhole, RoundToWhole<Rounding::kDown>},
-      {{"round"}, Rounded, Round},
+      {{"ceil", "ceiling"}, Where(0, is_decimal, Rounded), Round<Rounding::kUp>},
+      {{"floor"}, Where(0, is_decimal, Rounded), Round<Rounding::kDown>},
+      {{"round"}, Rounded, Round<Rounding::kHalfUp>},
       {{"sign", "signum"}, Takes({kDouble}, kDouble), Sign},
       {.names = {"isnan"},
        .signature = Takes({kDouble}, kBoolean),

@@ -281,7 +281,8 @@ std::vector<Function> TimeFunctions() {
   using enum Type;
   constexpr auto kFormat = TimePattern::Use::kFormat;
   const Signature from_whole = Where(0, IsInteger, Takes({kLong}, kTimestamp));
-  const Signature to_whole = Where(0, IsTimestamp, Takes({kTimestamp}, kLong));
+  const Signature to_whole =
+      Where(0, [](Type type) { return type == kTimestamp; }, Takes({kTimestamp}, kLong));
   const auto is_months = [](Type type) { return type == kMonths; };
   const auto is_decimal = [](Type type) { return type == kDecimal; };
   const auto is_ntz = [](Type type) { return type == kTimestampNtz; };

@@ -15,6 +15,13 @@ from harness import delta_log, storage
 from harness.runner import ANY_FAILURE, Exit, Lakesweep, ref
 
 MOST_REFUSED = 0.03
+# lakesweep gives NULL for these, as Spark does without ANSI mode.
+GIVES_NULL = {
+    "DIVIDE_BY_ZERO",
+    "REMAINDER_BY_ZERO",
+    "INVALID_ARRAY_INDEX",
+    "INVALID_ARRAY_INDEX_IN_ELEMENT_AT",
+}
 
 LEAKED = re.compile(
     r"INTERNAL_ERROR|DuckDB|Candidate functions|explicit type casts|LINE \d+:"
@@ -93,6 +100,16 @@ def ask_spark(spark, table, predicates):
             return None, name[1] if name else type(error).__name__
         return sorted(row[0] for row in found), None
 
+    def row_by_row(answer, low, high):
+        """Only the rows on which ANSI mode fails keep the answer without it."""
+        ids, _ = select(f"CASE WHEN id BETWEEN {low} AND {high} THEN ({answer.predicate}) END")
+        if ids is not None:
+            return ids
+        if low == high:
+            return [low] if low in answer.ids else []
+        middle = (low + high) // 2
+        return row_by_row(answer, low, middle) + row_by_row(answer, middle + 1, high)
+
     with _quiet(spark):
         with spark.configured({"spark.sql.ansi.enabled": "true"}):
             answers = [Answer(predicate, *select(predicate)) for predicate in predicates]
@@ -100,6 +117,10 @@ def ask_spark(spark, table, predicates):
             for answer in answers:
                 if answer.ansi_error:
                     answer.ids, _ = select(answer.predicate)
+        with spark.configured({"spark.sql.ansi.enabled": "true"}):
+            for answer in answers:
+                if answer.ansi_error in GIVES_NULL and answer.ids is not None:
+                    answer.ids = row_by_row(answer, min(IDS), max(IDS))
     return answers
 
 
