@@ -5,7 +5,8 @@
 
 namespace lakesweep {
 
-// In upper-case hexadecimal digits. `algorithm` is OpenSSL's name for it, such as `MD5`.
+// Returns the hash of `bytes` in upper-case hexadecimal. `algorithm` is an OpenSSL name, such as
+// `MD5`.
 std::string Digest(const std::string& algorithm, std::string_view bytes);
 inline std::string Sha256(std::string_view bytes) { return Digest("SHA256", bytes); }
 

@@ -14,7 +14,7 @@ enum class ErrorKind : uint8_t {
   kFailed,
   kNotFound,
   kUsage,
-  kPartial,    // Some of the work stands.
+  kPartial,    // Some of the work took effect before the failure.
   kRefused,    // A guard said no.
   kRetryable,  // The same request may succeed later.
   kDamaged,    // Stored bytes are not what their format demands.
@@ -47,7 +47,7 @@ class Error : public std::runtime_error {
 
   ErrorKind kind() const { return kind_; }
   ErrorCause cause() const;
-  // For people and their scripts.
+  // The error's name, such as `DELTA_METADATA_CHANGED`, for users and their scripts.
   const std::string& error_class() const { return error_class_; }
   std::string ToString() const { return Format("[{}] {}", error_class_, what()); }
 
@@ -94,7 +94,8 @@ inline bool IsStoreTrouble(const Error& error) {
          error.cause() == ErrorCause::kStoreLacksFeature;
 }
 
-// For reading files that another process may remove between our learning of them and our reading.
+// Calls `work`. If it throws kNotFound, calls `catch_up` and tries again, three attempts in all.
+// For files that another process may delete after we learn their names and before we read them.
 auto RetryIfMissing(const auto& work, const auto& catch_up) {
   constexpr int kAttempts = 3;
   for (int attempt = 1;; ++attempt) {

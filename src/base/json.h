@@ -17,9 +17,9 @@ inline constexpr int kMaxJsonDepth = 512;
 // Throws if `text` is malformed or nested too deeply, naming `what` but quoting none of it.
 Json ParseJson(std::string_view text, std::string_view what);
 std::string DumpJson(const Json& json);
-// A string's own text, and the JSON of anything else.
+// Returns a string without quotes, and any other value as JSON.
 std::string JsonText(const Json& json);
-// Those of an object's members that are not null.
+// Returns the JsonText of each non-null member of `object`, by name.
 Properties MemberTexts(const Json& object);
 
 template <typename T>
@@ -27,7 +27,7 @@ Json OrNull(const std::optional<T>& value) {
   return value ? Json(*value) : Json();
 }
 
-// A member that may be missing or null.
+// Returns the member `key` of `object`, or nullopt if it is missing or null.
 template <typename T>
 std::optional<T> Member(const Json& object, std::string_view key) {
   const auto found = object.find(key);

@@ -15,10 +15,11 @@ struct Shape {
   enum class Kind : uint8_t { kAny, kFlag, kInteger, kText, kList, kMap, kObject };
 
   Kind kind = Kind::kAny;
-  // An object's members, which need not be all it has, or the one shape of a list's or map's items.
+  // For an object, the members to check; it may have others. For a list or map, `parts` holds the
+  // one shape of its items.
   std::vector<std::string_view> names;
   std::vector<Shape> parts;
-  // It may be missing or null.
+  // The value may be missing or null.
   bool is_optional = false;
 };
 

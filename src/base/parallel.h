@@ -15,7 +15,7 @@ inline const StopFlag kNeverStop = false;
 // Sleeps, but not for long after `stop` is set.
 void Pause(Duration pause, const StopFlag& stop);
 
-// The CPU time of this thread, and of the threads that ParallelFor has lent it.
+// The CPU time of this thread, plus that of the ParallelFor workers that ran on its behalf.
 Duration CpuTimeUsed();
 
 // The cores this process may run on.

@@ -5,7 +5,7 @@
 
 namespace lakesweep {
 
-// Where long work tells a person what is going on. Calls never overlap. This base is silent.
+// Receives progress and messages for the user. Calls never overlap. This base class ignores them.
 class Reporter {
  public:
   virtual ~Reporter() = default;

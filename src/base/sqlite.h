@@ -14,7 +14,7 @@ class Sqlite {
  public:
   using Row = std::vector<std::string>;
 
-  // `:memory:` opens a private one.
+  // The path `:memory:` opens a private in-memory database.
   Sqlite(const std::string& path, std::string error_class);
 
   // Runs one statement, with `?` bound to `parameters`.

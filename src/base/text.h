@@ -21,7 +21,7 @@ constexpr bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 std::string_view Trim(std::string_view text);
 // The non-empty pieces between separators.
 std::vector<std::string_view> Split(std::string_view text, char separator);
-// `words` are separated by spaces.
+// Whether `word` is in the space-separated list `words`, as in `IsAmong(scheme, "s3 s3a")`.
 bool IsAmong(std::string_view word, std::string_view words);
 std::string Join(const std::vector<std::string>& pieces, std::string_view separator);
 // Wraps `text` in `quote`, doubling the quotes inside it, as SQL does.

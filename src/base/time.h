@@ -74,7 +74,9 @@ class TimeZone {
 
   // The last instant at which clocks here show `reading`.
   Instant LatestInstantOf(Instant reading) const;
-  // The reading below which every reading lies before `instant`, also where clocks go back.
+  // Returns the latest wall-clock time such that all earlier wall-clock times occur only before
+  // `instant`. That is the local time of `instant`, unless clocks are about to go back and repeat
+  // it; then it is the start of the repeated period.
   Instant ReadingsBefore(Instant instant) const;
 
  private:

@@ -87,7 +87,7 @@ std::optional<Location> Catalog::FindExternal(const std::vector<std::string>& na
                                      : FullName{current_[0], Lower(name[0])}))
     return std::nullopt;
   std::string catalog = has_catalog ? Lower(name[0]) : external().default_catalog;
-  // A variable's name cannot hold the `-` that pyiceberg makes of its `_`.
+  // pyiceberg turns `_` in an environment variable's name into `-`, so try that spelling too.
   if (!external().catalogs.contains(catalog)) std::ranges::replace(catalog, '_', '-');
   if (!external().catalogs.contains(catalog)) return std::nullopt;
   std::ranges::for_each(name, RequireName);

@@ -21,7 +21,7 @@ struct TableRef {
   // `[[catalog.]schema.]name`, or empty for a path.
   std::vector<std::string> name;
   std::string path;
-  // As in iceberg.`path`, if it was written so.
+  // The format written before a path, such as `iceberg` in iceberg.`path`. Empty if none was.
   std::string format;
 
   std::string ToString() const;
@@ -39,12 +39,12 @@ class Catalog {
   FullName Complete(const std::vector<std::string>& name, size_t parts);
   void RequireNamespace(const FullName& name);
   void Use(const FullName& name_space);
-  // Goes back to what current_schema gave.
+  // Restores a value that current_schema returned earlier.
   void Return(FullName& schema) noexcept { current_.swap(schema); }
   const FullName& current_schema() const { return current_; }
 
-  // The address of a name that lies in one of the user's Iceberg catalogs, whether or not there is
-  // such a table. The home's catalogs and schemas come first.
+  // Returns the address of `name` in one of the user's Iceberg catalogs, whether or not the table
+  // exists. The home's catalogs and schemas take precedence.
   std::optional<Location> FindExternal(const std::vector<std::string>& name);
   // A table's root, or its address in an Iceberg catalog.
   Location Locate(const TableRef& table);
@@ -55,19 +55,21 @@ class Catalog {
 
   std::unique_ptr<Table> Create(const Location& location, const TableDefinition& definition) const;
 
-  // Enrols the table if it has a policy, and withdraws it if not. The same goes for refreshes.
+  // Records in the home whether the table has an expiry policy (is "enrolled"), and whether it is a
+  // streaming table to refresh.
   void UpdateEnrolment(const Table& table);
-  // Its own, else the one that it inherits.
+  // Returns the table's own PassSwitch, else the one inherited from its schema and catalog.
   PassSwitch PassSwitchOf(const TableInfo& table);
 
-  // Its name if it has one, else its path.
+  // Returns the table's name if it has one, else its path.
   std::string DisplayName(const Location& table);
-  // Empty if it has none. One in an Iceberg catalog keeps its case, and may have more parts.
+  // Returns the table's name, or an empty one. A name in an Iceberg catalog keeps its case, and may
+  // have more than three parts.
   FullName NameOf(const Location& table);
   // As Complete, but also for names in Iceberg catalogs.
   FullName Qualify(const std::vector<std::string>& name, size_t parts);
-  // The tables at any depth of an Iceberg catalog or one of its namespaces. Nothing if the name is
-  // neither.
+  // Lists the tables at any depth of an Iceberg catalog or one of its namespaces. Returns nullopt
+  // if `name` is neither.
   std::optional<std::vector<Location>> ListExternal(const std::vector<std::string>& name);
 
  private:

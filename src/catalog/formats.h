@@ -13,7 +13,7 @@ namespace iceberg {
 class TableOperations;
 }
 
-// Where a table is, or is to be.
+// The location of an existing or new table, with what is needed to open or create it.
 struct TablePlace {
   ObjectStore& store;
   const Clock& clock;
@@ -23,7 +23,7 @@ struct TablePlace {
   std::function<std::unique_ptr<iceberg::TableOperations>()> operations;
 };
 
-// What must be known of a table format while there is no Table to ask.
+// Describes a table format, for use before a Table is open.
 struct TableFormat {
   // In lower case, as in `USING delta`.
   std::string name;
@@ -35,7 +35,8 @@ struct TableFormat {
   std::unique_ptr<Table> (*create)(const TablePlace&, const TableDefinition&) = nullptr;
 };
 
-// In the order in which they are tried. The first that fits a place is the default there.
+// The formats in the order in which they are tried. The default for a new table is the first one
+// that supports its TablePlace.
 std::span<const TableFormat> AllFormats();
 // In any letter case. Null if there is none of that name.
 const TableFormat* FindFormat(std::string_view name);

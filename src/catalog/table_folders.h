@@ -6,8 +6,8 @@
 
 namespace lakesweep {
 
-// The folders at or below `root` that look like tables, sorted. It enters no table, link or hidden
-// folder.
+// Returns the folders at or below `root` that look like tables, sorted. Does not descend into
+// tables, symbolic links or hidden folders.
 std::vector<Location> FindTableFolders(ObjectStore& store, const Location& root);
 
 }  // namespace lakesweep

@@ -23,8 +23,9 @@ struct Bounds {
   static Bounds OfConstant(const std::optional<Value>& value);
 };
 
-// For bounds that another writer recorded. Times outside 1980 to 2200 are left out, except in the
-// customary "never" of 9999: they are what a number in the wrong unit looks like.
+// Sanity-checks bounds that another writer recorded. Drops a date or time column's min and max if
+// either is outside 1980 to 2200, which suggests the wrong unit. The year 9999, customary for
+// "never", is accepted.
 Bounds IfPlausible(const Field& column, Bounds bounds);
 
 }  // namespace lakesweep

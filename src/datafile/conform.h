@@ -8,12 +8,12 @@
 #include "datafile/file_scan_task.h"
 #include "datafile/schema.h"
 
-// From the fields that a file stores to those that the table has now.
+// Maps the fields that a data file stores to the table's current schema.
 namespace lakesweep {
 
 std::optional<int> StoredId(const arrow::Field& stored);
 
-// Which of `stored` holds `field`, if any does.
+// Returns the index in `stored` of the field that holds `field`, if any.
 std::optional<int> FindStored(const FileLayout& layout, const Field& field,
                               const arrow::FieldVector& stored);
 

@@ -9,7 +9,8 @@
 
 namespace lakesweep {
 
-// A Parquet file as its table sees it. The layout and recipe must outlive it. Not thread-safe.
+// A Parquet file read with its table's schema and deletes. `layout` and `scan` must outlive it. Not
+// thread-safe.
 class DataFile {
  public:
   DataFile(ObjectStore& store, const FileLayout& layout, const FileScanTask& scan);
@@ -17,7 +18,7 @@ class DataFile {
   const ParquetFile& parquet() const { return parquet_; }
   const FileLayout& layout() const { return layout_; }
   const FileScanTask& scan() const { return scan_; }
-  // The rows that are stored but deleted.
+  // The "hidden" rows: still stored, but deleted by a deletion vector or delete file.
   const PositionSet& hidden() const { return hidden_; }
 
   // The stored top-level field that holds `column`, or null.

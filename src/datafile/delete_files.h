@@ -4,7 +4,8 @@
 
 namespace lakesweep {
 
-// The rows of `file` that its recipe's position and equality delete files delete.
+// Returns the rows of `file` that the position and equality delete files in its FileScanTask
+// delete.
 PositionSet ReadDeleteFiles(ObjectStore& store, const DataFile& file);
 
 }  // namespace lakesweep

@@ -67,7 +67,7 @@ struct KnownFields {
   }
 
   struct Guess {
-    // The lower, the surer.
+    // A lower rank is a more certain match.
     int rank = 0;
     // A mapping may list a name to say that it is no column.
     std::optional<int> id;
@@ -95,7 +95,7 @@ class IdAssigner {
   explicit IdAssigner(Thrift& footer)
       : elements_(footer.At(ids::file::kSchema).items()), spare_(footer) {}
 
-  // `roles` stand for the children's own names, which writers of lists and maps choose freely.
+  // `roles` replace the children's own names, which writers of lists and maps choose freely.
   void VisitChildren(size_t group, const KnownFields& known,
                      const std::vector<std::string>& roles = {}) {
     const std::vector<size_t> children = ChildrenOf(group);
@@ -121,7 +121,7 @@ class IdAssigner {
   void Assign(const std::vector<size_t>& siblings, const KnownFields& known,
               const std::vector<std::string>& roles) {
     std::vector<std::pair<size_t, KnownFields::Guess>> guesses;
-    // For each id, the surest claim to it. A stored id beats any name.
+    // For each id, the rank of its best match. A stored id beats any match by name.
     std::map<int64_t, int> ranks;
     for (size_t i = 0; i < siblings.size(); ++i) {
       if (HasId(elements_[siblings[i]])) {

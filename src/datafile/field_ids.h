@@ -7,13 +7,13 @@
 
 namespace lakesweep {
 
-// Ids for stored fields that are no column of the table, since some readers want one on every
-// field. They lie above any that a table gives out, and below those that Iceberg reserves.
+// Allocates field ids for stored fields that are not table columns, since some readers require an
+// id on every field. The ids are above any that a table assigns, and below Iceberg's reserved ids.
 class SpareIds {
  public:
   static constexpr int kFirst = 2'000'000'000;
 
-  // Passes over the ids that the footer has.
+  // Skips the ids that `footer` already uses.
   explicit SpareIds(const Thrift& footer);
   int Next();
 
@@ -25,9 +25,9 @@ class SpareIds {
 // Gives an id to each field that has none, as in an imported file, so that it is found by id and a
 // rewrite stores the id. Does nothing unless the layout requires ids. Lists must be standard.
 //
-// The name mapping decides, and where it is silent the schema's names. A name that differs only in
-// case counts if no better one does, as in Trino. A field that neither knows gets a spare id, and
-// so does one of the wrong type unless the mapping has its very name.
+// Ids come from the name mapping, else from the schema's names. As in Trino, a name that differs
+// only in case matches if there is no better match. A field that matches neither gets a spare id.
+// So does a field of the wrong type, unless the mapping has its exact name.
 void AssignFieldIds(const FileLayout& layout, Thrift& footer);
 
 }  // namespace lakesweep

@@ -20,17 +20,17 @@ inline constexpr int kRowId = INT32_MAX - 107, kRowVersion = INT32_MAX - 108;
 inline constexpr int kDeletedPath = INT32_MAX - 101, kDeletedPosition = INT32_MAX - 102;
 }  // namespace reserved_id
 
-// Values by column name; nothing stands for NULL.
+// Values by column name; nullopt means NULL.
 using Constants = std::map<std::string, std::optional<Value>>;
 
-// The id of a field that a file knows only by one of these names.
+// An entry of an Iceberg name mapping: the id for a stored field that has one of these names.
 struct NamedId {
   std::vector<std::string> names;
   std::optional<int> id;
   std::vector<NamedId> children;
 };
 
-// What holds for every data file of a table version.
+// The schema and the read and write settings shared by all data files of a table version.
 struct FileLayout {
   Schema schema;
   // Fields that have an id are found by it, not by their stored name.
@@ -39,7 +39,7 @@ struct FileLayout {
   bool can_drop_columns = false;
   // New files must store their partition values as columns.
   bool store_constants = false;
-  // A file that uses what new files may not cannot be spliced.
+  // Whether new files may use these. If not, Splice cannot rewrite a file that does.
   bool allow_int96 = true;
   bool allow_shredded_variants = true;
   // Where rewrites record each row's identity, if the table tracks rows.
@@ -48,8 +48,9 @@ struct FileLayout {
   // A file without ids gets them from `name_mapping`, or is refused.
   bool requires_ids = false;
   std::vector<NamedId> name_mapping;
-  // By field id, for the fields that a file lacks, in place of NULL. A struct's value only says
-  // that its members take their own. Nothing stands for a default that no Value can hold.
+  // Initial defaults by field id, read in place of NULL where a file lacks the field. A struct's
+  // value only means that its members take their own defaults. nullopt is a default that Value
+  // cannot represent.
   std::map<int, std::optional<Value>> defaults;
   // The highest id that the table has given out. A stored field above it was never a column.
   std::optional<int> last_field_id;
@@ -64,13 +65,13 @@ struct VectorSource {
   int64_t cardinality = 0;
 };
 
-// A file that deletes rows by their positions, or else by their values in `columns`.
+// An Iceberg position delete file, or an equality delete file on `columns`.
 struct DeleteFileSource {
   Location file;
   std::string format;
-  // What a file of positions calls the data file.
+  // The data file's path as a position delete file spells it.
   std::string data_file;
-  // Each is a top-level column, cut down to one field without parts.
+  // The equality fields. Each is a top-level column, pruned to the path to one primitive field.
   Schema columns;
 };
 
@@ -83,7 +84,7 @@ struct FileScanTask {
   std::optional<int64_t> first_row_id;
   std::optional<int64_t> row_version;
   std::vector<DeleteFileSource> delete_files;
-  // Any other is refused, if it has to be read.
+  // The file format. Reading a file that is not Parquet is refused.
   std::string format = "PARQUET";
   // On a versioned bucket, an old version of the object.
   std::string object_version;

@@ -40,7 +40,7 @@ class PositionSet {
 
   int64_t size() const;
   int64_t CountIn(RowRange range) const;
-  // The stretches of `range` that are not in the set, in order.
+  // Returns the subranges of `range` that are not in the set, in order.
   std::vector<RowRange> GapsIn(RowRange range) const;
 
   // A deletion vector as both Delta and Iceberg store it: a magic number, then a portable
@@ -55,7 +55,7 @@ class PositionSet {
   std::unique_ptr<roaring64_bitmap_s, Free> bitmap_;
 };
 
-// In a file, a vector stands between its length and its checksum.
+// In a file, a deletion vector is framed: its length comes before it and its checksum after.
 inline constexpr int64_t kVectorFrameBytes = 8;
 std::string FrameVector(std::string_view vector);
 std::string_view UnframeVector(std::string_view framed);

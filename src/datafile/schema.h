@@ -42,7 +42,7 @@ enum class Type : uint8_t {
 // A column, or a part of one, in any table format.
 struct Field {
   std::string name;
-  // Its name in data files, which a rename leaves alone.
+  // The physical name in data files, which renaming the column does not change.
   std::string stored_name;
   std::optional<int> id;
   Type type = Type::kVoid;
@@ -54,7 +54,7 @@ struct Field {
   // A struct's fields, an array's element, or a map's key and value.
   std::vector<Field> children;
   std::string comment;
-  // The format's own type, such as `uuid`, where `type` only comes close.
+  // The table format's own type, such as `uuid`, where `type` only approximates it.
   std::string stands_for;
 
   static Field Of(const std::string& name, Type type);
@@ -72,7 +72,7 @@ bool IsOrdered(Type type);
 
 // As Spark writes it: `bigint`, `array<string>`.
 std::string TypeName(const Field& field);
-// A type that has no parts, by any of its SQL or Delta names: `long`, `decimal(10,2)`.
+// Parses a primitive type by any of its SQL or Delta names: `long`, `decimal(10,2)`.
 std::optional<Field> ParseSimpleType(std::string_view name);
 
 // Times are in microseconds, and everything but a map's key is nullable.

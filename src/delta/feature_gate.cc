@@ -30,7 +30,8 @@ void RequireRowTrackingIntact(const TableConfig& config) {
                 "rowTracking is enabled, but is suspended or does not name its hidden columns.");
 }
 
-// Copying rows keeps these rules. New rows would have to be computed or checked by them.
+// Rewriting existing rows cannot violate these column features, but appending would have to compute
+// or check them.
 void RequirePlainColumns(const TableConfig& config) {
   const auto refuse = [](std::string_view obstacle) {
     throw Refused("DELTA_UNSUPPORTED_FEATURES_FOR_WRITE",

@@ -16,7 +16,7 @@ struct Alert {
   Duration every{0};
   // The number of the last operation that a check has covered.
   int64_t seen = 0;
-  // Nothing means at once.
+  // nullopt means that the alert is due now.
   std::optional<Instant> next_run;
   std::optional<Instant> last_fired;
   std::string last_error;
@@ -27,7 +27,7 @@ class Alerts {
   explicit Alerts(Home& home) : database_(home.database()) {}
 
   std::vector<Alert> List();
-  // Replaces the one of that name, which keeps its place in the history.
+  // Creates or replaces the alert of that name. A replaced alert keeps its position, `seen`.
   void Define(const Alert& alert);
   // Saves what a check has changed, unless the alert was dropped meanwhile.
   void RecordCheck(const Alert& alert);

@@ -11,7 +11,7 @@ namespace lakesweep {
 // One step of one pass. It holds no row values.
 struct Operation {
   Location table;
-  // As it was then. Empty if it had none.
+  // The table's name at the time. Empty if it had none.
   FullName name;
   std::string table_id;
   std::string type;

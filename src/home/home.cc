@@ -102,7 +102,7 @@ void Home::ForgetTable(const NamedTable& table) {
                list),
         parameters);
   }
-  // Or the next table of this name would inherit them.
+  // Otherwise the next table of this name would inherit the grants.
   ForWriting().Run("DELETE FROM grants WHERE securable = ?", {Join(table.name, ".")});
   ForWriting().Run("DELETE FROM reserved_folders WHERE name = ?", {Join(table.name, ".")});
   ForWriting().Run("DELETE FROM tables WHERE catalog = ? AND schema = ? AND name = ?", table.name);

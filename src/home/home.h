@@ -26,8 +26,8 @@ struct StreamEntry {
   std::string filter;
 };
 
-// Names, enrolment, switches and streams. Its streams are what keeps one from cleaning a file that
-// another has yet to load.
+// lakesweep's own metastore: table names, enrolled tables, pass switches and streams. The list of
+// streams keeps one stream from cleaning up a source file that another has yet to load.
 class Home {
  public:
   explicit Home(std::filesystem::path folder) : database_(std::move(folder)) {}
@@ -38,7 +38,8 @@ class Home {
   // Returns false if it exists already. A catalog comes with the schema `default`.
   bool CreateNamespace(const FullName& name);
   void SetSwitch(const FullName& name_space, PassSwitch value);
-  // What the schemas and catalogs that name this table decide. Disabled by one is disabled.
+  // The switch that the table inherits from the schemas and catalogs that name it. If any of them
+  // disables passes, they are disabled.
   PassSwitch InheritedSwitch(const Location& table);
 
   std::optional<Location> FindTable(const FullName& name);
@@ -61,13 +62,14 @@ class Home {
 
   void SetEnrolled(const Location& table, bool enrolled);
   std::vector<Location> ListEnrolled();
-  // Whether `serve` refreshes it.
+  // Sets whether `serve` refreshes the table as a streaming table.
   void SetStreaming(const Location& table, bool streaming);
   bool IsStreaming(const Location& table);
-  // Those that are named, enrolled or streaming.
+  // Lists the tables that are named, enrolled or streaming.
   std::vector<Location> ListKnown();
 
-  // The text that stands for a location here, so that `s3a://` finds what `s3://` stored.
+  // Returns the text under which the location is stored, so that `s3a://` finds what `s3://`
+  // stored.
   std::string Spelling(const Location& table);
 
  private:

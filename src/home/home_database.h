@@ -16,7 +16,8 @@ class HomeDatabase {
   explicit HomeDatabase(std::filesystem::path folder) : folder_(std::move(folder)) {}
 
   const std::filesystem::path& folder() const { return folder_; }
-  // A blank one in memory if there is no home, so it also serves changes to rows that exist.
+  // Returns an empty in-memory database if there is no home, and so never creates one. Also suits
+  // statements that only change existing rows.
   Sqlite& ForReading();
   Sqlite& ForWriting();
 

@@ -12,14 +12,14 @@ namespace lakesweep {
 enum class Privilege : uint8_t {
   kSelect,
   kModify,
-  kManage,  // Holds and grants.
+  kManage,  // Managing legal holds and grants.
 };
 inline constexpr auto kPrivilegeNames =
     std::to_array<std::string_view>({"SELECT", "MODIFY", "MANAGE"});
 
 struct GrantEntry {
   std::string principal;
-  // Dotted. Empty for the metastore.
+  // The dotted name of a catalog, schema or table. Empty for the metastore.
   std::string securable;
   std::string privilege;
 
@@ -30,7 +30,7 @@ struct GrantEntry {
 // What one caller over HTTP may do.
 struct Rights {
   bool Has(Privilege privilege, const FullName& name) const;
-  // Whether they may know of it and its passes.
+  // Whether the caller may see the named table and its passes.
   bool Sees(const FullName& name) const;
 
   std::string principal;
@@ -42,7 +42,8 @@ class Principals {
  public:
   explicit Principals(Home& home) : database_(home.database()) {}
 
-  // Returns the new token. One that exists keeps its grants and loses its old token.
+  // Returns a new token for the principal. An existing principal keeps its grants and loses its old
+  // token.
   std::string Issue(const std::string& name);
   void Drop(const std::string& name);
   std::vector<std::string> List();

@@ -77,7 +77,7 @@ void Schedule::Record(const Location& table, const RunOutcome& outcome, Instant 
   const TableState state = Read(table);
   const Instant next_run = failed ? now + std::min(outcome.interval, PauseAfter(state.attempts))
                                   : outcome.started + outcome.interval;
-  // Otherwise a statement has made it due again since the claim.
+  // A claimed table has no `next_run` only if a statement made it due again meanwhile. Keep that.
   if (state.next_run || !outcome.was_claimed) Update(table, "next_run = ?2", {ToCell(next_run)});
   Update(table,
          failed ? "last_error = ?2, failures = failures + 1" : "last_error = ?2, attempts = 0",

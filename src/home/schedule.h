@@ -15,7 +15,7 @@ struct TableState {
   Location table;
   std::optional<Instant> last_run;
   std::optional<Instant> last_success;
-  // Nothing means at once.
+  // nullopt means that the table is due now.
   std::optional<Instant> next_run;
   // Since the last success.
   int64_t attempts = 0;
@@ -36,24 +36,24 @@ struct RunOutcome {
   std::string error;
   int64_t rows_deleted = 0;
   int64_t bytes_reclaimed = 0;
-  // It counts as neither a success nor a failure, and the table is still due.
+  // An interrupted run is neither a success nor a failure, and the table is still due.
   bool was_interrupted = false;
   // Passes are disabled.
   bool was_skipped = false;
   bool was_claimed = false;
 };
 
-// When each table was passed over, how that went, and when it is due again.
+// Records each table's last pass, its outcome, and when the next one is due.
 class Schedule {
  public:
   explicit Schedule(Home& home) : home_(home) {}
 
   TableState Read(const Location& table);
-  // Of the enrolled and the streaming tables.
+  // Returns the state of every enrolled or streaming table.
   std::vector<TableState> ReadScheduled();
 
-  // Of the tables that were due by `due_by`, the one with the nearest deadline. The attempt is
-  // noted at once, so that a table that kills the process is backed off like one that fails.
+  // Picks the table with the nearest deadline among those due by `due_by`. The attempt is recorded
+  // at once, so that a table that kills the process is backed off like one that fails.
   std::optional<TableState> Claim(Instant due_by, Instant now, const std::set<Location>& except);
   void Record(const Location& table, const RunOutcome& outcome, Instant now);
   void Record(const Location& table, const Receipt& receipt);

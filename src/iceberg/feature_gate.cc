@@ -14,7 +14,7 @@ bool IsKnownTransform(const std::string& transform) {
                  "identity void year month day hour bucket truncate");
 }
 
-// Copying rows keeps all of these. New rows would have to be computed by them.
+// Rewriting existing rows preserves all of these, but appending would have to compute them.
 void RequireAppendable(const Metadata& table) {
   const Schema& schema = table.schemas.at(table.schema_id);
   for (const PartitionField& field : table.specs.at(table.spec_id)) {

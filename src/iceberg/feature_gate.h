@@ -7,7 +7,7 @@
 namespace lakesweep::iceberg {
 
 Error Unsupported(std::string_view what);
-// From the metadata alone.
+// The checks that need only the table metadata.
 void RequireSupported(const Metadata& table, Access access);
 // Asks the catalog and the storage whether the table is ours to change.
 void RequireOwnership(const State& state, const Location& root, Access access);

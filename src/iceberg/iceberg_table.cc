@@ -72,7 +72,7 @@ class IcebergTable final : public Table, public SnapshotMaintenance {
 
   std::vector<HistoryEntry> ReadHistory(size_t limit) const override {
     std::vector<HistoryEntry> history;
-    // They are stored in the order of their commits.
+    // Snapshots are stored in commit order.
     for (const Json& stored :
          table().json["snapshots"] | std::views::reverse |
              std::views::take(static_cast<ptrdiff_t>(std::min<size_t>(limit, INT32_MAX)))) {

@@ -8,7 +8,7 @@
 // Apache Iceberg's implementation of Table. The store and clock must outlive the table.
 namespace lakesweep::iceberg {
 
-// Null if there is no such table. `address` is what it is opened by.
+// Returns null if there is no such table. `address` becomes TableInfo::address.
 std::unique_ptr<Table> OpenTable(ObjectStore& store, const Clock& clock,
                                  std::shared_ptr<TableOperations> operations,
                                  const Location& address);

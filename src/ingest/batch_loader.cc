@@ -22,7 +22,7 @@ using Outcome = LoadResult::Outcome;
 constexpr int64_t kMostHeldBytes = 64 << 20;
 constexpr int64_t kMostSampledBytes = 32 << 20;
 
-// Trouble that says nothing of the file's content.
+// Whether the error comes from the store or from a bug, rather than from the file's content.
 bool IsOutside(const Error& error) {
   return IsStoreTrouble(error) || error.cause() == ErrorCause::kInternal;
 }
@@ -32,7 +32,7 @@ bool HasChanged(ObjectStore& store, const Location& file, const std::string& tag
   return !store.traits(file).is_remote && store.Stat(file).value_or(ObjectInfo()).tag != tag;
 }
 
-// A failure to write, on its way through the code that reads.
+// Wraps a write failure, so that the reading code does not treat it as its own.
 struct WriteFailure {
   std::exception_ptr cause;
 };

@@ -13,10 +13,10 @@ struct LoadResult {
     kLoaded,
     kBad,
     kNeedsColumns,
-    kLater,  // It vanished, or changed while it was read.
+    kLater,  // The file vanished, or changed while it was read.
   };
   Outcome outcome = Outcome::kLater;
-  // Of the content that was read.
+  // The size and tag of the content that was read.
   int64_t size = 0;
   std::string tag;
   std::optional<Error> error;
@@ -31,7 +31,7 @@ class BatchLoader {
   BatchLoader(const Context& context, Location source, const ReadOptions& options,
               const Schema& columns, std::vector<std::string> strict_columns = {});
 
-  // What the start of each file says of its columns. Writes nothing.
+  // Infers each file's columns from its start. Writes nothing.
   std::vector<LoadResult> Sample(std::span<const ObjectInfo> files) const;
   std::vector<LoadResult> Load(std::span<const ObjectInfo> files, const Target& target,
                                std::vector<NewFile>& written) const;
@@ -45,15 +45,15 @@ class BatchLoader {
   LoadResult Read(const ObjectInfo& file, int threads, const Target& target,
                   const Emit& emit) const;
   int ThreadsForSmallFiles() const;
-  // Loads these as one if they are tiny JSON files with nothing out of the ordinary, and else does
-  // nothing.
+  // Loads `files` together if they are tiny JSON files that need no special handling. Otherwise
+  // does nothing.
   void LoadTogether(std::span<const ObjectInfo> files, const Target& target, RowSink& sink,
                     std::span<LoadResult> results) const;
 
   const Context& context_;
   Location source_;
   const ReadOptions& options_;
-  // Those that a file itself can hold.
+  // The columns that can come from a file's content.
   Schema file_columns_;
   RowFitter fitter_;
 };

@@ -94,7 +94,7 @@ void Checkpoint::Absorb(CheckpointRecord record) {
   backlog_ += kCostOfRecord + record.files.size();
   for (auto& [key, file] : record.files) {
     const auto [known, is_new] = files_.try_emplace(std::move(key), std::move(file));
-    // A slower run's word on a file must not undo its loading, or loading it again would be next.
+    // A slower run's record must not overwrite a file's loaded state, or it would be loaded again.
     const bool is_newer =
         record.is_batch || known->second.status == FileState::Status::kSkippedCorrupted ||
         (file.archived &&
@@ -110,7 +110,7 @@ void Checkpoint::Absorb(CheckpointRecord record) {
 
 void Checkpoint::Resolve(int64_t batch) {
   batch = std::max({batch, confirmed_, batch_});
-  // Each batch that counts names the one before it. The others up to here lost their race.
+  // Each committed batch names its predecessor. The other batches up to here lost their race.
   std::set<int64_t> chain;
   for (int64_t link = batch; link > batch_; link = open_.at(link).after) {
     if (!open_.contains(link) || !open_.at(link).is_batch || open_.at(link).after >= link) {
@@ -195,7 +195,7 @@ std::optional<int64_t> Checkpoint::TryAppend(const CheckpointRecord& record) {
   const std::string bytes = record.Encode();
   const Location file = folder_.Child(RecordKey(kRecords, last_ + 1));
   if (context_.store.PutIfAbsent(file, bytes) == PutOutcome::kAlreadyExists) return std::nullopt;
-  // A number that a snapshot has freed would never be read.
+  // A record numbered below an existing snapshot would never be read.
   const auto snapshots = context_.store.ListFolder(folder_.Child(kSnapshots),
                                                    {.start_after = Format("{:020}", last_ + 1)});
   if (!snapshots.empty()) return std::nullopt;
@@ -274,7 +274,7 @@ void Checkpoint::DeleteUpTo(int64_t number) {
 
 void Checkpoint::Compact() {
   WriteSnapshot();
-  // What the previous snapshot replaces goes: a slow run may be reading the rest.
+  // Delete only what the previous snapshot supersedes: a slow run may be reading the rest.
   const auto snapshots = List(/*whole=*/false).snapshots;
   const auto ours = snapshots.lower_bound(last_);
   if (ours != snapshots.begin()) DeleteUpTo(std::prev(ours)->first);
@@ -302,7 +302,7 @@ void Checkpoint::Forget(Table& table,
     return FromMicros(record.facts.value("time", int64_t{0})) <
            context_.clock.Now() - std::chrono::days(1);
   };
-  // Only a later batch makes sure that a killed run's never lands.
+  // Only committing a later batch ensures that a killed run's batch is never committed.
   if (!open_.empty() && std::ranges::all_of(open_ | std::views::values, is_abandoned) &&
       (has_unlanded || !find_due().empty()))
     std::ignore = CommitBatch(table, {}, Json::object(), {});

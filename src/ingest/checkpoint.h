@@ -8,14 +8,14 @@
 
 namespace lakesweep::ingest {
 
-// The names of a stream's facts.
+// The keys of a stream's "facts": the named values that its checkpoint stores.
 namespace fact {
 inline constexpr const char* kId = "id";
 inline constexpr const char* kSource = "source";
 inline constexpr const char* kTable = "table";
 inline constexpr const char* kTableId = "tableId";
 inline constexpr const char* kFormat = "format";
-// Of the rows that a streaming table's query takes in, as an Arrow schema in Base64.
+// The columns of a streaming table's query input, as an Arrow schema in Base64.
 inline constexpr const char* kColumns = "columns";
 // The number of the last snapshot that replaced paths by their hashes.
 inline constexpr const char* kForgottenAt = "forgottenAt";
@@ -23,14 +23,14 @@ inline constexpr const char* kSourceId = "sourceId";
 inline constexpr const char* kSourceVersion = "sourceVersion";
 }  // namespace fact
 
-// Starts the names under which tables know our streams.
+// The prefix of our streams' ids in a table (Delta's `txn.appId`).
 inline constexpr const char* kStreamPrefix = "lakesweep-";
 
 // What a stream has loaded: a log of numbered records, which only grows, and snapshots of it.
 //
-// A batch is recorded first. The table's commit then names the record's number as the stream's
-// transaction version, on condition that this version is still the one that the batch built on. So
-// the table alone decides which batches count, whatever dies or runs at the same time.
+// A batch is recorded here first. The table commit then stores the record's number as the stream's
+// transaction version, provided that this version has not changed since the batch was planned. So
+// the table alone decides which batches are committed, despite crashes and concurrent runs.
 class Checkpoint {
  public:
   Checkpoint(const Context& context, Location folder)
@@ -47,22 +47,24 @@ class Checkpoint {
   // commit. If it throws, they may be.
   [[nodiscard]] bool CommitBatch(Table& table, const std::vector<NewFile>& rows, Json facts,
                                  FileStates files);
-  // Notes that the last batch is in the table, which may forget that, and keeps the log short.
+  // Records that the last batch is committed, since the table may forget its transaction version.
+  // Compacts the log if it has grown long.
   void Settle();
-  // Replaces the paths that `is_due` picks by hashes, and deletes every record that spells them.
-  // It waits while a batch may yet land, and after a day rules that out with an empty one.
+  // Replaces the paths that `is_due` picks by hashes, and deletes every record that contains them.
+  // Does nothing while a recorded batch may still be committed; after a day, it commits an empty
+  // batch to rule that out.
   void Forget(Table& table,
               const std::function<bool(const std::string& key, const FileState&)>& is_due);
 
-  // Also under a forgotten path. Null if the stream has not seen it.
+  // Looks a file up by its path, or by that path's hash. Null if the stream has not seen it.
   const FileState* Find(const std::string& key) const;
   static bool IsForgotten(std::string_view key) { return key.starts_with('/'); }
-  // The files of batches that lost their race, or are still open.
+  // The files of batches that lost to a concurrent run, or whose outcome is still unknown.
   FileStates Unlanded() const;
-  // Each file of each stored record, whether or not it counts.
+  // Visits each file of each stored record, committed or not.
   void VisitStored(
       const std::function<void(const std::string& key, const FileState&)>& visit) const;
-  // The id of the table that it loads, without reading the whole log. Empty if there is none yet.
+  // Returns the target table's id without reading the whole log. Empty if there is no table yet.
   std::string PeekTableId() const;
   Location source() const {
     return folder_.ResolveUri(facts_.at(fact::kSource).get<std::string>());
@@ -89,7 +91,7 @@ class Checkpoint {
   void Absorb(CheckpointRecord record);
   std::optional<int64_t> TryAppend(const CheckpointRecord& record);
   void WriteSnapshot();
-  // What the snapshot of this number replaces, if it is stored.
+  // Deletes the records and snapshots that snapshot `number` supersedes, if that snapshot exists.
   void DeleteUpTo(int64_t number);
   void Compact();
 
@@ -97,12 +99,12 @@ class Checkpoint {
   Location folder_;
   Json facts_ = Json::object();
   std::unordered_map<std::string, FileState> files_;
-  // The newest record read, and those of them that have yet to count or be ruled out.
+  // The number of the newest record read, and the records whose outcome is still unknown.
   int64_t last_ = -1;
   std::map<int64_t, CheckpointRecord> open_;
-  // Of the batches since the last snapshot that were ruled out.
+  // The files of the batches since the last snapshot that can no longer be committed.
   FileStates lost_;
-  // The newest batch that counts, and the newest that the log itself says so of.
+  // The newest committed batch, and the newest that the log itself records as committed.
   int64_t batch_ = -1;
   int64_t confirmed_ = -1;
   std::optional<int64_t> version_in_table_;

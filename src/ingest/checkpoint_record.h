@@ -12,11 +12,11 @@
 namespace lakesweep::ingest {
 
 struct FileState {
-  // The numbers are stored.
+  // Checkpoints store these enumerators' numeric values.
   enum class Status : uint8_t { kIngested, kSkippedCorrupted, kSkippedExisting };
 
   Status status = Status::kIngested;
-  // Of the content that was read.
+  // The size, time and tag of the content that was read.
   int64_t size = 0;
   Instant modified;
   std::string tag;
@@ -34,7 +34,7 @@ using FileStates = std::vector<std::pair<std::string, FileState>>;
 struct CheckpointRecord {
   // The newest batch that its writer knew to be in the table, or -1.
   int64_t after = -1;
-  // A batch counts only once the table's commit names it. Any other record counts at once.
+  // A batch takes effect only once a table commit names it. Any other record does at once.
   bool is_batch = false;
   // Gives this commit time to each ingested file that has none.
   std::optional<Instant> commit_time;

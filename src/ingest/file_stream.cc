@@ -38,7 +38,7 @@ Location ResolveSource(ObjectStore& store, const std::string& given, FileFilter&
   return store.Canonical(location.Parent());
 }
 
-// Whether whatever lists `outer` comes across `inner`.
+// Whether a listing of `outer` would include `inner`.
 bool IsVisibleIn(const Location& inner, const Location& outer) {
   const auto key = inner.RelativeTo(outer);
   return inner == outer || (key && std::ranges::none_of(Split(*key, '/'), IsIgnoredName));
@@ -104,7 +104,7 @@ void FileStream::Resume(const SourceListing& listing) {
                   "The checkpoint {} belongs to the source {}. Each stream needs its own.",
                   checkpoint_.folder(), source);
   }
-  // A rival may have made the table since we looked.
+  // A concurrent run may have created the table since we looked.
   if (facts.contains(fact::kTableId) && table() == nullptr && target_.Reopen())
     checkpoint_.Refresh(table());
   if (facts.contains(fact::kTableId) &&
@@ -226,7 +226,7 @@ void FileStream::Run(const StopFlag& stop, StreamReport& report) {
       std::async(context_.settings.threads > 1 ? std::launch::async : std::launch::deferred, [&] {
         return ListSource(context_.store, source_, options_.filter, context_.settings.threads);
       });
-  // Beside the listing, since both grow with the number of files.
+  // Runs in parallel with the listing, since both grow with the number of files.
   checkpoint_.Refresh(table());
   const SourceListing listing = listed.get();
   cleaner_.RequireSafe(listing);

@@ -21,8 +21,8 @@ class FileStream {
 
   FileStream(const QueryContext& around, Definition definition);
 
-  // One run: all that is new now, and the cleanup that is due. A bad file is in the report, and
-  // holds up no other.
+  // Runs the stream once: loads every new file, and cleans up the source files that are due. A bad
+  // file is reported, and does not block the others.
   void Run(const StopFlag& stop, StreamReport& report);
 
   Table* table() const { return target_.table(); }
@@ -59,7 +59,7 @@ class FileStream {
   Target target_;
   Checkpoint checkpoint_;
   SourceCleaner cleaner_;
-  // Only then does a file's name decide whether it is read.
+  // A file's name decides whether it is read only if the format is inferred.
   bool infers_format_;
   Instant run_started_;
   int64_t prepared_rules_ = -1;
@@ -67,7 +67,7 @@ class FileStream {
   // By key and tag. A stream that keeps running tries such a file again only when it changes.
   std::set<std::pair<std::string, std::string>> bad_files_;
   std::set<std::string> warnings_;
-  // Of the run under way.
+  // These two cover only the current run.
   FileStates skipped_;
   std::map<std::string, int64_t> rescues_;
 };

@@ -35,7 +35,7 @@ Schema DecodeColumns(const std::string& text) {
   return columns;
 }
 
-// What its content does wrong, as opposed to what the options or the table could change.
+// Whether the file's content is at fault, rather than the options or the table.
 bool IsCorrupt(const Error& error) { return error.cause() == ErrorCause::kBadContent; }
 
 }  // namespace

@@ -44,7 +44,7 @@ void RowSink::Add(const std::shared_ptr<arrow::RecordBatch>& rows) {
     std::ranges::transform(keys, values.begin(),
                            [&](auto& key) { return ValueAt(*key.first, *key.second, row); });
     for (auto& value : values) {
-      // It has no place in any order, and so would join some other partition.
+      // NaN is unordered, so as a map key it would match some other partition.
       if (const auto* real = value ? std::get_if<double>(&*value) : nullptr;
           real != nullptr && std::isnan(*real)) {
         throw Failed("DELTA_PARTITION_COLUMN_CAST_FAILED", "A partition column is NaN.");

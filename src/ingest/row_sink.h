@@ -49,7 +49,8 @@ class RowSink {
   std::vector<NewFile> finished_;
 };
 
-// For files that no commit names. What stays behind is an orphan for a later vacuum.
+// Deletes data files that no commit references. A file that cannot be deleted is left as an orphan
+// for a later vacuum.
 void DiscardFiles(const std::vector<NewFile>& files, const Context& context);
 
 }  // namespace lakesweep::ingest

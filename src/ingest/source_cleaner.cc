@@ -164,7 +164,7 @@ void SourceCleaner::CleanBatch(std::span<const FileStates::value_type> due, Resu
   using Status = DeleteOutcome::Status;
   const Context& context = around_.context;
   const bool moves = options_.mode == CleanMode::kMove;
-  // Nothing for a file that is ready to be deleted.
+  // An outcome stays nullopt if the file is ready to be deleted.
   std::vector<std::optional<DeleteOutcome>> outcomes(due.size());
   ParallelFor(
       moves ? due.size() : 0, context.store.traits(source_).concurrency / 2 + 1, [&](size_t i) {

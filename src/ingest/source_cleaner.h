@@ -21,7 +21,7 @@ class SourceCleaner {
   FileStates Plan(const Checkpoint& checkpoint, const SourceListing& listing) const;
 
   struct Result {
-    // As they are now.
+    // The new states of the files that were moved or deleted.
     FileStates archived;
     int64_t failures = 0;
     std::string first_failure;

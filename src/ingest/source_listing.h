@@ -20,7 +20,7 @@ struct FileFilter {
   bool Accepts(std::string_view key) const;
 };
 
-// As the home records it.
+// Serializes the filter for StreamEntry::filter.
 std::string EncodeFilter(const FileFilter& filter);
 
 // What a listing of the source found.

@@ -70,7 +70,7 @@ std::set<Location> FindCheckpoints(const Table& table, std::span<const StreamEnt
       failure = std::current_exception();
     }
   }
-  // One that cannot be read is another table's if all of this one's are accounted for.
+  // An unreadable checkpoint must be another table's if all of this table's were found.
   if (failure && (streaming->forgets_streams_after() || std::ssize(found) < ours))
     std::rethrow_exception(failure);
   return found;
@@ -108,7 +108,7 @@ std::vector<Finding> CheckSourcePaths(const std::set<Location>& checkpoints, con
   for (const Location& folder : checkpoints) {
     Checkpoint checkpoint(context, folder);
     checkpoint.Refresh(nullptr);
-    // Records that no longer count hold their paths all the same.
+    // Superseded and uncommitted records still hold their paths.
     std::map<std::string, Instant> paths;
     checkpoint.VisitStored([&](const std::string& key, const FileState& file) {
       if (HoldsValues(key) && (sought == nullptr || MayMatch(*sought, key)))

@@ -16,13 +16,14 @@ namespace lakesweep::ingest {
 std::set<Location> FindCheckpoints(const Table& table, std::span<const StreamEntry> streams,
                                    const Context& context);
 
-// Hashes such paths of files that have left the source, and were last loaded or cleaned before the
-// table's file retention.
+// Replaces paths that hold row values by hashes, for files that have left the source and were last
+// loaded or cleaned longer ago than the table's file retention.
 void ForgetGonePaths(Checkpoint& checkpoint, Table& table, const SourceListing& source,
                      const Context& context);
 void ForgetGonePaths(const Location& checkpoint, Table& table, const Context& context);
 
-// Reports such paths: of files that are gone, or with `sought`, all that may have its values.
+// Reports the checkpointed paths that hold row values: those of files that are gone or, if `sought`
+// is set, all that may match it.
 std::vector<Finding> CheckSourcePaths(const std::set<Location>& checkpoints, const Table& table,
                                       const Predicate* sought, const Context& context);
 

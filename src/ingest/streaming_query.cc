@@ -130,7 +130,7 @@ void RequireNoSecondStream(const Cursor& in) {
   if (in.Sees("STREAM (") || in.Sees("JOIN STREAM")) throw NotIncremental("a second stream");
 }
 
-// `in` stands at the FROM before a subquery, and `select` is all that came before.
+// `in` is positioned at the FROM before a subquery, and `select` is all that came before.
 StreamingQuery AroundSubquery(Tokens select, Cursor in) {
   select.append_range(std::array{in.Take(), in.Peek()});
   StreamingQuery query = StreamingQuery::Parse(in.TakeBracketed());

@@ -17,7 +17,7 @@ struct StreamingQuery {
   std::optional<std::string> files;
   Properties file_options;
   bool skip_change_commits = false;
-  // With kStreamTable in the place of the stream.
+  // The query, with kStreamTable in place of the stream.
   Tokens select;
 };
 

@@ -11,13 +11,13 @@ class Target {
  public:
   struct Definition {
     Location location;
-    // Makes the table with these columns, or opens the one that a rival just made.
+    // Creates the table with these columns, or opens the one that a concurrent run just created.
     std::function<std::unique_ptr<Table>(const Schema&)> create;
-    // Its source is called kStreamTable.
+    // A streaming table's query, which reads from kStreamTable.
     Tokens query;
     // Called once, when the query has proved to work and the table has its columns.
     std::function<void(Table&)> redefine;
-    // That of a redefined table's policy. Rows without it would never expire.
+    // The time column of a redefined table's expiry policy. Rows without it would never expire.
     std::optional<std::string> time_column;
   };
 
@@ -29,14 +29,14 @@ class Target {
   bool Reopen();
   bool has_query() const { return !definition_.query.empty(); }
   bool Mentions(std::string_view column) const;
-  // Whether the rows that Prepare readied it for bring this column to the table.
+  // Whether the input given to Prepare supplies this column of the table.
   bool Delivers(std::string_view column) const { return FindField(delivered_, column) != nullptr; }
 
-  // Readies it for rows of these columns: creates the table, or adds the columns that it lacks.
+  // Prepares for input with these columns: creates the table, or adds the columns that it lacks.
   void Prepare(const Schema& input);
-  // The rows that the table gets for these. Thread-safe.
+  // Converts input rows to the rows to append to the table. Thread-safe.
   arrow::RecordBatchVector Transform(const std::shared_ptr<arrow::RecordBatch>& rows) const;
-  // Keeps the table's log quick to read.
+  // Checkpoints the table's transaction log when due, to keep it quick to read.
   void CheckpointIfDue(int64_t every);
 
  private:

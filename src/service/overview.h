@@ -16,8 +16,8 @@ struct TableOverview {
   bool is_idle = false;
 };
 
-// The tables of the home that `viewer` may see, by name. A null viewer sees all. It reads no
-// storage.
+// Lists the home's tables that `viewer` may see, by name. A null viewer sees all. Reads only the
+// home, not the tables.
 std::vector<TableOverview> ReadOverview(Catalog& catalog, const Rights* viewer);
 
 }  // namespace lakesweep::service

@@ -13,7 +13,8 @@ class Scheduler {
  public:
   Scheduler(const Clock& clock, Reporter& log) : clock_(clock), log_(log) {}
 
-  // Sees to the most urgent table that no other worker has. Returns false if none is due.
+  // Runs the work due on the most urgent table that no other worker has. Returns false if no table
+  // is due.
   bool RunNext(Session& session);
 
  private:
@@ -23,7 +24,7 @@ class Scheduler {
   Reporter& log_;
   std::mutex claiming_;
   std::set<Location> running_;
-  // All that were due by then get their turn before any gets a second, so that none starves.
+  // Every table that was due by this time runs before any runs again, so that none starves.
   Instant round_started_;
 };
 

@@ -13,9 +13,9 @@ struct ServeOptions {
   std::filesystem::path home;
   Properties settings;
   std::string host = "127.0.0.1";
-  // 0 takes any free one.
+  // 0 picks any free port.
   int port = 8484;
-  // How many tables are seen to at once.
+  // How many tables are processed at once.
   int workers = 4;
 };
 

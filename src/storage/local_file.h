@@ -20,7 +20,7 @@ std::string TagOf(const struct stat& status);
 std::unique_ptr<ObjectReader> OpenFile(const std::string& path);
 // Creates missing folders too, durably.
 std::unique_ptr<ObjectWriter> CreateFile(const std::string& path);
-// A second name for a file, unless it is taken. Creates missing folders, and is durable.
+// Hard-links `from` as `to`, unless `to` exists. Creates missing folders, and is durable.
 PutOutcome LinkFile(const std::string& from, const std::string& to);
 // Makes the folder's entries durable.
 void SyncFolder(const std::string& path);

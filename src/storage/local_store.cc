@@ -106,7 +106,7 @@ DeleteOutcome DeleteOne(const DeleteRequest& request) {
   if (!request.if_tag.empty() && lstat(path.c_str(), &status) == 0 &&
       local::TagOf(status) != request.if_tag)
     return {kChanged};
-  // The companion goes first: left alone, it would keep its folder from ever being empty.
+  // Delete the `.crc` file first: left alone, it would keep its folder from ever being empty.
   if (!request.is_folder) unlink(ChecksumPathOf(request.location).c_str());
   if ((request.is_folder ? rmdir(path.c_str()) : unlink(path.c_str())) == 0) return {kDeleted};
   if (errno == ENOENT) return {kMissing};

@@ -44,7 +44,7 @@ std::string WithoutSecrets(std::string_view address) {
   const bool is_signed =
       lower.contains("sig=") || lower.contains("signature=") || lower.contains("x-amz-");
   std::string text(address.substr(0, is_signed ? address.find('?') : address.size()));
-  // A key can hold a slash, and so can seem to end the authority.
+  // A secret key can contain a slash, which would seem to end the authority.
   const size_t colon = text.find(':', start + 1);
   const size_t at = text.find('@', colon);
   if (colon < text.find('/', start + 3) && at != std::string::npos)

@@ -32,8 +32,8 @@ class Location {
   const std::string& key() const { return key_; }
   std::string_view name() const;
 
-  // The form that Parse reads. Both keep the scheme as it was given: other engines know only
-  // theirs.
+  // ToString gives the form that Parse reads. It and ToUri keep the scheme as given (`s3a` stays
+  // `s3a`), since other engines know only their own.
   std::string ToString() const;
   std::string ToUri() const;
 
@@ -50,7 +50,7 @@ class Location {
   const std::string& spelling() const { return spelling_.empty() ? store_ : spelling_; }
 
   std::string store_;
-  // Empty if it is `store_`.
+  // The store as it was written. Empty if that equals `store_`.
   std::string spelling_;
   std::string key_;
 };

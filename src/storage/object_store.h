@@ -36,9 +36,9 @@ struct ObjectInfo {
   Instant modified;
   // Changes when the content does. Only from Stat, and from listings that ask for it.
   std::string tag;
-  // Only from listings that ask for them. `size` then counts them all.
+  // Set only with ListOptions::with_versions. `size` is then the total of all versions.
   std::vector<ObjectVersion> versions;
-  // Nothing is left of it but old versions.
+  // The object is deleted, and only its old versions remain.
   bool deleted = false;
 };
 
@@ -66,7 +66,7 @@ class ObjectReader {
  public:
   virtual ~ObjectReader() = default;
   virtual int64_t size() const = 0;
-  // As in ObjectInfo. A read gives the content that has this tag, where the store can see to it.
+  // As in ObjectInfo. Reads return the content that has this tag, if the store can guarantee that.
   virtual std::string tag() const = 0;
   // Fills `out` or throws.
   virtual void ReadAt(int64_t offset, std::span<char> out) = 0;
@@ -95,9 +95,9 @@ struct DeleteRequest {
   Location location;
   // What a folder holds is never deleted with it.
   bool is_folder = false;
-  // If set, the object goes only while it has this tag.
+  // If set, the object is deleted only if it still has this tag.
   std::string if_tag;
-  // If set, these go for good. A delete marker goes only after all the others.
+  // If set, these versions are deleted permanently, and delete markers only after all the others.
   std::vector<ObjectVersion> versions;
 };
 
@@ -118,7 +118,7 @@ struct StoreTraits {
   int concurrency = 1;
 };
 
-// What a store keeps of a deleted object.
+// Whether a store keeps deleted objects, through versioning or soft delete.
 struct BucketVersioning {
   bool versions = false;
   std::optional<Duration> soft_delete;
@@ -150,16 +150,17 @@ class ObjectStore {
   virtual void List(const Location& folder, const ListOptions& options,
                     const std::function<void(ObjectInfo)>& report) = 0;
   virtual std::optional<ObjectInfo> Stat(const Location& location) = 0;
-  // The one name of something that links give several names. It need not exist.
+  // Returns the location with symbolic links resolved. It need not exist.
   virtual Location Canonical(const Location& location) = 0;
   virtual std::unique_ptr<ObjectReader> Open(const Location& location) = 0;
-  // For a version that a listing gave. A store that lists none has only the current one.
+  // Opens an object version from a listing. A store without versions opens the current object.
   virtual std::unique_ptr<ObjectReader> OpenVersion(const Location& location,
                                                     const std::string& /*version*/) {
     return Open(location);
   }
 
-  // For a name that nobody else will pick: others may see the object half written.
+  // Creates an object, not atomically: others may see it half written. Use only for a name that
+  // nobody else will pick.
   virtual std::unique_ptr<ObjectWriter> Create(const Location& location) = 0;
   // These three are atomic and durable. kAlreadyExists can also be the work of this very call, if
   // its first attempt's reply was lost.
@@ -169,19 +170,20 @@ class ObjectStore {
   // Within one bucket or file system.
   [[nodiscard]] virtual PutOutcome CopyIfAbsent(const Location& from, const Location& to) = 0;
 
-  // One outcome for each request, in order. All are in one store. Only lifecycle's Deleter may ask
-  // for this.
+  // Returns one outcome per request, in order. All requests must be for one store. Delete only by
+  // way of lifecycle/vacuum/deleter.h.
   [[nodiscard]] virtual std::vector<DeleteOutcome> Delete(
       std::span<const DeleteRequest> requests) = 0;
 
   // Equal for two locations in one bucket or file system. They need not exist.
   virtual std::string VolumeOf(const Location& location) { return location.store(); }
   virtual StoreTraits traits(const Location& /*location*/) const { return {}; }
-  // `folder` must hold objects: some stores tell only by what they say of those.
+  // `folder` must hold objects: some stores reveal versioning only in their listings.
   virtual BucketVersioning ReadVersioning(const Location& /*folder*/) { return {}; }
-  // The time by the clock that dates what is written in `folder`. Nothing if it will not tell.
+  // Returns the time on the clock that timestamps the objects in `folder`, or nullopt if the store
+  // does not reveal it.
   virtual std::optional<Instant> ReadClock(const Location& /*folder*/) { return std::nullopt; }
-  // Since this store was made.
+  // The totals since this store was constructed.
   virtual Traffic traffic() const { return {}; }
   // Takes credentials and endpoints from a session's settings. No other call may be under way.
   virtual void Configure(const Properties& /*settings*/) {}

@@ -16,9 +16,9 @@ constexpr std::string_view kConcurrency = "lakesweep.storage.concurrency";
 constexpr std::string_view kMaxAttempts = "lakesweep.storage.maxAttempts";
 constexpr std::string_view kServerSideCopy = "lakesweep.storage.serverSideCopy";
 
-// The names of each Key, in its order. Those that start with `aws_` or `azure_` are also
-// variables. `key|` stands for `aws_key` and `key`, and `|key` for `azure_storage_key`, `azure_key`
-// and `key`.
+// The names of each Key, in enum order. Those that start with `aws_` or `azure_` are also
+// environment variables. `key|` expands to `aws_key` and `key`, and `|key` to `azure_storage_key`,
+// `azure_key` and `key`.
 constexpr auto kNames = std::to_array<std::string_view>({
     "access_key_id| spark.hadoop.fs.s3a.access.key",
     "secret_access_key| spark.hadoop.fs.s3a.secret.key",
@@ -110,7 +110,8 @@ bool StorageOptions::SettingsHold(Key first, Key last) const {
 
 std::optional<std::string> StorageOptions::Find(Key key) const {
   if (auto value = FindSetting(settings_, key)) return value;
-  // An identity comes whole from one place: the environment's token does not fit a setting's key.
+  // Credentials must all come from one source: a token from the environment does not match a key
+  // from the settings.
   for (const auto& [first, last] : {std::pair(Key::kS3KeyId, Key::kS3Anonymous),
                                     std::pair(Key::kAzureConnectionString, Key::kAzureAnonymous)}) {
     if (key >= first && key <= last && SettingsHold(first, last)) return std::nullopt;

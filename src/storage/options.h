@@ -51,7 +51,7 @@ class StorageOptions {
 
   // Checks the values of the `lakesweep.storage.` settings.
   explicit StorageOptions(const Properties& settings = {});
-  // Whether `name` is a setting of the storage's. Its value may be a secret.
+  // Whether `name` is a storage setting. Its value may be a secret.
   static bool Has(std::string_view name);
 
   std::optional<std::string> Find(Key key) const;

@@ -59,7 +59,7 @@ class Stores final : public ObjectStore {
   Traffic traffic() const override;
   void Configure(const Properties& settings) override;
   void Grant(const Location& folder, const Properties& options) override;
-  // By folder.
+  // Returns the options given to Grant, by folder.
   std::map<std::string, Properties> ListGrants();
 
  private:

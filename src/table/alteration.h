@@ -38,9 +38,9 @@ struct TableDefinition {
   Schema schema;
   std::vector<std::string> partition_columns;
   Properties properties;
-  // `delta` or `iceberg`. If empty, the place decides.
+  // `delta` or `iceberg`. If empty, the default for the table's location or catalog applies.
   std::string format;
-  // For a table in a catalog that would otherwise choose.
+  // The root of a table in a catalog. If unset, the catalog chooses.
   std::optional<Location> location;
 };
 

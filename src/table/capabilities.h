@@ -41,45 +41,47 @@ struct MetadataQuery {
   bool with_versions = false;
 };
 
-// Files to delete in this order, stopping at the first failure. Those of one stage may go together.
+// Groups of files to delete in order, stopping at the first failure. The files of one stage may be
+// deleted together.
 using DeleteStages = std::vector<std::vector<ObjectInfo>>;
 
 enum class AuditPlace : uint8_t {
   kHistory,
-  // Out of other engines' sight. It still keeps a restore from racing the vacuum.
+  // A file that other engines ignore. It still keeps a restore from racing the vacuum.
   kOwnFile,
 };
 
-// A history that is a log of commit files, apart from the data and with a retention of its own.
+// For formats whose history is a log of commit files with its own retention, as in Delta.
 class TransactionLog {
  public:
   virtual ~TransactionLog() = default;
 
-  // Its name below the root.
+  // The name of the log's folder below the root.
   virtual std::string_view log_folder() const = 0;
   virtual bool NeedsCheckpoint() const = 0;
-  // Returns its size in bytes. An empty commit goes first if the newest one holds expired values.
+  // Writes a checkpoint and returns its size in bytes. If the newest commit holds expired values,
+  // an empty commit is made first.
   virtual int64_t WriteCheckpoint() = 0;
   // Log files past their retention, by path below the root.
   virtual DeleteStages ListExpiredMetadata(const MetadataQuery& query) const = 0;
   // Tells other writers that a vacuum has started or ended.
   virtual void CommitAudit(const std::variant<VacuumStart, VacuumEnd>& event, AuditPlace place) = 0;
-  // For files that are not live, and do not store their partition values: what the log or their
-  // folders tell of those.
+  // Returns the partition values of files that are not live and do not store them, as far as the
+  // log or the files' folder names tell.
   virtual std::vector<Constants> ReadPartitionsOf(std::span<const Location> files) const = 0;
 };
 
-// A history of snapshots, which keep their files until a commit gives them up.
+// For formats whose snapshots keep their files until a commit expires them, as in Iceberg.
 class SnapshotMaintenance {
  public:
   virtual ~SnapshotMaintenance() = default;
 
-  // Removes those that were replaced by `cutoff`. It must precede the deletion of their files.
+  // Expires the snapshots that were replaced by `cutoff`. Call it before deleting their files.
   virtual void ExpireSnapshots(Instant cutoff) = 0;
   // Whether the current manifests list delete files that delete nothing, or keep the values of
   // removed files.
   virtual bool NeedsManifestRewrite() const = 0;
-  // Takes those out. Returns whether that took a commit.
+  // Rewrites the manifests without those delete files and values. Returns whether it committed.
   virtual bool RewriteManifests() = 0;
 };
 
@@ -87,18 +89,19 @@ class ChangeFeed {
  public:
   virtual ~ChangeFeed() = default;
 
-  // Where a rewrite of `source` must put the rows that it deletes. Nothing while the feed is off.
+  // Where a rewrite of `source` must put the rows that it deletes. nullopt while the feed is off.
   virtual std::optional<Location> ChangeFolder(const FileScanTask& source) const = 0;
-  // By its path below the root.
+  // `key` is the file's path below the root.
   virtual bool IsChangeFile(std::string_view key) const = 0;
 };
 
-// Being a stream's source or target.
+// For formats whose tables can be a stream's source or target.
 class Streaming {
  public:
   virtual ~Streaming() = default;
 
-  // Returns false instead if the mark's condition or the table's rules no longer hold.
+  // Appends `files` and records `mark` in one commit. Returns false, committing nothing, if
+  // `mark.expected` no longer holds or the schema, protocol or properties have changed.
   [[nodiscard]] virtual bool AppendBatch(const std::vector<NewFile>& files,
                                          const StreamMark& mark) = 0;
   virtual std::optional<int64_t> StreamVersion(const std::string& stream) const = 0;
@@ -112,7 +115,7 @@ class Cloning {
  public:
   virtual ~Cloning() = default;
 
-  // Creates a table at `root` that borrows this version's files.
+  // Creates a shallow clone at `root`, which references this version's files.
   virtual std::unique_ptr<Table> CloneTo(const Location& root,
                                          const Properties& overrides) const = 0;
 };

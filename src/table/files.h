@@ -15,7 +15,7 @@ namespace lakesweep {
 // How to read a TIMESTAMP partition value whose zone neither it nor the table states.
 enum class ZonelessTime : uint8_t {
   kUtc,
-  kLatestAnywhere,  // So that it expires only once it has in every zone.
+  kLatestAnywhere,  // So that a row expires only once it has expired in every zone.
 };
 
 struct FileQuery {
@@ -26,7 +26,7 @@ struct FileQuery {
 };
 
 struct LiveFile {
-  // Names this file with exactly these deletes. It means something only to the format.
+  // Identifies this file together with its current deletes. Opaque outside the table format.
   std::string handle;
   FileScanTask scan;
   int64_t size = 0;
@@ -34,12 +34,13 @@ struct LiveFile {
   std::optional<int64_t> stored_rows;
   Match match = Match::kAll;
 
-  // By its deletion vector. What its delete files hide is known only after reading them.
+  // The rows that its deletion vector deletes. Delete files are not counted, since they must be
+  // read first.
   int64_t hidden_rows() const { return scan.deletes ? scan.deletes->cardinality : 0; }
 };
 
-// Some live files of one partition, and the files that take their place. In a conflict it stands
-// or falls whole.
+// Some live files of one partition, and the files that replace them. A group is committed whole or,
+// after a conflict, not at all.
 struct RewriteGroup {
   struct Input {
     bool leaves_table() const { return !vector && !is_unchanged; }
@@ -47,15 +48,15 @@ struct RewriteGroup {
     std::string handle;
     int64_t size = 0;
     int64_t stored_rows = 0;
-    // Those that were deleted before.
+    // The stored rows that were already deleted before this change.
     int64_t hidden_rows = 0;
-    // Those that this takes out: live ones for a DELETE, hidden ones for a PURGE.
+    // The rows that this change removes: live ones for a DELETE, hidden ones for a PURGE.
     int64_t rows = 0;
     // If set, the file stays, and these are all its deleted rows, old and new.
     std::optional<PositionSet> vector;
-    // It stays as it is, since its delete files turned out to delete none of its rows.
+    // The file stays as it is, since its delete files turned out to delete none of its rows.
     bool is_unchanged = false;
-    // Its bytes cannot go while the hold lasts.
+    // The file stores rows under a legal hold, so it cannot be deleted while the hold lasts.
     bool stores_held_rows = false;
   };
 
@@ -90,7 +91,7 @@ struct StreamMark {
   std::optional<int64_t> expected;
 };
 
-// What one commit did to the rows. Rearranging them does nothing.
+// The rows that one commit added or removed. A compaction counts as no change.
 struct TableChange {
   int64_t version = 0;
   bool removes_rows = false;

@@ -22,8 +22,8 @@ enum class LedgerScope : uint8_t {
 };
 
 struct LedgerEntry {
-  // In rising order of claim: the strongest claim on a file is the one recorded.
-  // kKept is needed, but by something other than the current version, such as a tag.
+  // In rising order of precedence: a file in several states is recorded with the highest. kKept
+  // means needed by something other than the current version, such as a tag.
   enum class State : uint8_t { kChangeFeed, kRemoved, kKept, kLive };
   State state = State::kLive;
   // When it was removed, or its change was committed.
@@ -37,32 +37,34 @@ struct LedgerEntry {
 struct VacuumMark {
   // No file that was removed up to this version is left. The next LITE run starts after it.
   int64_t version = -1;
-  // For a format that keeps a list of the files that are due: those to strike off.
+  // For a format that keeps a list of files awaiting deletion: the entries to remove from it.
   std::set<Location> files;
 };
 
 struct FileLedger {
   // By path below the table's root.
   boost::unordered_flat_map<std::string, LedgerEntry> files;
-  // How many live files are not among those, as LedgerScope::kSinceLastVacuum allows for any that
-  // nothing else lays a claim to.
+  // How many live files are omitted from `files`. LedgerScope::kSinceLastVacuum may omit a live
+  // file that has no other state, such as a tombstone.
   size_t live_left_out = 0;
   // Files outside the root that a version within the retention needs.
   std::vector<Location> borrowed;
-  // A file that is not named here may have been removed as late as this.
+  // Tombstones up to this time may be lost, so a file that is not in `files` may have been removed
+  // as late as this.
   Instant forgotten_until = Instant::min();
-  // The mark's version as it stands, and the mark once every file past the retention is gone.
+  // The version that is marked as vacuumed now, and the mark to record once every file past the
+  // retention is deleted.
   int64_t marked_version = -1;
   VacuumMark next_mark;
-  // Those that SnapshotMaintenance::ExpireSnapshots will remove.
+  // How many snapshots SnapshotMaintenance::ExpireSnapshots will remove.
   int64_t expiring_versions = 0;
   // The table's own files outside its root that are past the retention.
   std::vector<Location> due_elsewhere;
-  // Files that were imported from elsewhere and have left the table. No vacuum takes them.
+  // Files that were imported from elsewhere and have left the table. No vacuum deletes them.
   std::vector<Location> imported;
-  // Why a file that is not named here may still be somebody's.
+  // If set, why files that are not in `files` may still be in use, and must not count as orphans.
   std::optional<std::string> orphans_in_doubt;
-  // What keeps files beyond the retention.
+  // Notes for the report, such as what keeps files beyond the retention.
   std::vector<std::string> remarks;
   // Set if nothing at all may be deleted.
   std::optional<Error> refusal;
@@ -73,7 +75,7 @@ struct HiddenNames {
   // Exceptions to the rule that `_` and `.` start a hidden name.
   std::vector<std::string> visible_prefixes;
   std::vector<std::string> also_hidden;
-  // Otherwise Iceberg metadata in the folder `metadata` is another table's.
+  // Whether the folder `metadata` is this table's. If not, Iceberg metadata there is another's.
   bool owns_metadata_folder = false;
 
   bool Hides(std::string_view name) const {

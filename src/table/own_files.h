@@ -16,7 +16,8 @@ void ReadOwnFile(ObjectStore& store, const Location& file,
                  const std::function<void(const Json&)>& read);
 void WriteOwnFile(ObjectStore& store, const Location& file, Json content);
 
-// For a file without which work is only slower. Some buckets take nothing but a table's own files.
+// As WriteOwnFile, but tolerates a remote store's denial, for a file that only saves time. Some
+// buckets accept only the table format's files.
 void WriteOwnFileIfAllowed(ObjectStore& store, const Location& file, Json content);
 
 }  // namespace lakesweep

@@ -13,8 +13,8 @@ enum class IfRulesChange : uint8_t {
   kGoOn,  // For a commit that does not depend on them, or that judges the change itself.
 };
 
-// A commit by creating a file. Returns whether `file` now holds `bytes`, which must be unlike any
-// other writer's. Throws COMMIT_STATE_UNKNOWN if it cannot tell.
+// Commits by creating `file` if it is absent. Returns whether `file` now holds `bytes`, which must
+// differ from any other writer's. Throws COMMIT_STATE_UNKNOWN if it cannot tell.
 bool PublishOnce(ObjectStore& store, const Location& file, const std::string& bytes);
 
 // Refuses a folder that holds other files: a new table's first VACUUM would delete them.

@@ -24,11 +24,11 @@ struct TableInfo {
   std::string format;
   std::string id;
   Location root;
-  // What it is opened by: its root, unless a catalog has it.
+  // The location by which the table is opened: its root, or its address in an Iceberg catalog.
   Location address;
   // A commit's number or a snapshot's id, so a later one need not be greater.
   int64_t version = 0;
-  // Changes whenever the schema, protocol or properties do, which ends every plan's validity.
+  // Changes whenever the schema, protocol or properties do. A change invalidates every plan.
   int64_t rules_version = 0;
   std::shared_ptr<const FileLayout> layout;
   std::vector<std::string> partition_columns;
@@ -45,9 +45,9 @@ struct TableDetail {
   Properties version_properties;
   std::vector<std::string> features;
   std::vector<std::string> clustering_columns;
-  // The highest field id that the table ever gave out. More than it has fields means a dropped one.
+  // The highest field id ever assigned. If it exceeds the number of fields, a field was dropped.
   int64_t last_field_id = 0;
-  // Those that it remembers having been written by.
+  // The ids of the streams that the table records as having written to it.
   std::vector<std::string> streams;
 };
 
@@ -100,9 +100,9 @@ class Table {
 
   virtual const TableInfo& info() const = 0;
   virtual TableDetail Detail() const = 0;
-  // Moves to the newest version. Throws if a commit that this state rests on has been replaced.
+  // Moves to the newest version. Throws if a commit already read has since been overwritten.
   virtual void Refresh() = 0;
-  // The same table in the past, for reading.
+  // Returns the table at an earlier version, for reading.
   virtual std::unique_ptr<Table> Travel(const AsOf& point) const = 0;
   // Newest first.
   virtual std::vector<HistoryEntry> ReadHistory(size_t limit) const = 0;
@@ -110,7 +110,7 @@ class Table {
   // kStream has passed, the table has that capability.
   virtual void Require(Access access) const = 0;
 
-  // In a stable order.
+  // Returns the live data files that `query` selects, in a stable order.
   virtual std::vector<LiveFile> SelectFiles(const FileQuery& query) const = 0;
   // Whether a DELETE marks rows in a deletion vector, and leaves the rewrite to a PURGE.
   virtual bool deletes_by_vector() const = 0;
@@ -119,17 +119,19 @@ class Table {
   // Where to put a file of new rows.
   virtual Location PartitionFolder(const Constants& partition) const = 0;
 
-  // Commits the groups that concurrent commits have left valid, and says which they were. None is
-  // after a change of the rules. Groups with change files and groups without must not be mixed.
+  // Commits the groups that no concurrent commit conflicts with, and returns for each group whether
+  // it was committed. None is if the schema, protocol or properties have changed since planning.
+  // Groups with change files and groups without must not be mixed.
   [[nodiscard]] virtual std::vector<bool> Commit(const RowChange& change) = 0;
   virtual void Append(const std::vector<NewFile>& files) = 0;
   virtual void Alter(const Alteration& alteration) = 0;
-  // The `lakesweep.` properties stay as they are now, but for `overrides`.
+  // Restores `version`. The `lakesweep.` properties keep their current values, except `overrides`.
   virtual RestoreMetrics Restore(int64_t version, const Properties& overrides) = 0;
 
   virtual Duration file_retention() const = 0;
   virtual HiddenNames hidden_names() const = 0;
-  // `cutoff` is when the retention starts. Nothing if history is cut too far for `scope`.
+  // `cutoff` is the start of the retention period. Returns nullopt if too much history has been
+  // cleaned up to cover `scope`.
   virtual std::optional<FileLedger> ReadLedger(Instant cutoff, LedgerScope scope) const = 0;
   FileLedger ReadWholeLedger(Instant cutoff) const {
     return ReadLedger(cutoff, LedgerScope::kAllHistory).value();
@@ -137,10 +139,10 @@ class Table {
   // At least the files that commits after `version` refer to: by path below the root, or in full
   // where the format's vacuum reaches outside it.
   virtual std::vector<std::string> ReadFilesNamedAfter(int64_t version) const = 0;
-  // Takes the mark of a ledger, once that ledger's garbage is gone.
+  // Records a ledger's `next_mark`. Call it once that ledger's garbage is deleted.
   virtual void MarkVacuumed(const VacuumMark& mark) = 0;
 
-  // By its name.
+  // Classifies a file by its name.
   virtual FileContent ContentOf(const Location& file) const = 0;
   virtual std::vector<Trace> ReadTraces(const TraceQuery& query) const = 0;
 };

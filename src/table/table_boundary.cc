@@ -53,7 +53,7 @@ void TableBoundary::Observe(const ObjectInfo& entry) {
     root_is_shared_ = root_is_shared_ || i == 0;
   }
   if (entry.kind != ObjectKind::kSpecial) return;
-  // The table may know a file only by its name through this link.
+  // The table may know a file only by its path through this symbolic link.
   const Location target = store_.Canonical(root_.Child(key));
   if (const auto inside = target.RelativeTo(root_)) foreign_.emplace(*inside);
 }

@@ -12,11 +12,12 @@ namespace lakesweep {
 
 // Whether a folder that holds this name is a table of Delta or Hudi, or a Spark streaming sink.
 bool IsTableMarker(std::string_view name);
-// What shows that the folder holds a table of any format.
+// Returns the entry, such as `_delta_log`, that shows the folder to hold a table of any format.
 std::optional<Location> FindTableMarker(ObjectStore& store, const Location& folder);
 
-// Which paths below a table's root are the table's to clean. A marker can sort after its table's
-// data, so Contains is right only once the whole listing was observed, or the path probed.
+// Tells which paths below a table's root belong to it, rather than to a nested table. A nested
+// table's marker can be listed after its data, so Contains is right only after Observe has seen the
+// whole listing, or Probe has seen the path.
 class TableBoundary {
  public:
   TableBoundary(ObjectStore& store, Location root, HiddenNames hidden)
@@ -32,7 +33,7 @@ class TableBoundary {
   const std::set<std::string, std::less<>>& foreign() const { return foreign_; }
   // Whether an Iceberg table shares the root, and so may own files that ours does not name.
   bool root_is_shared() const { return root_is_shared_; }
-  // Whether it is named like this table's metadata, but lies where the table keeps none.
+  // Whether `key` is named like this table's metadata, but lies where the table keeps none.
   bool IsMisplacedMetadata(std::string_view key) const;
 
  private:

@@ -12,13 +12,14 @@ namespace lakesweep {
 // Row values that a table's metadata still holds after the rows have left.
 
 struct TraceQuery {
-  // The rows in question. Null stands for none in particular.
+  // Selects the rows whose traces to find. Null selects none in particular.
   const Predicate* predicate = nullptr;
-  // Also those of any other rows that a commit has deleted.
+  // Also finds the traces of any other rows that a commit has deleted.
   bool all_deletions = true;
 };
 
-// Errs towards yes: a predicate's text is not parsed.
+// Whether a predicate's text mentions any of `columns`. The text is not parsed, so false positives
+// are possible.
 inline bool NamesAny(std::string_view text, const Schema& columns) {
   return std::ranges::any_of(columns, [lower = Lower(text)](const Field& column) {
     return lower.contains(Lower(column.name));
@@ -32,7 +33,7 @@ struct Trace {
   };
 
   Kind kind = Kind::kValues;
-  // From when a pass can remove it. Nothing if none will.
+  // When a pass can remove the trace. nullopt if no pass will.
   std::optional<Instant> clears;
   // Only for a file that no pass removes.
   std::string_view reason;

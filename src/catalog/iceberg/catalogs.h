@@ -9,8 +9,8 @@
 // The TableOperations of each kind of Iceberg catalog.
 namespace lakesweep::iceberg {
 
-// A folder whose `metadata/vN.metadata.json` with the highest N is current. Any other folder with
-// metadata files, or one such file, can only be read.
+// For a table opened by path. In a Hadoop table, the `metadata/vN.metadata.json` with the highest N
+// is current. Any other folder with metadata files, or a single such file, is read-only.
 std::unique_ptr<TableOperations> PathOperations(ObjectStore& store, const Location& path);
 
 // A catalog's settings, by pyiceberg's names, and a table in it.

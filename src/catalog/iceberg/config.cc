@@ -37,7 +37,7 @@ void ReadFile(const std::filesystem::path& file, CatalogConfig& config) try {
     Flatten(catalog.second, "", 0, config.catalogs[Lower(catalog.first.Scalar())]);
   if (root["default-catalog"]) config.default_catalog = Lower(root["default-catalog"].Scalar());
 } catch (const YAML::Exception& exception) {
-  // Its message can quote a secret.
+  // The YAML parser's message is left out, since it can quote a secret.
   throw BadUsage("INVALID_CATALOG_CONFIG",
                  "{} is not valid YAML, or not a map of catalogs (line {}).", file.string(),
                  exception.mark.line + 1);
@@ -58,7 +58,7 @@ void ReadVariable(std::string_view variable, CatalogConfig& config) {
     config.catalogs[name.substr(0, dot)][name.substr(dot + 1)] = variable.substr(equals + 1);
 }
 
-// `names` are pairs of theirs and ours.
+// `names` lists pairs of words: pyiceberg's name for a property, then ours.
 void Translate(const Properties& settings, std::string_view prefix, std::string_view names,
                Properties& options) {
   const auto words = Split(names, ' ');
@@ -117,7 +117,7 @@ void GrantAccess(ObjectStore& store, const std::string& folder, const Properties
     for (const std::string& account : {host.substr(0, host.find('.')), host})
       Translate(settings, "adls.sas-token.", account + " azure_storage_sas_token", options);
   }
-  // A metadata file stands for its table's folder.
+  // For a metadata file, grant access to its table's folder.
   store.Grant(MetadataNumber(folder) ? location.Parent().Parent() : location, options);
 }
 

@@ -18,7 +18,8 @@ struct CatalogConfig {
 
 std::unique_ptr<TableOperations> CatalogOperations(ObjectStore& store, CatalogEntry entry);
 
-// The storage options for pyiceberg's AWS properties. Those under `prefix` override `client.`'s.
+// Translates pyiceberg's AWS properties to storage options. Properties that start with `prefix`
+// override those that start with `client.`.
 Properties AwsOptionsOf(const Properties& settings, std::string_view prefix);
 
 }  // namespace lakesweep::iceberg

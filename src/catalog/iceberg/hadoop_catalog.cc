@@ -20,7 +20,7 @@ class HadoopOperations final : public TableOperations {
     if (!MetadataNumber(path_.name()) && !path_.name().ends_with(".metadata.json")) {
       const auto files = ListMetadata();
       if (files.empty()) return nullptr;
-      // A folder that a catalog has also written to may have moved on without its `vN` files.
+      // If a catalog has also written here, the newest `vN` file may not be the current metadata.
       is_hadoop_ =
           std::ranges::all_of(files, [](auto& one) { return one.second.starts_with('v'); });
       file = folder_.Child(files.rbegin()->second).ToString();
@@ -96,7 +96,8 @@ class HadoopOperations final : public TableOperations {
         Trim(store_.ReadIfExists(folder_.Child(kHintName), 1024).value_or("")));
   }
 
-  // Without its newest file the table looks whole, and that commit's files like orphans.
+  // If the newest metadata file were lost, the table would look intact and that commit's files
+  // would look like orphans.
   void RequireHintedFile(int64_t newest) const {
     const auto hint = ReadHint();
     // A commit may have landed since the listing.

@@ -26,7 +26,7 @@ Json RequirementsFor(const Metadata& base) {
   return list;
 }
 
-// Nothing for an update that leaves no sure sign.
+// Whether `table` shows the effect of `update`. nullopt if the update leaves no sure sign.
 std::optional<bool> Shows(const Metadata& table, const Json& update) {
   const std::string action = update.at("action");
   if (action == "remove-snapshots") return !table.snapshots.contains(update["snapshot-ids"].at(0));
@@ -48,7 +48,7 @@ std::optional<bool> Shows(const Metadata& table, const Json& update) {
 bool HasLanded(const Metadata& table, const Json& updates) {
   bool is_shown = false;
   for (const Json& update : updates) {
-    // Its id is ours alone, whatever has been committed since.
+    // The snapshot id is unique to our commit, whatever has been committed since.
     if (update.at("action") == "add-snapshot")
       return table.snapshots.contains(update["snapshot"]["snapshot-id"]);
     const auto shown = Shows(table, update);
@@ -137,7 +137,7 @@ class RestOperations final : public TableOperations {
     for (std::string token; seen.insert(token).second;) {
       const auto reply = client_.Get(token.empty() ? path.substr(0, path.size() - 1)
                                                    : path + "pageToken=" + EncodeComponent(token));
-      // Glue answers so when asked what is below a database.
+      // Glue answers 400 when asked for the namespaces below a database.
       if (reply.status == 400 && path.contains("parent=")) break;
       if (reply.status != 200) client_.Fail(reply, "list its tables");
       RequireReply(reply.body,
@@ -165,7 +165,7 @@ class RestOperations final : public TableOperations {
   void RequireReply(const Json& reply, const Shape& shape) const try {
     RequireShape(reply, shape, "CATALOG_ERROR", "The reply of the catalog " + entry_.catalog);
   } catch (const Error& error) {
-    // Nothing stored is damaged.
+    // Not kDamaged: the fault is in the reply, not in anything stored.
     throw Failed(error.error_class(), "{}", error.what());
   }
 

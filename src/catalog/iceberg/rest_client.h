@@ -7,11 +7,11 @@
 
 namespace lakesweep::iceberg {
 
-// The requests of a REST catalog: its address, prefix and sign-in.
+// Sends requests to an Iceberg REST catalog, adding its address, prefix and authorization.
 class RestClient {
  public:
   struct Reply {
-    // 0 if none came.
+    // The HTTP status, or 0 if no reply came.
     int status = 0;
     Json body;
     // What went wrong, without secrets.
@@ -25,10 +25,10 @@ class RestClient {
   // POST is not, since it could conflict with its own success.
   Reply Get(const std::string& path);
   Reply Post(const std::string& path, const Json& body);
-  // The error for a reply that was not expected.
+  // Throws the error for an unexpected reply.
   [[noreturn]] void Fail(const Reply& reply, std::string_view action) const;
 
-  // With the catalog's defaults and overrides.
+  // The settings, merged with the defaults and overrides that the catalog supplies.
   const Properties& settings();
 
  private:

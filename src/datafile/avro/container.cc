@@ -115,7 +115,7 @@ FileReader::FileReader(Source source) : source_(std::move(source)) {
 
 bool FileReader::Fill(int64_t length) {
   constexpr int64_t kStep = 256 << 10;
-  // In steps, so that a wrong length cannot claim memory that the file does not fill.
+  // Read in steps, so that a corrupt length cannot allocate more memory than the file has bytes.
   while (std::ssize(buffer_) - static_cast<int64_t>(used_) < length) {
     const std::string more = source_(kStep);
     if (more.empty()) return false;

@@ -12,7 +12,7 @@ namespace lakesweep::avro {
 // Reads an object container file a block at a time.
 class FileReader {
  public:
-  // Gives up to that many further bytes, and fewer only at the end.
+  // Returns the next bytes of the file: as many as asked for, and fewer only at the end.
   using Source = std::function<std::string(int64_t)>;
 
   explicit FileReader(Source source);
@@ -26,7 +26,7 @@ class FileReader {
     int64_t records = 0;
     std::string bytes;
   };
-  // Both give nothing at the end of the file.
+  // Both return nullopt at the end of the file.
   std::optional<Block> ReadEncodedBlock();
   std::optional<std::vector<Datum>> ReadBlock();
 

@@ -15,7 +15,7 @@ namespace lakesweep::avro {
 struct Datum {
   using Items = std::vector<Datum>;
   std::variant<std::monostate, int64_t, double, std::string, Items> value;
-  // As decoded. Only unions with null are encoded, and those need none.
+  // The union branch that was decoded. Encoding ignores it: only unions with null are encoded.
   int branch = 0;
 
   bool is_null() const { return value.index() == 0; }
@@ -40,7 +40,8 @@ class Decoder {
   Datum::Items ReadBlocks(const Node& type);
 
   std::string_view rest_;
-  // Nulls and empty records take no bytes, so a few bytes could claim billions of them.
+  // How many more values may be decoded. Nulls and empty records take no bytes, so a few bytes
+  // could declare billions of them.
   int64_t allowance_;
 };
 

@@ -8,14 +8,14 @@
 
 namespace lakesweep::avro {
 
-// Which of a record's members has this field id, or else this name.
+// Returns the index of the record's member with this field id, or else with this name.
 std::optional<size_t> FindMember(const Node& record, std::optional<int> id, std::string_view name);
 
-// Gives the values of a writer's schema the layout of the reader's. Any type may be a union with
-// null on either side, and where the reader has the type null it takes whatever is stored.
+// Avro schema resolution: converts values from the writer's schema to the reader's. Any type may be
+// a union with null on either side. Where the reader's type is null, any stored value is accepted.
 class Resolver {
  public:
-  // Throws if a stored type cannot stand for the wanted one. `name` is for that message.
+  // Throws if a stored type cannot be read as the wanted one. `name` appears in the error.
   Resolver(const Node& stored, const Node& wanted, std::string_view name);
 
   // A record's members come in the wanted order, with null for those that are not stored. An array

@@ -29,7 +29,7 @@ enum class Kind : uint8_t {
   kFixed,
 };
 
-// Of a primitive or a fixed, as a schema spells it.
+// Returns the name that Avro schemas use for a primitive or a fixed.
 std::string_view NameOf(Kind kind);
 
 struct Node {
@@ -44,7 +44,7 @@ struct Node {
   std::vector<Member> members;
   std::vector<std::string> symbols;
   std::string logical_type;
-  // Of a fixed.
+  // The length in bytes of a fixed.
   int64_t size = 0;
   int precision = 0;
   int scale = 0;
@@ -68,7 +68,7 @@ class Schema {
 
   std::deque<Node> nodes_;
   std::map<std::string, const Node*> named_;
-  // With each named type written out in full.
+  // The size and height of each type's tree, with every named type expanded.
   std::map<const Node*, std::pair<int64_t, int>> size_and_height_;
   const Node* root_;
 };

@@ -6,7 +6,8 @@
 
 namespace lakesweep {
 
-// A column chunk whose pages are in the new file. The rest is written later, and may be empty.
+// A column chunk whose pages have been written to the new file. Its indexes and bloom filter are
+// written later, and may be empty.
 struct WrittenChunk {
   // ColumnMetaData, with the pages' new offsets.
   Thrift column;

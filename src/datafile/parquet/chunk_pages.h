@@ -40,7 +40,7 @@ class ChunkPages {
   // The current page, still compressed.
   const parquet::DataPage& stored() const { return *page_; }
   bool is_wholly_kept() const { return std::ssize(definitions_) == page_->num_values(); }
-  // The share of their plain size that the dictionary and the current page take in the file.
+  // The compression ratio (stored size / uncompressed size) of the dictionary and the current page.
   double dictionary_share() const { return dictionary_share_; }
   double page_share() const;
   // The levels of the kept rows. A column that does not repeat has no repetitions.
@@ -102,7 +102,7 @@ class ChunkPages {
   std::vector<int32_t> indices_;
 };
 
-// For each entry of the chunk's dictionary, whether a kept row has it.
+// Returns, for each entry of the chunk's dictionary, whether a kept row uses it.
 std::vector<uint8_t> FindUsedEntries(ChunkPages pages);
 
 }  // namespace lakesweep

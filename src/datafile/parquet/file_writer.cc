@@ -65,7 +65,7 @@ std::shared_ptr<parquet::WriterProperties> PropertiesFor(const arrow::Table& row
     const parquet::Type::type type = schema->Column(leaf)->physical_type();
     if (LooksDistinct(*rows.GetColumnByName(schema->GetColumnRoot(leaf)->name())))
       builder.disable_dictionary(schema->Column(leaf)->path());
-    // Arrow's bounds pass over NaN, which Spark sorts above all numbers and would then skip.
+    // Arrow's min and max ignore NaN, which Spark sorts above all numbers and would then skip.
     if ((type == parquet::Type::FLOAT || type == parquet::Type::DOUBLE) &&
         with_nan.contains(schema->GetColumnRoot(leaf)->name())) {
       builder.disable_statistics(schema->Column(leaf)->path());

@@ -26,9 +26,10 @@ class DataFileWriter {
   DataFileWriter(ObjectStore& store, const FileLayout& layout, Location output);
   ~DataFileWriter();
 
-  // False if the rows bring the first NaN to a column whose bounds are being kept.
+  // Whether `rows` may go in this file. False if they would add the first NaN to a column whose min
+  // and max are being recorded.
   bool Accepts(const arrow::Table& rows) const;
-  // As one row group, unless there are far more than kRowGroupRows.
+  // Writes `rows` as one row group, unless there are far more than kRowGroupRows.
   void Write(const arrow::Table& rows);
   WrittenFile Finish();
   int64_t size() const;

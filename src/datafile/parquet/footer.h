@@ -14,8 +14,8 @@ namespace lakesweep {
 inline constexpr std::string_view kParquetMagic = "PAR1";
 inline constexpr int64_t kMaxFooterBytes = 64 << 20;
 
-// A Parquet file's FileMetaData, checked for all that the splice relies on. Encrypted files are
-// refused, and the key-values that could hold data are left out.
+// Reads a Parquet file's FileMetaData and validates everything that Splice relies on. Refuses
+// encrypted files, and drops the key-value metadata that could hold row values.
 Thrift ReadFooter(ObjectReader& file);
 
 // The same footer for Arrow's readers.
@@ -29,10 +29,10 @@ const std::string& NameOf(const Thrift& element);
 int64_t ChildCount(const Thrift& element);
 bool IsRepeated(const Thrift& element);
 bool IsList(const Thrift& element);
-// Some writers mark a map's entry so too.
+// Some writers put the map annotation on a map's key-value group too.
 bool IsMap(const Thrift& element);
 
-// Removes the key-value that repeats the schema, for a file whose schema changes.
+// Removes Spark's copy of the schema from the key-value metadata, for a file whose schema changes.
 void ForgetSparkSchema(Thrift& footer);
 
 }  // namespace lakesweep

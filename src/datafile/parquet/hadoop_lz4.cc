@@ -63,7 +63,7 @@ bool IsFramed(const parquet::FileMetaData& file, const parquet::ColumnChunkMetaD
 }
 
 void Decompress(std::span<const uint8_t> bytes, arrow::ResizableBuffer& plain) {
-  // No byte of LZ4 stands for more than this many.
+  // No byte of LZ4 expands to more than this many.
   constexpr int64_t kMaxRatio = 255;
   const auto codec = Unwrap(arrow::util::Codec::Create(arrow::Compression::LZ4));
   Check(plain.Resize(0, /*shrink_to_fit=*/false));

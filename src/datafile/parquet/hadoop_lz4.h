@@ -16,7 +16,7 @@ namespace lakesweep::hadoop_lz4 {
 // Half of Hadoop's buffer, which must hold a piece both before and after compression.
 inline constexpr int64_t kBlockBytes = 128 << 10;
 
-// In blocks of one piece, which every reader takes.
+// Compresses `plain` into blocks of one piece each, which every reader accepts.
 std::string Compress(std::string_view plain);
 
 // Whether Hadoop framed the chunk. Early versions of other writers gave this codec no frames.

@@ -12,7 +12,7 @@
 namespace lakesweep::hybrid {
 
 inline constexpr size_t kMinRun = 16;
-// Readers unpack a stretch whole, and common writers make none longer than this.
+// Readers unpack a bit-packed run whole, and common writers make none longer than this.
 inline constexpr size_t kMaxPacked = 504;
 
 inline void AppendVarint(uint64_t number, std::string& out) {

@@ -28,7 +28,7 @@ using BatchVisitor = std::function<void(const std::shared_ptr<arrow::RecordBatch
 // An open Parquet file, as it is stored. Not thread-safe.
 class ParquetFile {
  public:
-  // `prepare` may change the footer before anything is made of it.
+  // `prepare` may edit the footer before it is interpreted.
   explicit ParquetFile(std::shared_ptr<ObjectReader> object,
                        const std::function<void(Thrift&)>& prepare = nullptr);
   ~ParquetFile();

@@ -14,7 +14,7 @@ Thrift GroupOfOne(std::string name, int64_t repetition) {
   return group;
 }
 
-// The list that a bare repeated field stands for. It takes the field's name and id.
+// Returns the list group that wraps a bare repeated field. It takes the field's name and id.
 Thrift ListAround(Thrift& field) {
   Thrift list = GroupOfOne(NameOf(field), ids::repetition::kRequired);
   Thrift logical = Thrift::Struct();

@@ -5,7 +5,7 @@
 
 namespace lakesweep {
 
-// What the footer reliably says of one column chunk, in the terms of `field`.
+// Returns the trustworthy footer statistics of one column chunk, as values of `field`'s type.
 ColumnSummary SummarizeChunk(const ParquetFile& file, int group, int leaf, const Field& field);
 
 // Opens a file that was just written, and describes it for the table's metadata.

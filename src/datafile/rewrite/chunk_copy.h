@@ -6,8 +6,8 @@
 
 namespace lakesweep {
 
-// Whether the chunk's bytes hold nothing but its own rows, and we understand all that points
-// into them. May read its dictionary and indices.
+// Whether the chunk can be copied as bytes: it holds only its own rows' values, and we understand
+// all the metadata that points into it. May read its dictionary and indices.
 bool CanCopyChunk(const ParquetFile& file, int group, int leaf);
 
 // Copies the chunk's compressed pages, and carries its indexes and bloom filter along.

@@ -122,7 +122,7 @@ void ChunkEncoder::WriteDictionary(const parquet::DictionaryPage& page) {
   has_dictionary_ = true;
 }
 
-// Arrow takes no dictionary that is compressed already, so this one goes past it.
+// Arrow's page writer takes no dictionary that is already compressed, so this bypasses it.
 void ChunkEncoder::WriteLz4Dictionary(const parquet::DictionaryPage& page) {
   const std::string blocks = hadoop_lz4::Compress(std::string_view(*page.buffer()));
   Thrift entries = Thrift::Struct();
@@ -177,8 +177,8 @@ void ChunkEncoder::WritePage(std::span<const int16_t> repetitions,
            repetitions, statistics);
 }
 
-// The levels are in `plain_`. A quick way is good enough if it does about as well as the last
-// writer.
+// Compresses the levels in `plain_` followed by `values`. A faster codec is used if its ratio is
+// about as good as `old_share`, the old file's.
 std::shared_ptr<arrow::Buffer> ChunkEncoder::Compress(Encoding::type encoding,
                                                       std::string_view values, double old_share) {
   constexpr double kTolerance = 1.03;

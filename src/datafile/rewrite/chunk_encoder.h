@@ -40,11 +40,11 @@ class ChunkEncoder {
   const parquet::ColumnDescriptor& column() const { return column_; }
   parquet::ColumnWriter& writer();
 
-  // Whoever writes pages keeps the statistics and the bloom filter, which may be null.
+  // A caller that writes pages must compute the statistics and fill the bloom filter, if not null.
   bool has_statistics() const { return has_statistics_; }
   parquet::BloomFilter* bloom_filter() const { return bloom_filter_.get(); }
   void WriteDictionary(const parquet::DictionaryPage& page);
-  // `old_share` is how far these values were compressed before, if they were.
+  // `old_share` is these values' compression ratio in the old file, or 0 if there is none.
   void WritePage(std::span<const int16_t> repetitions, std::span<const int16_t> definitions,
                  parquet::Encoding::type encoding, std::string_view values,
                  const parquet::EncodedStatistics& statistics, double old_share = 0);
@@ -53,13 +53,14 @@ class ChunkEncoder {
                 const parquet::EncodedStatistics& statistics);
   void SetStatistics(const parquet::EncodedStatistics& statistics);
 
-  // Arrow's bounds pass over NaN, which Spark sorts above all numbers and would then skip.
+  // Leaves out min and max. Arrow's ignore NaN, which Spark sorts above all numbers, so Spark would
+  // wrongly skip NaN rows.
   void OmitBounds() { omit_bounds_ = true; }
   // Throws unless exactly `rows` rows were written.
   WrittenChunk Finish(int64_t rows);
 
  private:
-  // A dictionary page that Arrow's account of the chunk lacks.
+  // A dictionary page that we wrote ourselves, so that Arrow's chunk metadata lacks it.
   struct OwnDictionary {
     int64_t offset;
     int64_t stored_size;

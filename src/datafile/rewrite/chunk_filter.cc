@@ -260,7 +260,7 @@ class Transcoder {
   std::shared_ptr<arrow::Buffer> dictionary_bytes_;
   bool keeps_dictionary_ = true;
   int32_t entry_count_ = 0;
-  // The dictionary's, from when it is written until the chunk falls back from it.
+  // The dictionary encoding, from when the dictionary is written until the chunk stops using it.
   Encoding::type null_page_encoding_ = Encoding::PLAIN;
   std::vector<int32_t> new_index_;
   std::vector<uint8_t> seen_;

@@ -9,7 +9,8 @@ namespace lakesweep {
 
 enum class ChunkContent : uint8_t {
   kValues,
-  // For an optional column in one of the source's enclosing groups: that group's shape, all null.
+  // Only nulls, with the levels of a group that encloses the source column. For a placeholder: an
+  // optional column that records which rows have the group.
   kShapeOnly,
 };
 

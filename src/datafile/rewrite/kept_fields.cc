@@ -84,9 +84,9 @@ void KeptFields::Visit(const Field& field, const StoredField& stored) {
   }
 }
 
-// For a stored field that no column owns. Where stored names never change, as in Delta, no reader
-// can reach it again, and it looks like any dropped column. Where only ids tell, the table must
-// have given out its id and have it no longer.
+// Whether a stored field that matches no column was dropped. Where physical names never change, as
+// in Delta, no reader can reach it again, so it counts as dropped. Where fields are matched only by
+// id, the table must have assigned its id and no longer have it.
 bool KeptFields::WasDropped(const StoredField& stored) const {
   const FileLayout& layout = file_.layout();
   if (!layout.requires_ids) return layout.can_drop_columns;

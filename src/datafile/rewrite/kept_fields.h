@@ -12,11 +12,12 @@ namespace lakesweep {
 
 // Marks a change feed's rows. Writers may also leave it, all null, in data files.
 inline constexpr std::string_view kChangeTypeColumn = "_change_type";
-// How the name begins of a field that only keeps its group's shape.
+// The name prefix of a placeholder: an all-null field that keeps a group from being empty.
 inline constexpr std::string_view kPlaceholderName = "_lakesweep_placeholder";
 
-// Decides which of a file's stored fields a rewrite keeps. One goes only if the table is known to
-// have dropped it, if it is a placeholder, or if the caller says so. The file must outlive this.
+// Decides which of a file's stored fields a rewrite keeps. A field is dropped only if the table is
+// known to have dropped it, if it is a placeholder, or if the caller says so. The file must outlive
+// this.
 class KeptFields {
  public:
   using Node = parquet::schema::Node;
@@ -24,14 +25,14 @@ class KeptFields {
   explicit KeptFields(const DataFile& file);
 
   void Drop(const StoredField& field);
-  // A shredded variant's keys are column names. Drops those that only `omitted` rows have, which
-  // takes a look at their levels.
+  // Drops the shredded variant keys that only `omitted` rows have, since those keys are stored as
+  // column names. Reads the columns' levels to find them.
   void DropUnusedKeys(const PositionSet& omitted);
 
   bool has_dropped_columns() const { return has_dropped_columns_; }
   bool keeps_all() const { return dropped_.empty(); }
   bool Keeps(int leaf) const { return !dropped_.contains(leaf); }
-  // Whether the group has to stay even if none of its fields does: it says which rows have it.
+  // Whether the group must stay even if all its fields are dropped, to record which rows have it.
   bool NeedsShape(const Node& group) const {
     return structs_.contains(&group) || IsShreddedObject(group);
   }

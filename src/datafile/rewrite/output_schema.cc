@@ -57,7 +57,7 @@ class SchemaCopier {
   std::vector<OutputLeaf> leaves;
 
  private:
-  // Those of a group's children, in lower case, since most readers ignore case.
+  // The names of a group's children, in lower case, since most readers ignore case.
   using Names = std::multiset<std::string>;
 
   // `field` has one leaf.
@@ -70,7 +70,7 @@ class SchemaCopier {
     leaves.push_back(leaf);
   }
 
-  // It takes its shape from the leaf before it, which lay in the same group.
+  // A placeholder takes its levels from the leaf before it, which was in the same group.
   void AddPlaceholder(const GroupNode& group, Names& siblings) {
     Field field = Field::Of(std::string(kPlaceholderName), Type::kInt);
     if (kept_.IsShreddedObject(group)) {

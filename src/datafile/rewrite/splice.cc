@@ -91,7 +91,7 @@ class Splicer {
     return encoder.Finish(rows);
   }
 
-  // A row group that loses rows is read to its end. Of another, a chunk is at most looked at.
+  // A row group that loses rows is read to its end. In any other, single chunks are inspected.
   void ExpectChunks(int group, int leaf, bool only_this) const {
     const Thrift& last =
         source_.chunk(group, only_this ? leaf : source_.metadata().num_columns() - 1)

@@ -35,7 +35,7 @@ class DraftBuilder {
     return add;
   }
 
-  // `vectors` has one for each input that gets one.
+  // `vectors` has the new deletion vector of each input that gets one, by handle.
   void Rewrite(const RewriteGroup& group, const VectorsByHandle& vectors) {
     FileAction old;
     for (const RewriteGroup::Input& input : group.inputs) {

@@ -14,7 +14,7 @@
 namespace lakesweep::delta {
 namespace {
 
-// A field of the schema's JSON, and the list that it stands in.
+// A field of the schema's JSON, and the list that contains it.
 struct FieldPlace {
   Json* siblings = nullptr;
   size_t index = 0;
@@ -50,7 +50,7 @@ FieldPlace Locate(Json& schema, const ColumnPath& path) {
   return place;
 }
 
-// Errs towards yes: it looks for the word, not for a resolved reference.
+// Searches for `name` as a word without resolving references, so false positives are possible.
 bool Mentions(std::string_view expression, std::string_view name) {
   const auto blank_symbols = [](std::string text) {
     std::ranges::replace_if(

@@ -36,7 +36,7 @@ Json RestoredMetadata(const TableConfig& now, const TableConfig& then,
     if (OutlivesRestore(name)) restored.properties[name] = value;
   }
   for (const auto& [name, value] : overrides) SetProperty(restored.properties, name, value);
-  // A shorter retention would let the next vacuum take the way back from this restore.
+  // With a shorter retention, the next vacuum could delete the files needed to undo this restore.
   const auto keep_longer = [&](std::string_view name, Duration current, Duration old) {
     if (current > old)
       SetProperty(restored.properties, name, "interval " + FormatInterval(current));
@@ -44,7 +44,7 @@ Json RestoredMetadata(const TableConfig& now, const TableConfig& then,
   keep_longer(key::kFileRetention, now.FileRetention(), then.FileRetention());
   keep_longer(key::kLogRetention, now.LogRetention(), then.LogRetention());
 
-  // An identity that was handed out is never handed out again.
+  // An identity column's high-water mark must not go back, or values would be reused.
   constexpr const char* kIdentityMark = "delta.identity.highWaterMark";
   const auto stored_name = [](const Json& field) {
     return field.at("metadata").value(kPhysicalNameKey, field.at("name"));

@@ -128,7 +128,7 @@ void CheckConsistent(Definition& definition) {
   }
 }
 
-// Only what is being set is judged, so that an old fault does not stand in the way of a hold.
+// Only the properties being set are checked, so that an old bad value cannot block a legal hold.
 void CheckAcceptedBySpark(const Properties& set, const Definition& definition) {
   const auto compaction = FindProperty(set, kAutoCompact);
   if (compaction && !IsAmong(Lower(Trim(*compaction)), "true false auto legacy"))

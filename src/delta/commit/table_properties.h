@@ -19,7 +19,8 @@ struct Definition {
 
 enum class TableAge : uint8_t { kNew, kExisting };
 
-// Existing columns keep their names in the files; new ones get names that never mislead.
+// Assigns column mapping ids and physical names. An existing table's columns keep their names,
+// which its files use; a new table's get unique names, `col-<uuid>`.
 void AssignColumnIds(Json& schema, int64_t last_id, TableAge age, Properties& properties);
 
 // Checks the values, and gives the table the features that they switch on. A `delta.` property

@@ -17,7 +17,7 @@ namespace {
 constexpr int kMaxAttempts = 200;
 constexpr const char* kRowTrackingDomain = "delta.rowTracking";
 
-// The rules that will hold once the draft has landed.
+// The protocol and metadata that will be in effect once `actions` are committed.
 TableConfig RulesAfter(const DeltaLog& log, const Actions& actions) {
   if (!actions.protocol && !actions.metadata) return log.config();
   return TableConfig::Parse(actions.protocol.value_or(log.config().protocol.ToJson()),
@@ -70,7 +70,7 @@ Actions Finalize(const DeltaLog& log, Draft draft) {
   Actions& actions = draft.actions;
   const TableConfig rules = RulesAfter(log, actions);
   rules.protocol.RequireWritable();
-  // A commit that withdraws the declaration is still covered by it.
+  // Check the property's old value too: it still covers the commit that unsets it.
   if (BoolProperty(log.config().properties, property::kOtherWritersAreSafe) != true)
     RequireSafeWriters(log, rules);
   const bool changes_data = std::ranges::any_of(actions.files, &FileAction::data_change);
@@ -102,7 +102,7 @@ Actions Finalize(const DeltaLog& log, Draft draft) {
 void Commit(DeltaLog& log, const std::function<std::optional<Draft>()>& draft,
             IfRulesChange if_rules_change) {
   const int64_t rules_version = log.snapshot.rules_version();
-  // The earlier ones are confirmed again before anything is deleted or checkpointed.
+  // Only the latest commit: earlier ones are confirmed before anything is deleted or checkpointed.
   log.snapshot.Confirm(log.store, /*latest=*/1);
   for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
     // Also on the first attempt: a version that log cleanup has freed must not be taken again.

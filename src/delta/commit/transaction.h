@@ -18,9 +18,9 @@ struct Draft {
   bool blind_append = false;
 };
 
-// Moves to the newest version, asks `draft` what to commit on top of it, and tries to. After a
-// lost race it asks again, so `draft` is where conflicts are judged; it may decline. Row ids and
-// the in-commit timestamp are assigned afresh each time.
+// Refreshes `log`, calls `draft` and tries to commit the result as the next version. If another
+// writer wins that version it starts over, so `draft` must check for conflicts; it returns nullopt
+// to commit nothing. Row ids and the in-commit timestamp are assigned afresh on each attempt.
 void Commit(DeltaLog& log, const std::function<std::optional<Draft>()>& draft,
             IfRulesChange if_rules_change = IfRulesChange::kFail);
 

@@ -6,8 +6,8 @@
 
 namespace lakesweep::delta {
 
-// For an action that is not about a file: throws unless what lakesweep reads of it has the right
-// type. A member that only describes the table or the commit is dropped instead.
+// Validates an action other than a file action. Throws if a member that lakesweep reads has the
+// wrong type, except that a purely descriptive member is dropped instead.
 void CheckAction(std::string_view name, Json& action);
 
 }  // namespace lakesweep::delta

@@ -58,16 +58,17 @@ struct Actions {
   // A hash of the commit file that these were read from or written to.
   size_t digest = 0;
 
-  // Of all but commitInfo.
+  // The number of actions, not counting commitInfo.
   size_t count() const {
     return files.size() + transactions.size() + domains.size() + (protocol ? 1 : 0) +
            (metadata ? 1 : 0);
   }
-  // Files an action that is not about a data file under its name. Unknown ones are ignored.
+  // Stores a non-file action in the member for `name`, such as `txn`. Ignores unknown names.
   void Add(std::string_view name, Json action);
 };
 
-// In our commitInfo, Actions::count. A commit that is cut at the end of a line looks whole.
+// The commitInfo key under which we record Actions::count. Without it, a commit file truncated at
+// the end of a line would look complete.
 inline constexpr const char* kActionCountKey = "lakesweep.actions";
 
 std::string_view ActionName(FileAction::Kind kind);

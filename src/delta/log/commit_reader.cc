@@ -62,7 +62,7 @@ void RequireCountedActions(const Actions& actions) {
     for (const char* key : {"num_added_files", "num_removed_files", "num_target_files_added",
                             "num_target_files_removed"})
       files += count(info["operationMetrics"], key);
-    // Its OPTIMIZE and RESTORE use names that other writers may mean otherwise.
+    // delta-rs's OPTIMIZE and RESTORE use metric names that other writers may define differently.
     const bool is_deltalake =
         JsonText(info.value("clientVersion", Json(""))).starts_with("delta-rs");
     for (const char* key :

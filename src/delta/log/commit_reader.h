@@ -17,11 +17,11 @@ Actions ParseActions(std::string lines);
 // Reads a commit, or a checkpoint in JSON.
 Actions ReadActions(ObjectStore& store, const Location& file);
 
-// For a commit that a checkpoint may have replaced. Nothing if it is damaged.
+// Reads a commit that a checkpoint may have superseded. Returns nullopt if it is damaged.
 std::optional<Actions> ReadCommitIfSound(ObjectStore& store, const Location& root, int64_t version);
 
-// Visits in order of version, and reads ahead on a store where that helps. A damaged commit throws,
-// unless `on_damage` takes it.
+// Visits the commits in order of version, reading ahead on stores where that helps. For a damaged
+// commit it calls `on_damage`, or throws if that is null.
 void ReadCommits(ObjectStore& store, const Location& root, const CommitFiles& commits,
                  const std::function<void(int64_t version, Actions)>& visit,
                  const std::function<void(int64_t version)>& on_damage = nullptr);

@@ -12,7 +12,7 @@
 
 namespace lakesweep::delta {
 
-// Nothing for an inline vector.
+// Returns the file that stores the deletion vector, or nullopt for an inline one.
 std::optional<Location> VectorFile(const Location& root, const VectorDescriptor& vector);
 VectorSource ToVectorSource(const Location& root, const VectorDescriptor& vector);
 

@@ -6,7 +6,7 @@
 
 namespace lakesweep::delta {
 
-// An open table: its newest known state, and the outside world.
+// An open Delta table: its newest known snapshot, with the store and clock to use.
 struct DeltaLog {
   ObjectStore& store;
   const Clock& clock;

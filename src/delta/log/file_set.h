@@ -19,7 +19,7 @@ class FileSet {
     std::string_view key;
     FileAction action;
   };
-  // Each entry lasts until the next one.
+  // Each entry is valid only until the generator advances.
   using Entries = std::generator<const Entry&, void, std::allocator<char>>;
   using KeyFilter = std::function<bool(std::string_view key)>;
 
@@ -35,9 +35,9 @@ class FileSet {
   void Put(std::string_view key, FileAction action);
   void Erase(std::string_view key);
 
-  // In the order in which they were put. Those that `wanted` turns down cost next to nothing.
+  // Yields the entries in insertion order. Entries that `wanted` rejects are very cheap to skip.
   Entries Read(KeyFilter wanted = nullptr) const;
-  // The same in parts, for several threads.
+  // As Read, one block at a time, so that several threads can share the work.
   size_t block_count() const;
   Entries ReadBlock(size_t block, KeyFilter wanted = nullptr) const;
 

@@ -194,7 +194,7 @@ void FileStats::Record(std::span<const std::string> path, StatToken token) {
 
 Bounds FileStats::BoundsOf(const Field& column) const {
   const auto found = columns.find({column.stored_name});
-  // Of a column with parts, writers count nulls in different ways.
+  // Writers count the nulls of a nested column in different ways.
   if (found == columns.end() || column.type >= Type::kVariant) return {};
   const auto nulls = CountOf(found->second.nulls);
   return {.min = ReadBound(column, found->second.min, End::kMin),

@@ -34,13 +34,13 @@ struct FileStats {
     std::optional<StatToken> nulls;
   };
 
-  // Counts rows under a deletion vector too.
+  // `numRecords`, which includes the rows that a deletion vector deletes.
   std::optional<int64_t> rows;
   std::optional<bool> tight_bounds;
   std::map<std::vector<std::string>, Column> columns;
 
-  // Statistics are optional, so malformed ones count as none.
-  // It is quicker with `only` some top-level columns.
+  // Statistics are optional, so malformed ones count as none. If `only` is set, just those
+  // top-level columns are parsed, which is faster.
   static FileStats Parse(std::string_view json,
                          std::optional<std::span<const Field>> only = std::nullopt);
   static FileStats Of(const WrittenFile& file, std::span<const IndexedColumn> indexed);
@@ -50,7 +50,7 @@ struct FileStats {
   void Record(std::span<const std::string> path, StatToken token);
   // For a top-level column, allowing for the ways in which writers round and cut bounds.
   Bounds BoundsOf(const Field& column) const;
-  // Adjusts them for a file that had `hidden_rows` under its vector, and now gets more.
+  // Adjusts the statistics for a file whose deletion vector had `hidden_rows` rows and now grows.
   void Widen(int64_t stored_rows, int64_t hidden_rows);
 };
 

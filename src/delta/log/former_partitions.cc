@@ -12,7 +12,7 @@
 namespace lakesweep::delta {
 namespace {
 
-// As Hive names them.
+// Reads partition values from Hive-style folder names.
 FileAction ActionFromFolders(const Location& file, const Location& root) {
   FileAction action{.partition_values = StringMap()};
   const Location parent = file.Parent();
@@ -20,7 +20,7 @@ FileAction ActionFromFolders(const Location& file, const Location& root) {
     const size_t equals = folder.find('=');
     if (equals == std::string_view::npos) continue;
     const auto unescape = [](std::string_view text) {
-      // Arrow would take it for a space.
+      // Escape `+`, which Arrow would decode as a space.
       std::string escaped;
       for (const char c : text) escaped += c == '+' ? "%2B" : std::string(1, c);
       return arrow::util::UriUnescape(escaped);
@@ -32,8 +32,8 @@ FileAction ActionFromFolders(const Location& file, const Location& root) {
   return action;
 }
 
-// Leaves out the columns of which it has no usable value. The table may have been partitioned by
-// others then.
+// Omits the columns for which `action` has no usable value: the table may have been partitioned
+// differently when it was written.
 Constants KnownConstants(const TableConfig& config, const FileAction& action) {
   const PartitionCodec codec(config, ZonelessTime::kUtc);
   Constants constants;

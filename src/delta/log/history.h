@@ -10,7 +10,7 @@ namespace lakesweep::delta {
 // When a commit happened: its in-commit timestamp where the table has those, else its file's time.
 Instant CommitTime(const DeltaLog& log, int64_t version, const ObjectInfo& commit);
 
-// The newest commit that happened, like all before it, at or before `time`.
+// Returns the newest version such that it and all earlier ones were committed at or before `time`.
 std::optional<int64_t> VersionAt(const DeltaLog& log, const LogListing& listing, Instant time);
 
 // Newest first.

@@ -16,11 +16,11 @@ std::vector<LiveFile> SelectLiveFiles(const Snapshot& snapshot, const FileQuery&
 Match JudgeFile(const TableConfig& config, const PartitionCodec& partitions,
                 const Predicate& predicate, const FileAction& file, const FileStats& stats);
 
-// For an add of any version that has this one's partition columns.
+// `add` may come from any version that has the same partition columns as `snapshot`.
 LiveFile ToLiveFile(const Snapshot& snapshot, const FileAction& add);
 
-// The columns whose statistics the table wants in its log. Owners also use this to keep values
-// out of it. The fields belong to the snapshot's layout.
+// The columns for which the table collects statistics. Table owners also use this setting to keep
+// values out of the log. The fields belong to the snapshot's layout.
 std::vector<IndexedColumn> IndexedColumns(const Snapshot& snapshot);
 
 // Paths of physical names.

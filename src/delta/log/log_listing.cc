@@ -10,7 +10,7 @@ namespace lakesweep::delta {
 namespace {
 
 constexpr size_t kVersionDigits = 20;
-// Leaves room to count on.
+// Low enough that adding to a version cannot overflow.
 constexpr int64_t kMaxVersion = int64_t{1} << 62;
 
 std::optional<LogFile::Kind> KindOf(const std::vector<std::string_view>& words) {

@@ -26,12 +26,12 @@ struct LogFile {
 using CommitFiles = std::map<int64_t, ObjectInfo>;
 
 struct LogListing {
-  // In order of version. Only this holds deleted files, in a listing with old versions.
+  // In order of version. In a listing `with_versions`, only this member includes deleted files.
   std::vector<LogFile> files;
   CommitFiles commits;
   // One complete checkpoint for each version that has any, as its parts.
   std::map<int64_t, std::vector<ObjectInfo>> checkpoints;
-  // The files and folders that are none of those.
+  // All other files and folders in the log directory.
   std::vector<ObjectInfo> others;
 
   // -1 for an empty log.
@@ -46,7 +46,8 @@ Location CommitFile(const Location& root, int64_t version);
 Location ChecksumFile(const Location& root, int64_t version);
 Location ClassicCheckpointFile(const Location& root, int64_t version);
 
-// A version that a small JSON file in the log records. These are hints: damage counts as absence.
+// Reads the version under `key` in a small JSON file of the log, such as `_last_checkpoint`. Such
+// files are only hints, so a damaged one counts as missing.
 std::optional<int64_t> ReadVersionHint(ObjectStore& store, const Location& root,
                                        std::string_view name, std::string_view key);
 

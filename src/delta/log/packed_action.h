@@ -4,7 +4,7 @@
 
 #include "delta/log/actions.h"
 
-// A file action as bytes, for this process's memory alone.
+// A compact in-memory encoding of a file action. It is never stored or sent to another process.
 namespace lakesweep::delta {
 
 // Appends to `bytes`.

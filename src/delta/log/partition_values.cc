@@ -25,7 +25,7 @@ std::optional<Value> PartitionCodec::Read(const Field& column, const FileAction&
     return EqualsIgnoreCase(pair.first, column.stored_name);
   });
   const std::string text = entry == file.partition_values->end() ? "" : entry->second.value_or("");
-  // Some writers log the folder's name for NULL. In a column of text, Spark takes it as it stands.
+  // Some writers log Hive's folder name for NULL. In a text column, Spark reads it literally.
   const bool is_text = column.type == Type::kString || column.type == Type::kBinary;
   if (text.empty() || (!is_text && text == "__HIVE_DEFAULT_PARTITION__")) return std::nullopt;
   if (column.type == Type::kTimestamp) {

@@ -17,7 +17,7 @@ class PartitionCodec {
 
   std::optional<Value> Read(const Field& column, const FileAction& file) const;
   Constants ReadAll(const FileAction& file) const;
-  // Unlike those two, it does not throw for a value that cannot be read, but knows nothing.
+  // Unlike Read and ReadAll, returns unknown bounds for an unreadable value instead of throwing.
   Bounds BoundsOf(const Field& column, const FileAction& file) const;
 
  private:

@@ -15,7 +15,7 @@ constexpr int64_t kWriterWithFeatures = 7;
 
 struct Feature {
   std::string_view name;
-  // The lowest protocol that can have it.
+  // The lowest protocol versions that support the feature.
   int64_t reader = 1;
   int64_t writer = kWriterWithFeatures;
 };

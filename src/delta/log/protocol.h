@@ -12,7 +12,7 @@ namespace lakesweep::delta {
 // A table's protocol. The features that a legacy version implies are spelled out.
 class Protocol {
  public:
-  // What a new table starts with.
+  // The protocol that a new table starts with.
   Protocol();
   static Protocol FromJson(const Json& action);
   Json ToJson() const;

@@ -11,7 +11,7 @@
 namespace lakesweep::delta {
 namespace {
 
-// As files store the types whose values are copied but never compared.
+// Returns the stored type for a Delta type whose values we copy but never compare.
 std::optional<Type> OpaqueType(const std::string& name) {
   if (IsAmong(name.substr(0, name.find('(')), "geometry geography")) return Type::kBinary;
   const auto words = Split(name, ' ');

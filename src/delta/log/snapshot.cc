@@ -34,7 +34,7 @@ int64_t NewestChecksum(const LogListing& listing, int64_t last = INT64_MAX) {
   return -1;
 }
 
-// Without its newest commit a log looks whole, and that commit's files like orphans.
+// If the newest commit were lost, the log would look intact and its files like orphans.
 void RequireNoLostCommit(const LogListing& listing) {
   const int64_t checksum = NewestChecksum(listing);
   if (checksum <= listing.newest_version()) return;
@@ -114,7 +114,8 @@ void Snapshot::StartFrom(ObjectStore& store, int64_t version,
                  [&](Actions actions) { Absorb(std::move(actions), written); });
   // This throws, naming the action that is missing.
   if (!protocol_ || !metadata_) ParseRules();
-  // The checkpoint's own rules may have features that a later commit drops.
+  // Read the property directly: the checkpoint's protocol may have features that a later commit
+  // drops.
   const Json retention =
       metadata_.value_or(Json::object())
           .value(Json::json_pointer(Format("/configuration/{}", key::kFileRetention)),
@@ -134,11 +135,12 @@ void Snapshot::ReplayCommits(ObjectStore& store, const LogListing& listing, int6
     }
     commits.insert(*commit);
   }
-  // A writer replaces only a commit that landed after it last looked.
+  // Only recent commits are at risk: a writer overwrites only one that appeared after it last
+  // looked.
   constexpr std::chrono::minutes kLongestPut(10);
   const Instant settled =
       store.traits(root_).lacks_rename ? SystemClock().Now() - kLongestPut : Instant::max();
-  // A checksum is of the whole state, so the newest vouches for the commits before it.
+  // A checksum covers the whole state, so checking the newest also checks the commits before it.
   const auto check = [&, checksum = NewestChecksum(listing, last)] {
     if (version_ != checksum || checked_version_ == checksum) return;
     RequireMatchingChecksum(store, *this, metadata_.value_or(Json::object()));
@@ -179,7 +181,7 @@ void Snapshot::Refresh(ObjectStore& store) {
     if (error.kind() != ErrorKind::kNotFound) throw;
     auto fresh = Load(store, root_);
     if (!fresh) throw;
-    // What happened in between is unknown, so no plan stands.
+    // The protocol or metadata may have changed in the gap, so invalidate every plan.
     fresh->rules_version_ = fresh->version_;
     *this = *std::move(fresh);
   }

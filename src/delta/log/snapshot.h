@@ -18,15 +18,16 @@ class Snapshot {
  public:
   // The state before version 0.
   explicit Snapshot(Location root) : root_(std::move(root)) {}
-  // The newest version if none is given. Nothing if the log is empty.
+  // Loads `version`, or the newest if none is given. Returns nullopt if the log is empty.
   static std::optional<Snapshot> Load(ObjectStore& store, const Location& root,
                                       std::optional<int64_t> version = std::nullopt);
 
   // Moves to the newest version.
   void Refresh(ObjectStore& store);
-  // Throws if one of the latest commits that this state rests on has been replaced.
+  // Re-reads up to `latest` of the recent commits that this snapshot was built from, and throws if
+  // another writer has overwritten one.
   void Confirm(ObjectStore& store, size_t latest = SIZE_MAX) const;
-  // Moves on by a commit of our own.
+  // Applies a commit that we have just written, moving to its version.
   void Advance(Actions commit, Instant time);
 
   const Location& root() const { return root_; }
@@ -41,13 +42,13 @@ class Snapshot {
   std::optional<int64_t> TransactionVersion(const std::string& application) const;
   // The parsed `configuration` of a domain, or an empty object.
   Json DomainSettings(const std::string& domain) const;
-  // The checkpoint that this started from had dropped the tombstones older than this.
+  // The checkpoint that this snapshot was loaded from omits tombstones older than this time.
   Instant tombstones_since() const { return tombstones_since_; }
 
-  // The newest checkpoint that could not be read, so that the commits before it were, or -1.
+  // The version of the newest unreadable checkpoint, or -1. Earlier commits were replayed instead.
   int64_t damaged_checkpoint() const { return damaged_checkpoint_; }
 
-  // A logical file's name: its path, below the root if it lies there, and its deletion vector.
+  // Identifies a logical file: its path (relative, if below the root) and its deletion vector.
   std::string KeyOf(const FileAction& action) const;
   static bool HasVector(std::string_view key) { return key.contains('\0'); }
   // Whether the key is just a path below the root.
@@ -78,7 +79,7 @@ class Snapshot {
   std::map<std::string, Json> transactions_;
   std::map<std::string, Json> domains_;
   Instant tombstones_since_ = Instant::min();
-  // By version, the digests of the commits that a writer without a condition could still replace.
+  // The version and digest of each commit that an unconditional put could still overwrite.
   std::vector<std::pair<int64_t, size_t>> watched_;
 };
 

@@ -54,7 +54,7 @@ bool IsWithin(const ColumnPath& path, const ColumnPath& column) {
   return std::ranges::mismatch(column, path, EqualsIgnoreCase).in1 == column.end();
 }
 
-// Why the column cannot be named there, if it cannot.
+// Returns why the column cannot be a statistics column, or nullopt if it can.
 std::optional<std::string_view> ObstacleTo(const ColumnPath& path, const TableConfig& config) {
   const Field* field = nullptr;
   for (const std::string& name : path) {

@@ -12,7 +12,7 @@
 namespace lakesweep::delta {
 
 void RequireValidStatsColumns(const TableConfig& config);
-// Makes it follow a column that is renamed or, without `new_name`, dropped.
+// Updates the property for a column that is renamed or, without `new_name`, dropped.
 void FollowInStatsColumns(const ColumnPath& column, const std::optional<std::string>& new_name,
                           Properties& properties);
 

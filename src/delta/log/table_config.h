@@ -44,7 +44,7 @@ inline constexpr std::string_view kProtectedBefore =
     "delta.requireCheckpointProtectionBeforeVersion";
 }  // namespace key
 
-// A protocol and a metaData action, understood together.
+// The parsed protocol and metaData actions of one table version.
 struct TableConfig {
   // Refuses a table that lakesweep cannot read.
   static TableConfig Parse(const Json& protocol, const Json& metadata);

@@ -33,7 +33,7 @@ bool NewestVersionHoldsErasedValues(const DeltaLog& log) {
   const LogListing listing = ListLog(log.store, log.root(), version);
   const auto checkpoint = listing.checkpoints.find(version);
   if (checkpoint == listing.checkpoints.end()) return false;
-  // Only tombstones that were still within the retention when it was written are in it.
+  // The checkpoint has only the tombstones that were within the retention when it was written.
   const Instant kept_since = checkpoint->second.front().modified - log.config().FileRetention();
   return std::ranges::any_of(log.snapshot.tombstones().Read(), [&](const auto& entry) {
     return expired(entry.action) && FromMillis(entry.action.time.value_or(0)) > kept_since;
@@ -46,7 +46,7 @@ bool NeedsEmptyCommit(const DeltaLog& log) {
          NewestVersionHoldsErasedValues(log);
 }
 
-// A checkpoint that is about to be the only record of all before it must read.
+// A checkpoint must be readable before the log files that precede it are deleted.
 bool CanReplaceEarlier(const DeltaLog& log, const LogListing& listing, int64_t version) try {
   return listing.files.front().version >= version ||
          Snapshot::Load(log.store, log.root(), version).value().damaged_checkpoint() != version;

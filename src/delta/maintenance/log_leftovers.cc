@@ -80,7 +80,7 @@ std::vector<ObjectInfo> ListUnusedSidecars(const DeltaLog& log, const LogListing
   std::erase_if(sidecars, [&](const ObjectInfo& file) { return used.contains(file.key); });
   return sidecars;
 } catch (const Error& error) {
-  // A sound copy of that checkpoint may use any of them.
+  // An undamaged copy of that checkpoint may use any sidecar, so none counts as unused.
   if (error.kind() != ErrorKind::kDamaged) throw;
   return {};
 }

@@ -4,13 +4,13 @@
 
 #include "delta/log/delta_log.h"
 
-// What lies in the log's folder without being part of the log. It can hold statistics all the same.
+// Files in `_delta_log` that are not part of the log. They can still hold statistics.
 namespace lakesweep::delta {
 
 struct Leftover {
   // By path below the log's folder.
   ObjectInfo file;
-  // From when cleanup deletes it. Nothing if it may be somebody's.
+  // When log cleanup may delete the file. nullopt if the file may belong to someone else.
   std::optional<Instant> due;
 };
 

@@ -176,8 +176,8 @@ class TraceFinder {
            (query_.predicate != nullptr && NamesAny(text, query_.predicate->columns));
   }
 
-  // When cleanup can take all before a checkpoint that is of `version` or later, and not from
-  // before `earliest`.
+  // Returns when log cleanup can delete everything before a checkpoint whose version is at least
+  // `version` and whose time is not before `earliest`.
   std::optional<Instant> Clears(int64_t version, Instant earliest = Instant::min()) const {
     if (!CleansLog(log_.config())) return std::nullopt;
     const Instant now = log_.clock.Now();

@@ -7,10 +7,11 @@
 
 namespace lakesweep::delta {
 
-// What the log still says of files that are no longer live, and the predicates in it.
+// Finds the row values left in the log: statistics and partition values of files that are no longer
+// live, and predicates.
 std::vector<Trace> ReadTraces(const DeltaLog& log, const TraceQuery& query);
 
-// Those that the commit's info quotes, and that may have literals. Ours have none.
+// Returns the predicates in the commit's commitInfo that may contain literals. Ours contain none.
 std::vector<std::string> PredicatesOf(const Actions& commit);
 
 }  // namespace lakesweep::delta

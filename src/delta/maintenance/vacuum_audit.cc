@@ -10,7 +10,7 @@
 namespace lakesweep::delta {
 namespace {
 
-// Stands in for the audit commits where those are off.
+// This file replaces the VACUUM START and VACUUM END commits where those are turned off.
 constexpr std::string_view kNoticeName = "vacuum-running.json";
 
 Draft AuditDraft(const DeltaLog& log, const VacuumStart& start) {
@@ -78,7 +78,7 @@ void RequireNoVacuumOf(ObjectStore& store, const Location& root, int64_t version
       break;
     }
   }
-  // Last, since no commit orders this against ours.
+  // Check the notice file last, since no commit orders it against ours.
   const Location file = OwnFile(root, kNoticeName);
   try {
     ReadOwnFile(store, file, [&](const Json& notice) {

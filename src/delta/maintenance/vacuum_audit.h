@@ -11,8 +11,8 @@ namespace lakesweep::delta {
 void CommitAudit(DeltaLog& log, const std::variant<VacuumStart, VacuumEnd>& event,
                  AuditPlace place);
 
-// For bringing an old version's files back into use: throws while a vacuum that may be deleting
-// them has recorded its start but not its end.
+// Call before making the files of an old `version` live again. Throws if a vacuum that may be
+// deleting them has recorded its start but not its end.
 void RequireNoVacuumOf(ObjectStore& store, const Location& root, int64_t version, Instant now);
 
 }  // namespace lakesweep::delta

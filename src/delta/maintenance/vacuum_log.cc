@@ -13,7 +13,7 @@ namespace {
 
 using State = LedgerEntry::State;
 
-// Spark keeps its place in the same file, with the same meaning.
+// Spark records its vacuum progress in the same file, with the same meaning.
 constexpr std::string_view kMarkerName = "_last_vacuum_info";
 constexpr std::string_view kMarkerKey = "latestCommitVersionOutsideOfRetentionWindow";
 
@@ -38,7 +38,7 @@ class LedgerBuilder {
   }
 
   void Record(Location file, LedgerEntry entry) {
-    // An absolute path may still lead into the root, through a link.
+    // An absolute path may still lead into the root, through a symbolic link.
     if (!file.RelativeTo(log_.root())) file = CanonicalFolder(file.Parent()).Child(file.name());
     if (const auto key = file.RelativeTo(log_.root())) {
       Claim(std::string(*key), entry);
@@ -111,7 +111,7 @@ std::optional<FileLedger> ReadLedger(const DeltaLog& log, Instant cutoff, Ledger
       },
       /*on_damage=*/
       [&](int64_t version) {
-        // The table opened, so a checkpoint has replaced it. It is as good as cleaned up.
+        // The table opened, so a checkpoint supersedes the damaged commit. Treat it as cleaned up.
         unbroken = std::max(unbroken, version + 1);
         ledger.marked_version = ledger.next_mark.version = unbroken - 1;
       });

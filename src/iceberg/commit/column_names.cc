@@ -65,8 +65,8 @@ void ExtendMapping(const Schema& fields, const Schema& former, Json& level) {
     const auto entry = std::ranges::find_if(
         level, [&](const Json& one) { return Member<int>(one, "field-id") == field.id; });
     if (entry == level.end()) continue;
-    // Java would take the name from its former owner. The values that imported files store under it
-    // would then move to this column, or come back after they were dropped.
+    // Unlike Java, do not take the name from the field that had it. The values that imported files
+    // store under it would move to this column, or come back after they were dropped.
     if ((old == former.end() || old->name != field.name) &&
         std::ranges::none_of(level, [&](const Json& one) { return MapsName(one, field.name); }))
       (*entry)["names"].push_back(field.name);

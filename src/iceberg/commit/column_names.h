@@ -5,7 +5,7 @@
 
 #include "iceberg/metadata/metadata.h"
 
-// Columns by the dotted names that Java gives them, and what goes by those names.
+// Dotted column names as Iceberg's Java library forms them, and the settings keyed by those names.
 namespace lakesweep::iceberg {
 
 struct ColumnNames {
@@ -16,12 +16,12 @@ struct ColumnNames {
   std::map<int, std::string> full_names;
 };
 
-// Refuses a name with which Java could not load or scan the table. One that `before` has already is
-// let through, so that such a table can be mended a column at a time.
+// Refuses a column name with which Java could not load or scan the table. A bad name that is
+// already in `before` is allowed, so that such a table can be repaired a column at a time.
 void RequireUsableNames(const Schema& before, const Schema& after, const PartitionSpecs& specs);
 
-// The properties once the schema has changed: the settings of single columns follow a rename and go
-// with a drop, and the name mapping learns the new names.
+// Returns the table properties updated for a schema change: per-column settings are renamed or
+// dropped with their columns, and the name mapping gains the new names.
 Properties FollowSchemaChange(Properties properties, const Schema& before, const Schema& after);
 
 }  // namespace lakesweep::iceberg

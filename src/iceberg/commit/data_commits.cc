@@ -29,7 +29,8 @@ struct Placed {
 
 std::string PathIn(const std::string& handle) { return handle.substr(0, handle.find('\0')); }
 
-// As the table spells its own folders, which other engines compare as text.
+// Returns the path with the table's own spelling of its folder: other engines compare paths as
+// text.
 std::string Spelled(const Metadata& table, const Location& file) {
   for (const std::string& folder : {table.DataFolder(), table.location}) {
     if (const auto key = file.RelativeTo(ToLocation(folder))) return Format("{}/{}", folder, *key);
@@ -53,7 +54,7 @@ std::map<std::string, Placed> FindDataFiles(const State& state,
   std::set<std::string> wanted;
   for (const Input& input : InputsOf(change)) wanted.insert(PathIn(input.handle));
   std::map<std::string, Placed> found;
-  // Unless another writer has moved them, they are in the manifests that planning read.
+  // Unless another writer has moved them, the entries are in the manifests that planning read.
   for (const bool read_before : {true, false}) {
     std::vector<ManifestFile> some;
     std::ranges::copy_if(manifests, std::back_inserter(some),
@@ -146,7 +147,7 @@ class RowChangeDraft {
   }
 
  private:
-  // In the partition of `source`.
+  // Adds `file` to the partition of `source`.
   void AddBeside(const Placed& source, Content content, Fields file, bool keeps_order = false) {
     const auto& [manifest, entry] = source;
     if (!kinds_.contains(manifest)) kinds_[manifest] = ManifestKind::Of(*manifest);
@@ -167,7 +168,7 @@ class RowChangeDraft {
   bool rewrites_ = false;
 };
 
-// Adds to `builder` what SnapshotMaintenance::RewriteManifests takes out.
+// Adds the changes of SnapshotMaintenance::RewriteManifests to `builder`.
 void DraftManifestRewrite(const State& state, SnapshotBuilder& builder) {
   RemoveUselessDeletes(state, DeleteIndex(state, builder.manifests()), {}, builder);
   std::vector<ManifestFile> suspects = builder.manifests();
@@ -231,7 +232,8 @@ bool CommitManifestRewrite(State& state) {
     return builder.Finish("replace", {});
   };
   state.Commit(draft, IfRulesChange::kGoOn);
-  // The first commit's entries for the delete files that it drops can themselves call for a second.
+  // The first commit leaves DELETED entries for the delete files that it drops. Those can hold row
+  // values, and so need a second commit.
   if (changes) state.Commit(draft, IfRulesChange::kGoOn);
   return changes;
 }

@@ -77,7 +77,7 @@ PartitionSpec SpecOf(const std::vector<std::string>& texts, const Schema& schema
   return spec;
 }
 
-// The list that the field stands in, and its place there.
+// Returns the list that contains the field, and the field's index in it.
 std::pair<Json*, size_t> LocateField(Json& schema, const ColumnPath& path) {
   Json* type = &schema;
   std::pair<Json*, size_t> place;
@@ -175,7 +175,7 @@ Properties PropertiesAfter(const Metadata& table, const ChangeProperties& change
   return after;
 }
 
-// Whether work that was planned under `before` could remove what `after` keeps.
+// Whether work planned under the properties `before` could delete what `after` would keep.
 bool MayKeepMore(const Properties& before, const Properties& after) {
   const auto changes = [&](std::string_view key) {
     return FindProperty(before, key) != FindProperty(after, key);
@@ -190,7 +190,8 @@ bool MayKeepMore(const Properties& before, const Properties& after) {
          (FindProperty(before, property::kExpireInDays) && std::ranges::any_of(kPolicy, changes));
 }
 
-// Commits that are under way then fail on `main`, and are planned again under the new properties.
+// An empty snapshot moves `main`, so that concurrent commits conflict and are planned again under
+// the new properties.
 Json EmptyAppend(const State& state) try {
   return SnapshotBuilder(state).Finish("append", {}).list;
 } catch (const Error& error) {

@@ -6,13 +6,13 @@
 // The commits that make a table or change its definition.
 namespace lakesweep::iceberg {
 
-// Whole metadata for a new table, whose location may be null.
+// Returns complete table metadata for a new table. Its location may be null.
 Json DraftTable(const TableDefinition& definition, Instant now);
 
 void CommitAlteration(State& state, const Alteration& alteration);
 
-// Makes an older snapshot current again. The caller has checked it against the holds and rows of
-// the state's metadata, so it fails if that check no longer stands.
+// Makes an older snapshot current again. The caller has checked the restore against the legal holds
+// and rows in `state`'s metadata, so this fails if a concurrent commit invalidates that check.
 RestoreMetrics CommitRestore(State& state, int64_t snapshot, const Properties& overrides);
 
 }  // namespace lakesweep::iceberg

@@ -13,8 +13,8 @@ struct DeletedRows {
   const PositionSet* rows = nullptr;
 };
 
-// One Puffin file of vectors in version 3, else a position delete file for each. Returns a
-// `data_file` without its partition for each.
+// Writes one Puffin file of deletion vectors in format version 3, else one position delete file per
+// data file. Returns a `data_file` record, without its partition, for each of `deletes`.
 std::vector<Fields> WriteDeletes(ObjectStore& store, const Metadata& table,
                                  std::span<const DeletedRows> deletes);
 

@@ -29,7 +29,7 @@ struct NewSnapshot {
 
 ManifestFile WriteManifest(const NewSnapshot& snapshot, const ManifestKind& kind,
                            std::vector<NewEntry> entries);
-// Returns its path. Each manifest must have its counts.
+// Returns the path of the new manifest list. Each manifest must have its counts.
 std::string WriteManifestList(const NewSnapshot& snapshot,
                               const std::vector<ManifestFile>& manifests);
 

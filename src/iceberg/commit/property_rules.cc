@@ -12,7 +12,8 @@
 namespace lakesweep::iceberg {
 namespace {
 
-// For the keys that end so. Some have a twin for delete files, as `write.delete.parquet.…`.
+// A rule for the property keys with this ending. Some have a variant for delete files, such as
+// `write.delete.parquet.…`.
 struct NumberRule {
   std::string_view ending;
   int64_t min = 0;
@@ -70,7 +71,7 @@ constexpr auto kChoiceRules = std::to_array<ChoiceRule>({
     {"-planning-mode", "auto local distributed"},
 });
 
-// What the value would have to be, if it is not.
+// Describes the values that `key` accepts if `value` is invalid, else returns nullopt.
 std::optional<std::string> UnmetRule(const std::string& key, const std::string& value) {
   if (key == kNameMapping && !ReadNameMapping(value)) return "a name mapping in JSON";
   if (!IsAmong(key.substr(0, key.find('.')), "commit read write history")) return std::nullopt;

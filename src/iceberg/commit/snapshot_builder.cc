@@ -58,7 +58,7 @@ void SnapshotBuilder::Count(const NewEntry& changed) {
             .number());
 }
 
-// Nothing if the new snapshot has no use for it.
+// Returns the manifest as the new snapshot will list it, or nullopt if it is no longer needed.
 std::optional<ManifestFile> SnapshotBuilder::Carry(const ManifestFile& file) {
   const auto& counts = file.counts;
   if (counts && counts->live().files == 0) return std::nullopt;
@@ -74,8 +74,8 @@ std::optional<ManifestFile> SnapshotBuilder::Carry(const ManifestFile& file) {
     NewEntry& kept = entries.emplace_back(entry, manifest->FieldsOf(entry));
     kept.entry.status = Removes(entry) ? EntryStatus::kDeleted : EntryStatus::kExisting;
     if (!Removes(entry)) continue;
-    // Other writers find their conflicts by this entry, so it must be there. Its bounds are row
-    // values.
+    // Other writers detect conflicts by the DELETED entry, so it must stay. Its bounds are row
+    // values, so they are dropped.
     for (const int metric : {id::kLowerBounds, id::kUpperBounds}) kept.file.erase(metric);
     Count(kept);
   }

@@ -13,7 +13,7 @@ class SnapshotBuilder {
   explicit SnapshotBuilder(const State& state);
 
   const std::vector<ManifestFile>& manifests() const { return manifests_; }
-  // The entry must be of one of those manifests, read through the state.
+  // `entry` must belong to one of manifests(), as read by State::Read.
   void Remove(const Entry& entry) { removed_.insert(&entry); }
   bool Removes(const Entry& entry) const { return removed_.contains(&entry); }
   void Add(const ManifestKind& kind, Content content, Fields file);

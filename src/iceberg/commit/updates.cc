@@ -1,4 +1,4 @@
-// What a catalog does with updates.
+// Applies TableUpdate objects to table metadata, as a catalog would.
 
 #include <algorithm>
 #include <set>

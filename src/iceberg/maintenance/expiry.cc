@@ -18,18 +18,18 @@ using Claim = LedgerEntry::State;
 constexpr std::array kStatisticsLists = {"statistics", "partition-statistics"};
 constexpr LedgerEntry kPastRetention{Claim::kRemoved, Instant()};
 
-// The strongest claim on each file, under its one true name.
+// The highest-precedence LedgerEntry of each file, by canonical location.
 class Claims {
  public:
   Claims(const State& state, const Metadata& table)
       : store_(state.store), root(store_.Canonical(ToLocation(table.location))) {}
 
-  // Returns whether no claim on it came before.
+  // Returns whether the file had no entry before.
   bool Add(const std::string& path, LedgerEntry entry) {
     const Location file = ToLocation(path);
     const auto [folder, is_new_folder] = folders_.try_emplace(file.Parent());
     if (is_new_folder) folder->second = store_.Canonical(folder->first);
-    // A link below the root is the vacuum's to deal with.
+    // Symbolic links below the root are left unresolved: the vacuum handles those.
     const auto [known, is_new] =
         files.try_emplace(file.RelativeTo(root) ? file : folder->second.Child(file.name()), entry);
     known->second = std::max(known->second, entry);
@@ -45,7 +45,7 @@ class Claims {
   std::map<Location, LedgerEntry> files;
 };
 
-// For data and for metadata.
+// Returns the table's data folder and metadata folder.
 std::array<Location, 2> OwnFolders(const State& state) {
   return {state.store.Canonical(ToLocation(state.table->DataFolder())),
           state.store.Canonical(ToLocation(state.table->MetadataFolder()))};
@@ -56,7 +56,7 @@ bool IsIn(const Location& file, std::span<const Location> folders) {
       folders, [&](const Location& folder) { return file.RelativeTo(folder).has_value(); });
 }
 
-// Each file in the metadata's log, with when it was replaced.
+// Each file in `metadata-log`, with the time at which it was replaced.
 std::vector<std::pair<std::string, Instant>> LoggedFiles(const Metadata& table) {
   std::vector<std::pair<std::string, Instant>> files;
   const Json& log = table.json["metadata-log"];
@@ -69,14 +69,14 @@ std::vector<std::pair<std::string, Instant>> LoggedFiles(const Metadata& table) 
   return files;
 }
 
-// What a vacuum lets go of the metadata.
+// The snapshots, refs, metadata files and statistics files that a vacuum expires.
 struct Expiry {
   static Expiry Decide(const State& state, Instant cutoff);
 
   Retention retention;
-  // The logged metadata files that were replaced by then.
+  // The `metadata-log` files that had been replaced by this time expire.
   std::optional<Instant> forget_files_until;
-  // By the name of their list, and their snapshot.
+  // The expiring statistics files, by list (see kStatisticsLists) and snapshot id.
   std::set<std::pair<std::string, int64_t>> statistics;
 };
 
@@ -94,8 +94,8 @@ Expiry Expiry::Decide(const State& state, Instant cutoff) {
         expiry.statistics.emplace(list, id);
     }
   }
-  // The log is trimmed along with snapshots. An idle table gets a commit for it, and a catalog's
-  // own log is overruled, only if row values would otherwise stay.
+  // `metadata-log` is trimmed when snapshots expire. If none do, or if the catalog maintains the
+  // log, its files expire only if they hold row values that would otherwise stay.
   const auto min_age = state.operations->metadata_min_age();
   const Instant limit = std::min(cutoff, state.clock.Now() - min_age.value_or(Duration(0)));
   std::vector<std::string> old;
@@ -142,7 +142,7 @@ Claims ClaimAll(const State& state, ReachableFiles& reach, const Expiry& expiry,
                 });
     return first_claims;
   };
-  // From the strongest claim to the weakest, since each manifest is visited once.
+  // Highest precedence first, since each manifest is visited only once.
   if (table.current() != nullptr) claim({table.current()->id}, {Claim::kLive});
   for (const auto& [reason, snapshots] : retention.pinned) {
     const int64_t files = claim({snapshots.begin(), snapshots.end()}, {Claim::kKept});
@@ -152,7 +152,7 @@ Claims ClaimAll(const State& state, ReachableFiles& reach, const Expiry& expiry,
   }
   std::map<Instant, std::vector<int64_t>, std::greater<>> by_time;
   for (const auto& [id, replaced] : retention.retained) by_time[replaced].push_back(id);
-  // This reads the manifests of all of them in one parallel sweep, before each is claimed.
+  // Read the manifests of all retained snapshots in parallel first, to fill the cache.
   std::set<std::string> none;
   reach.Visit(table, retention.retained | std::views::keys | std::ranges::to<std::vector>(),
               ReachableFiles::IfUnreadable::kFail, none, [](const auto&, auto) {});
@@ -164,7 +164,8 @@ Claims ClaimAll(const State& state, ReachableFiles& reach, const Expiry& expiry,
   return claims;
 }
 
-// Metadata files that the log has let go, and those of a neighbour.
+// Classifies the metadata files that are not in `metadata-log`: this table's older ones, and those
+// of another table that shares the folder.
 void ClaimUnloggedMetadata(const State& state, const Location& folder, Instant cutoff,
                            Claims& claims, FileLedger& ledger) {
   const Metadata& table = *state.table;
@@ -180,7 +181,7 @@ void ClaimUnloggedMetadata(const State& state, const Location& folder, Instant c
       owners[i] = Metadata::Read(state.store, folder.Child(files[i].key).ToString())->uuid;
     } catch (const Error& error) {
       if (IsStoreTrouble(error) || error.cause() == ErrorCause::kObjectArchived) throw;
-      // One that a writer has not finished is an orphan; one that we refuse may be anybody's.
+      // An unfinished file is an orphan. A file that we refuse to read may be another table's.
       if (error.kind() == ErrorKind::kRefused) owners[i] = "";
     }
   });
@@ -345,7 +346,7 @@ std::vector<std::string> ReadNeededFiles(const State& state, ReachableFiles& rea
                 [&](const std::string& path, ReachableFiles::Kind /*kind*/) {
                   claims.Add(path, {Claim::kLive});
                 });
-    // A catalog's own log goes on naming the files that a vacuum has let go.
+    // A `metadata-log` that the catalog maintains still lists the files that a vacuum has expired.
     Expiry expiry;
     if (!state.operations->metadata_min_age()) expiry.forget_files_until = Instant::max();
     ClaimMetadata(state, *table, expiry, claims);

@@ -3,20 +3,21 @@
 #include "iceberg/maintenance/reachable_files.h"
 #include "table/ledger.h"
 
-// A vacuum's side of the table: what may go, and the commit that lets it.
+// Iceberg's part of a vacuum: finding the files that may be deleted, and expiring snapshots.
 namespace lakesweep::iceberg {
 
-// As things will stand after CommitExpiry with the same cutoff.
+// Returns the ledger as it will be after CommitExpiry with the same cutoff.
 FileLedger ReadLedger(const State& state, ReachableFiles& reach, Instant cutoff, LedgerScope scope);
 
-// Removes the snapshots that are past `cutoff`. It first notes their files in the journal. This
-// commit is also the vacuum's record, and orders it against a restore.
+// Expires the snapshots that are past `cutoff`, after recording their files in the journal. This
+// commit also records the vacuum, and serializes it with any concurrent restore.
 void CommitExpiry(State& state, ReachableFiles& reach, Instant cutoff);
-// Once the planned files are gone. A commit since the plan may have let others go, which stay
-// noted.
+// Removes the `deleted` files from the journal. Other entries stay: a commit since planning may
+// have expired more files.
 void ForgetExpiry(const State& state, const std::set<Location>& deleted);
 
-// All that the newest metadata needs: by path below the root, and else in full.
+// Returns every file that the newest metadata needs, by relative path if it is below the root and
+// by full path otherwise.
 std::vector<std::string> ReadNeededFiles(const State& state, ReachableFiles& reach);
 
 HiddenNames HiddenNamesOf(const Metadata& table);

@@ -9,17 +9,18 @@
 
 namespace lakesweep::iceberg {
 
-// A list of paths that lakesweep keeps beside a table, for when no snapshot names them any more.
+// A list of file paths that lakesweep stores beside a table, to remember files that no snapshot
+// references any more.
 class Journal {
  public:
-  // The files that a vacuum is about to delete. After a kill they would pass for another writer's
-  // work in progress.
+  // The files that a vacuum is about to delete. If the vacuum were killed, they would otherwise
+  // look like another writer's uncommitted files.
   static Journal OfExpiring(const State& state) { return {state, "expiring.json"}; }
   // The imported files that have left the table, for `verify` to look into.
   static Journal OfImported(const State& state) { return {state, "imported.json"}; }
 
   const std::set<std::string>& paths() const { return paths_; }
-  // It then counts as empty.
+  // A damaged journal reads as empty.
   bool is_damaged() const { return is_damaged_; }
   const Location& file() const { return file_; }
 
@@ -34,7 +35,7 @@ class Journal {
   bool is_damaged_ = false;
 };
 
-// Those of `paths` that spell out a partition value, and are no longer stored.
+// Returns the `paths` that contain a partition value and whose files no longer exist.
 std::set<std::string> FindGonePartitionPaths(const State& state,
                                              const std::set<std::string>& paths);
 

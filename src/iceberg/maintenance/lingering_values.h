@@ -6,20 +6,20 @@
 
 #include "iceberg/metadata/state.h"
 
-// Row values in the metadata that do not go with a snapshot's manifests.
+// Row values in table metadata that are not removed when a snapshot's manifests are.
 namespace lakesweep::iceberg {
 
-// Of those that an earlier metadata file has, the ones that the current one lacks.
+// The row values that an earlier metadata file has and the current one lacks.
 struct LingeringValues {
   std::set<std::string> hold_predicates;
   // From the summaries of snapshots that have expired since, as in `region=eu`.
   std::set<std::string> partitions;
-  // It may have anything.
+  // The file could not be read, so it may hold any values.
   bool is_unreadable = false;
 
   bool empty() const { return hold_predicates.empty() && partitions.empty() && !is_unreadable; }
 };
-// One for each file. A missing file has none.
+// Returns one result per metadata file. The result for a missing file is empty.
 std::vector<LingeringValues> ReadLingeringValues(const State& state,
                                                  const std::vector<std::string>& files);
 

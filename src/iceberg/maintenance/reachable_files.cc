@@ -54,7 +54,7 @@ void ReachableFiles::Visit(const Metadata& table, const std::vector<int64_t>& sn
     if (paths) return;
     const Manifest manifest(store_, file);
     paths.emplace();
-    // An entry's word that its file is deleted holds for this snapshot alone.
+    // A DELETED entry applies only to this snapshot; others may still need the file.
     for (const Entry& entry : manifest.entries()) {
       if (entry.status != EntryStatus::kDeleted) paths->push_back(entry.path);
     }

@@ -6,7 +6,8 @@
 
 namespace lakesweep::iceberg {
 
-// The files that snapshots need. It remembers what it has read, since none of that ever changes.
+// Finds the files reachable from snapshots. It caches manifest lists and manifests, which are
+// immutable.
 class ReachableFiles {
  public:
   explicit ReachableFiles(ObjectStore& store) : store_(store) {}

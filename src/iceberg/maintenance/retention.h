@@ -9,16 +9,17 @@
 
 namespace lakesweep::iceberg {
 
-// Which snapshots and refs a vacuum lets go.
+// Which snapshots and refs a vacuum expires, and why it keeps the others.
 struct Retention {
   // Time travel must reach back to `cutoff`.
   static Retention Decide(const Metadata& table, Instant cutoff, Instant now);
 
   std::set<int64_t> expired;
   std::vector<std::string> expired_refs;
-  // Those kept for time travel alone, with when each was replaced.
+  // Snapshots kept only for time travel, each with the time at which it was replaced.
   std::map<int64_t, Instant> retained;
-  // Those kept for another reason, by that reason. The current one is in none of these.
+  // Snapshots kept for another reason, such as a tag, by that reason. The current snapshot is in
+  // none of these collections.
   std::map<std::string, std::set<int64_t>> pinned;
 };
 

@@ -32,7 +32,7 @@ bool HasDroppedSource(const Metadata& table, const PartitionSpec& spec) {
   });
 }
 
-// An earlier metadata file goes one retention after the next was written.
+// An earlier metadata file is deleted one retention period after its successor was written.
 void TraceEarlierMetadata(const State& state, const TraceQuery& query, std::vector<Trace>& traces) {
   const Metadata& table = *state.table;
   // `write.metadata.path` may have changed.
@@ -93,7 +93,8 @@ std::vector<Trace> ReadTraces(const State& state, const TraceQuery& query) {
   const Duration retention = table.FileRetention();
   const Retention kept = Retention::Decide(table, now - retention, now);
 
-  // Each manifest goes with the last snapshot that has it. The next pass replaces the current one.
+  // A manifest is deleted when the last snapshot that lists it expires. The next pass replaces the
+  // current snapshot.
   constexpr Instant kNever = Instant::max();
   std::map<std::string, std::pair<ManifestFile, Instant>> manifests;
   std::vector<Trace> traces;

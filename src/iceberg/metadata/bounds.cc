@@ -12,7 +12,7 @@ namespace {
 using avro::Datum;
 using OptionalValue = std::optional<Value>;
 
-// Floats are left out: their bounds pass over NaN, which sorts above them all.
+// Floats are excluded: their bounds ignore NaN, which sorts above all numbers.
 bool HasUsableOrder(const Field& column) {
   return (IsInteger(column.type) || IsTime(column.type) || column.type == Type::kDecimal ||
           column.type == Type::kString) &&
@@ -66,7 +66,7 @@ Bounds ThroughTimeTransform(const Field& column, std::string_view unit,
   return IfPlausible(column, bounds);
 }
 
-// These give null for null and for nothing else.
+// Whether the transform gives null for null and for no other value.
 bool KeepsNulls(const std::string& transform) {
   return StartOf(transform, 0) || transform == "identity" || transform.starts_with("bucket[") ||
          transform.starts_with("truncate[");
@@ -79,12 +79,12 @@ void Narrow(const Bounds& more, Bounds& bounds) {
   bounds.may_have_values = bounds.may_have_values && more.may_have_values;
 }
 
-// Nothing for a type that we do not take as it is stored.
+// Converts a partition value. Returns nullopt for a type whose stored form we do not use as is.
 OptionalValue FromPartition(const Field& column, const Datum& stored) {
   if (!column.stands_for.empty() || column.type >= Type::kVoid) return std::nullopt;
   const bool is_text =
       column.type == Type::kDecimal || column.type == Type::kString || column.type == Type::kBinary;
-  // As in a manifest from before the table was replaced.
+  // The type can differ in a manifest written before REPLACE TABLE.
   if (is_text != std::holds_alternative<std::string>(stored.value)) return std::nullopt;
   if (column.type == Type::kDecimal) return UnscaledFromBigEndian(stored.text());
   if (is_text) return stored.text();
@@ -114,7 +114,7 @@ std::string EncodeBound(const Field& column, const Value& value, bool is_upper) 
              : bytes_of(number);
 }
 
-// Nothing if no text that short is above it.
+// Truncates a bound. Returns nullopt for an upper bound if no text that short is above it.
 std::optional<std::string> Truncate(std::string text, size_t characters, bool is_upper) {
   size_t end = 0;
   while (end < text.size() && ((text[end] & 0xC0) == 0x80 || characters-- > 0)) ++end;
@@ -160,7 +160,7 @@ Bounds BoundsInFile(const Field& column, const PartitionSpec& spec, const Fields
   Bounds bounds;
   const auto metric = [&](int kind) { return FindMetric(file, kind, column.id.value_or(-1)); };
   const int64_t rows = file.at(id::kRecords).number();
-  // Metrics that count other rows than the file has are not about all of them.
+  // Metrics whose value count differs from the file's row count do not describe all its rows.
   const bool is_described =
       rows > 0 && column.type < Type::kVoid &&
       (metric(id::kValueCounts) == nullptr || metric(id::kValueCounts)->number() == rows);
@@ -179,7 +179,7 @@ Bounds BoundsInFile(const Field& column, const PartitionSpec& spec, const Fields
     if (const auto* count = std::get_if<int64_t>(&stored.value))
       known = ThroughTimeTransform(column, spec[i].transform, *count, *count);
     if (spec[i].transform == "identity" && !stored.is_null()) {
-      // Its value overrides whatever the file stores.
+      // An identity partition value overrides whatever the file stores.
       bounds.min = bounds.max =
           HasUsableOrder(column) ? FromPartition(column, stored) : std::nullopt;
       bounds.may_have_values = true;

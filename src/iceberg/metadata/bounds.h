@@ -3,7 +3,7 @@
 #include "expr/predicate.h"
 #include "iceberg/metadata/manifest.h"
 
-// What manifests say of a column's values, and what they are to say of a new file's.
+// Reads column bounds from manifests, and computes the metrics of a new data file.
 namespace lakesweep::iceberg {
 
 inline bool HasNanos(const Field& column) { return column.stands_for.ends_with("_ns"); }

@@ -70,7 +70,7 @@ std::vector<const DeleteFile*> DeleteIndex::For(const Entry& data_file) const {
                   "{} has more than one deletion vector, so engines disagree on its rows.",
                   data_file.path);
   std::erase_if(files, [&](const DeleteFile* file) {
-    // A vector has taken in the position deletes before it.
+    // A deletion vector supersedes the earlier position deletes of its data file.
     return (vectors == 1 && !file->is_vector &&
             file->entry->content == Content::kPositionDeletes) ||
            state_.harmless_deletes.contains({data_file.path, file->identity});

@@ -20,9 +20,9 @@ class DeleteIndex {
   DeleteIndex(const State& state, const std::vector<ManifestFile>& manifests);
   DeleteIndex(const DeleteIndex&) = delete;
 
-  // Without those that are known to delete none of its rows.
+  // Returns the delete files that apply, except those known to delete none of the file's rows.
   std::vector<const DeleteFile*> For(const Entry& data_file) const;
-  // Names a data file with exactly these deletes.
+  // Returns LiveFile::handle, which identifies the data file together with its current deletes.
   std::string HandleOf(const Entry& data_file) const;
   const std::deque<DeleteFile>& all() const { return files_; }
 

@@ -199,7 +199,8 @@ void Manifest::AddEntry(avro::Decoder& in, std::optional<int64_t>& next_row_id) 
                                        NumberIn(entry, 1).value_or(file_.snapshot_id));
   const bool inherits = added.status == EntryStatus::kAdded || file_.sequence == 0;
   const auto sequence = NumberIn(entry, 3);
-  // No entry's number is above its manifest's, so one whose least is the same leaves no doubt.
+  // No entry's sequence number exceeds its manifest's, so a missing one is certain only if the
+  // manifest's minimum equals that number.
   if (!sequence && !inherits && added.status != EntryStatus::kDeleted &&
       file_.min_sequence != file_.sequence)
     throw Lacks("sequence_number");

@@ -33,7 +33,8 @@ enum class Content : uint8_t { kData, kPositionDeletes, kEqualityDeletes };
 // A record's fields by their ids. Null ones are left out.
 using Fields = std::map<int, avro::Datum>;
 
-// To the fewest bytes. A decimal takes more once its column is widened.
+// Shortens a two's-complement decimal to the fewest bytes. The same value is stored in more bytes
+// once its column is widened.
 void TrimDecimal(std::string& bytes);
 
 // One entry of a manifest list.
@@ -61,18 +62,18 @@ struct ManifestFile {
   int64_t sequence = 0;
   int64_t min_sequence = 0;
   int64_t snapshot_id = 0;
-  // Version 1 may lack them, and some writers leave them out of later ones.
+  // Optional in format version 1, and some writers omit the counts in later versions too.
   std::optional<Counts> counts;
   // Null, or for each partition field: has nulls, has NaN, lower bound, upper bound.
   avro::Datum partitions;
   std::optional<int64_t> first_row_id;
-  // The one with `spec_id`. Null if the table lacks it.
+  // The partition spec with `spec_id`. Null if the table lacks it.
   std::shared_ptr<const PartitionSpec> spec;
 };
 
 std::vector<ManifestFile> ReadManifestList(ObjectStore& store, const Snapshot& snapshot);
 
-// With what it inherits from its manifest filled in.
+// A manifest entry, with the values that it inherits from its manifest filled in.
 struct Entry {
   EntryStatus status = EntryStatus::kAdded;
   int64_t snapshot_id = 0;
@@ -83,7 +84,7 @@ struct Entry {
   std::string path;
   // Equal for the files of one partition of one spec.
   std::string partition_key;
-  // As it is stored. Decoded, the metrics would take twenty times the memory.
+  // The entry's Avro bytes. Decoded, the metrics would take twenty times the memory.
   std::string_view record;
 };
 

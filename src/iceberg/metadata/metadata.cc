@@ -56,8 +56,8 @@ bool WasRetyped(const Metadata& table, const PartitionField& field) {
   return types.size() > 1;
 }
 
-// A mapping that was made anew from the schema lacks the dropped fields, which old files still
-// store. A name goes to its first claimant, so the newest schema must come first.
+// A name mapping that was regenerated from the schema lacks the dropped fields, which old files
+// still store. A name goes to the first field that has it, so the newest schema must come first.
 void MapDroppedFields(const Schema& former, const Schema& current, std::vector<NamedId>& mapping) {
   for (const Field& field : former) {
     const auto entry = std::ranges::find(mapping, field.id, &NamedId::id);
@@ -204,7 +204,7 @@ std::shared_ptr<const FileLayout> Metadata::LayoutOf(int schema) const {
                     .store_constants = true,
                     .requires_ids = true,
                     .last_field_id = Member<int>(json, "last-column-id")};
-  // One that is malformed costs only the files that need it, and can still be replaced.
+  // A malformed mapping affects only the files that need it, and can still be replaced.
   if (const auto mapping = FindProperty(properties, kNameMapping).and_then(ReadNameMapping))
     layout.name_mapping = ParseNameMapping(*mapping);
   for (const Schema& former : schemas | std::views::values | std::views::reverse) {

@@ -26,7 +26,8 @@ struct PartitionField {
   std::string transform;
   // The type of its values, unless its transform or its source column is unknown.
   std::optional<Field> result;
-  // Older manifests may then have values of any type, as REPLACE TABLE keeps a column's id.
+  // The source column's type has changed, as when REPLACE TABLE keeps a column's id. Older
+  // manifests may then have values of any type.
   bool was_retyped = false;
 };
 using PartitionSpec = std::vector<PartitionField>;
@@ -37,11 +38,11 @@ struct Snapshot {
   std::optional<int64_t> parent;
   Instant time;
   std::optional<int> schema_id;
-  // Only the oldest tables name their manifests here instead.
+  // The oldest tables have no manifest list, and fill `manifests` instead.
   std::optional<std::string> manifest_list;
   std::vector<std::string> manifests;
   Properties summary;
-  // The table's, by which its manifests are read.
+  // The table's partition specs, which are needed to read the manifests.
   std::shared_ptr<const PartitionSpecs> specs;
 };
 
@@ -60,7 +61,7 @@ struct Metadata {
   static std::shared_ptr<const Metadata> Parse(Json json, const std::string& file);
   static std::shared_ptr<const Metadata> Read(ObjectStore& store, const std::string& file);
 
-  // Null for a table without one.
+  // The current snapshot, or null if the table has none.
   const Snapshot* current() const;
   // How to read data files with one of its schemas.
   std::shared_ptr<const FileLayout> LayoutOf(int schema) const;
@@ -94,7 +95,7 @@ using MetadataPtr = std::shared_ptr<const Metadata>;
 // Paths in Iceberg's metadata are literal, never percent-encoded.
 Location ToLocation(const std::string& path);
 void WriteNewFile(ObjectStore& store, const std::string& path, std::string_view bytes);
-// An age beyond any that can matter is cut down, so that sums with it cannot overflow.
+// Converts an age in milliseconds, capping huge values so that sums with it cannot overflow.
 Duration AgeOfMillis(int64_t millis);
 
 }  // namespace lakesweep::iceberg

@@ -9,10 +9,11 @@
 // The `partition` record of a manifest's entries.
 namespace lakesweep::iceberg {
 
-// Its Avro type for files that INSERT adds. Refuses values that lakesweep cannot write.
+// Returns the record's Avro type for files that INSERT adds. Refuses partition values that
+// lakesweep cannot write.
 Json NewPartitionType(const PartitionSpec& spec);
 
-// How one manifest stores it. Writers differ in the order, names and ids of its fields.
+// How one manifest stores the record. Writers differ in the order, names and ids of its fields.
 class StoredPartition {
  public:
   // `type` is null if the entries have no such record. It and `spec` must outlive this.
@@ -22,7 +23,7 @@ class StoredPartition {
   avro::Datum Arrange(avro::Datum stored) const;
   // The Avro type of such values.
   Json ArrangedType() const;
-  // Equal for equal arranged values, whatever types they were written with.
+  // Appends a key that is the same for equal results of Arrange, whatever their stored types.
   void AppendKey(const avro::Datum& arranged, std::string& key) const;
 
  private:

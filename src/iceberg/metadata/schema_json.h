@@ -10,7 +10,7 @@ namespace lakesweep::iceberg {
 
 // `type` is a struct. Refuses types that it does not know.
 Schema SchemaFromJson(const Json& type);
-// Numbers the fields on from `last_id`, and moves that along.
+// Assigns field ids after `last_id`, and updates `last_id` to the highest one assigned.
 Json SchemaToJson(const Schema& schema, int& last_id);
 
 // Visits each struct field, at any depth, parents first. The top level has depth 0.
@@ -25,7 +25,7 @@ std::vector<const Field*> PathToField(const Schema& schema, int id);
 std::vector<int> SourceIdsOf(const Json& field);
 
 inline constexpr std::string_view kNameMapping = "schema.name-mapping.default";
-// Nothing if the property's value is malformed.
+// Parses the name mapping property. Returns nullopt if it is malformed.
 std::optional<Json> ReadNameMapping(std::string_view text);
 // `mapping` is from ReadNameMapping.
 std::vector<NamedId> ParseNameMapping(const Json& mapping);

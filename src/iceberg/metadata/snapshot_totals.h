@@ -8,12 +8,13 @@
 
 namespace lakesweep::iceberg {
 
-// A manifest list that is cut between two blocks looks whole, and the files that it has lost look
-// like garbage. This refuses a list that has fewer files than its snapshot's summary says.
+// Reads a manifest list, and refuses one that has fewer files than the snapshot summary says. A
+// list truncated between two Avro blocks looks complete, and its lost files would look like
+// orphans.
 std::vector<ManifestFile> ReadCheckedManifestList(ObjectStore& store, const Metadata& table,
                                                   const Snapshot& snapshot);
 
-// A summary's `total-` entries that the manifests' counts tell. They must have counts.
+// Computes a snapshot summary's `total-` entries from the manifests' counts, which must be set.
 std::map<std::string, int64_t> TotalsOf(std::span<const ManifestFile> manifests);
 
 }  // namespace lakesweep::iceberg

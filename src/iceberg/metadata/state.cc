@@ -11,7 +11,7 @@ int ReadersFor(const State& state) {
 }
 
 MetadataPtr LoadPatiently(TableOperations& operations, const MetadataPtr& known) {
-  // A cleanup may take the file between our reading its name and its content.
+  // A cleanup may delete the metadata file after we read its name and before we read its content.
   return RetryIfMissing([&] { return operations.Load(known); }, [] {});
 }
 
@@ -36,7 +36,7 @@ void State::Commit(const std::function<std::optional<Updates>()>& draft,
     try {
       updates = draft();
     } catch (const Error& error) {
-      // A rival may have replaced and vacuumed what the draft was reading.
+      // Another writer may have replaced and vacuumed the files that `draft` was reading.
       if (error.kind() != ErrorKind::kNotFound || LoadNewest()->file == table->file) throw;
       continue;
     }

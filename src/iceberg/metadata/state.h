@@ -12,25 +12,27 @@ namespace lakesweep::iceberg {
 
 using ManifestPtr = std::shared_ptr<const Manifest>;
 
-// An open table: its newest known metadata, what has been read of it, and the outside world.
+// An open Iceberg table: its newest known metadata, cached manifests, and the store, clock and
+// catalog to use.
 class State {
  public:
   State(ObjectStore& outside, const Clock& time, std::shared_ptr<TableOperations> pointer,
         MetadataPtr metadata)
       : store(outside), clock(time), operations(std::move(pointer)), table(std::move(metadata)) {}
 
-  // The newest metadata, which this state does not move to.
+  // Loads the newest metadata without changing `table`.
   MetadataPtr LoadNewest() const;
   void Refresh() { table = LoadNewest(); }
-  // Moves to the newest metadata, asks `draft` what to commit on top of it, and tries to. After a
-  // lost race it asks again, so `draft` is where conflicts are judged; it may decline.
+  // Refreshes `table`, calls `draft` and tries to commit its updates. If another writer commits
+  // first it starts over, so `draft` must check for conflicts; it returns nullopt to commit
+  // nothing.
   void Commit(const std::function<std::optional<Updates>()>& draft,
               IfRulesChange if_rules_change = IfRulesChange::kFail);
 
   // Changes whenever the schema, spec, format version or properties do.
   int64_t rules_version() const;
 
-  // None for a null snapshot.
+  // Returns no manifests for a null snapshot.
   std::vector<ManifestFile> ListManifests(const Snapshot* snapshot) const;
   std::vector<ManifestPtr> Read(std::span<const ManifestFile> files) const;
   bool HasRead(const ManifestFile& file) const {
@@ -50,7 +52,7 @@ class State {
   mutable std::map<std::pair<std::string, std::optional<int64_t>>, ManifestPtr> manifests_;
 };
 
-// As TableOperations::Load, but it tries again if a cleanup takes the file meanwhile.
+// As TableOperations::Load, but retries if a cleanup deletes the metadata file meanwhile.
 MetadataPtr LoadPatiently(TableOperations& operations, const MetadataPtr& known);
 
 // How many small files to read at once.

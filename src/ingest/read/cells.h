@@ -8,11 +8,11 @@
 // From a value's text to a value of a column's type.
 namespace lakesweep::ingest {
 
-// In rising order of trouble.
+// How well a value fits its column's type, from best to worst.
 enum class Fit : uint8_t {
   kWhole,
   kHasOtherKeys,  // An object has keys that its struct lacks.
-  kMismatch,      // NULL stands for it, or for a part of it.
+  kMismatch,      // The value, or a part of it, becomes NULL.
   kAmbiguous,
 };
 
@@ -23,10 +23,11 @@ class CellParser {
 
   // Appends one value, whatever the outcome. The text of a nested type is JSON.
   Fit Append(const Field& field, std::string_view text, arrow::ArrayBuilder& out) const;
-  // The whole column at once, if its values are all spelled the plainest way. Otherwise null.
+  // A fast path that parses the whole column at once. Returns null unless every value has the
+  // plainest spelling.
   std::shared_ptr<arrow::Array> ParsePlain(const Field& field,
                                            const arrow::StringArray& texts) const;
-  // For a field that has no parts. `fit` is set if there is no value.
+  // Parses a value of a primitive field. Sets `fit` if it returns nullopt.
   std::optional<Value> Parse(const Field& field, std::string_view text, Fit& fit) const;
 
  private:

@@ -11,8 +11,8 @@ namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
 
-// In a file with quotes the next one is mostly a few bytes away, and then a call costs more than a
-// look.
+// In a file with quotes the next one is usually a few bytes away, where a loop is faster than a
+// library call.
 size_t FindNear(std::string_view text, char wanted, size_t at) {
   for (const size_t end = std::min(text.size(), at + 8); at < end; ++at) {
     if (text[at] == wanted) return at;

@@ -14,7 +14,7 @@ struct CsvDialect {
   CsvOptions options;
 
   struct Stretch {
-    // Of the whole records at the start of the text.
+    // The total length of the complete records at the start of the text.
     size_t length = 0;
     // The offset of a quote that is never closed, or closed in the middle of a value.
     std::optional<size_t> bad_quote;
@@ -28,10 +28,11 @@ struct CsvDialect {
     return options.comment && record.starts_with(*options.comment);
   }
   arrow::csv::ParseOptions ToArrow() const;
-  // For Arrow, whose escape character would also vanish where it escapes nothing. Nothing if there
-  // is none.
+  // Rewrites escaped quotes as doubled quotes, since Arrow would also drop an escape character that
+  // escapes nothing. Returns nullopt if `text` has no escape character.
   std::optional<std::string> WithDoubledQuotes(std::string_view text) const;
-  // Nothing if it is several records, divided by another kind of line break.
+  // Splits a record into cells. Returns nullopt if it is really several records, divided by another
+  // kind of line break.
   std::optional<std::vector<std::string>> Cells(std::string_view record) const;
 };
 

@@ -103,7 +103,7 @@ bool LooksLikeValue(std::string_view cell) {
          (cell.find_first_of("0123456789") < 2 && (ParseNumber<double>(cell) || ParseTime(cell)));
 }
 
-// For a first record that no known column vouches for.
+// Checks a first record that contains no known column name.
 void RequireHeader(const Reading& reading, const Chunk& text, const Schema& known) {
   const SampleRecord& first = reading.records[0];
   const int64_t line = text.LineAt(first.begin);
@@ -141,7 +141,7 @@ void RequireOnlyNames(const Reading& reading, const Chunk& text, const Schema& k
       text.LineAt(header.begin));
 }
 
-// What stands above the header is dropped, so none of it may be a record.
+// The lines above the header are dropped, so none of them may be a data record.
 void RequireOnlyTitles(const Reading& reading, const Chunk& text, const Schema& known) {
   const SampleRecord& header = reading.records[reading.header];
   for (const SampleRecord& above : reading.records | std::views::take(reading.header)) {

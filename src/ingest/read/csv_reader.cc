@@ -15,7 +15,7 @@ namespace {
 bool IsName(std::string_view cell, std::string_view name) {
   if (cell.starts_with(kByteOrderMark)) {
     cell.remove_prefix(kByteOrderMark.size());
-    // The mark has kept the parser from seeing the quotes.
+    // The byte order mark kept the parser from seeing the quotes.
     if (cell.size() > 1 && cell.starts_with('"') && cell.ends_with('"'))
       cell = cell.substr(1, cell.size() - 2);
   }
@@ -35,7 +35,7 @@ class CsvDecoder {
     if (!quotes_are_checked) RequireGoodQuotes(dialect_.Measure(chunk_->text, true), *chunk_);
     std::optional<Piece> piece;
     if (!dialect_.options.comment) piece = Parse(chunk_->text, /*is_checked=*/false);
-    // The slow way leaves out what is no record, and finds the line of what is a wrong one.
+    // The slow path drops the lines that are not records, and finds the line of a malformed record.
     if (!piece) piece = Parse(OnlyRecords(), /*is_checked=*/true);
     if (!piece)
       throw BadFile("A line from {} on has a line break that does not match the others.",
@@ -108,7 +108,7 @@ class CsvDecoder {
     return text;
   }
 
-  // Nothing unless every line is a record or empty.
+  // Returns nullopt unless every line is a record or empty.
   std::optional<Piece> Parse(std::string_view text, bool is_checked) const {
     const auto plain = dialect_.WithDoubledQuotes(text);
     if (plain) text = *plain;
@@ -151,7 +151,7 @@ class CsvDecoder {
                                          auto... /*more*/) {
       std::string_view cell(reinterpret_cast<const char*>(data), size);
       if (uint8_t& suspect = suspects[row]; suspect != 0) {
-        // A number is what most rows start with, and it is neither.
+        // Most rows start with a number, which rules out both a blank row and a header.
         if (!cell.empty() && IsDigit(cell[0]) && !has_numeric_names_) suspect = 0;
         if (suspect != 0 && !Trim(cell).empty()) suspect &= ~kBlank;
         if ((suspect & kHeader) != 0 &&

@@ -13,7 +13,7 @@
 
 namespace lakesweep::ingest {
 
-// What the values of a string column stand for.
+// How to interpret the values of a string column.
 enum class Cells : uint8_t {
   kTyped,    // Strings, because the file says so.
   kUntyped,  // Anything, as in CSV.
@@ -27,11 +27,11 @@ struct Column {
   Cells cells = Cells::kTyped;
 };
 
-// Some rows of a file, as it has them.
+// A batch of a file's rows, with the file's own columns and types.
 struct Piece {
   std::vector<Column> columns;
   int64_t rows = 0;
-  // As in "Line 7".
+  // Describes a row's position for error messages, as in "Line 7".
   std::function<std::string(int64_t row)> place;
   // A comma in a number may be its decimal separator.
   bool allows_decimal_comma = false;
@@ -68,7 +68,7 @@ std::unique_ptr<FileReader> OpenOrc(const SourceFile& file);
 // Several small JSON files as one piece, which saves most of the work. Its errors name no file.
 Piece ReadJsonTogether(std::span<const SourceFile> files, const ReadOptions& options);
 
-// What a name's endings say, past that of its compression.
+// Infers the format from a file name's extension, ignoring any compression extension.
 std::optional<FileFormat> FormatOfName(std::string_view name);
 
 // A fault in the file's content. It never quotes a value.

@@ -31,7 +31,7 @@ void Widen(const Field& other, Field& field) {
     field.precision = std::min(
         38, std::max(field.precision - field.scale, other.precision - other.scale) + scale);
     field.scale = scale;
-    // An object with that many keys is keyed by values.
+    // An object with this many keys uses data as its keys, so it is not a struct.
     if (field.children.size() > kMaxStructFields) become({.type = Type::kString});
   } else if (IsInteger(field.type) && IsInteger(other.type)) {
     field.type = std::max(field.type, other.type);

@@ -12,14 +12,14 @@ struct JsonValue {
   enum class Kind : uint8_t { kNull, kLiteral, kString, kArray, kObject };
 
   Kind kind = Kind::kNull;
-  // In its object.
+  // The value's key, if it is a member of an object.
   std::string key;
   // A string's content, and anything else as it was written.
   std::string text;
   std::vector<JsonValue> items;
 };
 
-// Nothing unless the text is one valid object or array, of at most kMaxSchemaDepth levels.
+// Returns nullopt unless the text is one valid object or array, of at most kMaxSchemaDepth levels.
 std::optional<JsonValue> ParseJsonValue(std::string_view text);
 
 }  // namespace lakesweep::ingest

@@ -58,7 +58,7 @@ struct ReadOptions {
   std::string rescue_column = "_rescued_data";
   // False if that column would not reach the table.
   bool rescues = true;
-  // Those of `key=value` folders. Unset takes all.
+  // The columns to take from `key=value` folder names. If unset, all are taken.
   std::optional<std::vector<std::string>> partition_columns;
 };
 

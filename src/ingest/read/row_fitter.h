@@ -11,11 +11,10 @@ namespace lakesweep::ingest {
 inline constexpr std::string_view kFileColumn = "_metadata";
 Field FileColumn();
 
-// Adds the columns that a file has by where it lies: those of the `key=value` folders in `key`,
-// which is its path below the source.
+// Adds a column for each `name=value` folder in `key`, which is the file's path below the source.
 void AddFolderColumns(std::string_view key, const ReadOptions& options, Piece& piece);
 
-// Gives a piece the stream's columns and types. Thread-safe.
+// Converts a Piece to the stream's columns and types. Thread-safe.
 class RowFitter {
  public:
   // A value of the `strict_columns` is never rescued: as NULL, its row would never expire.
@@ -27,10 +26,10 @@ class RowFitter {
 
   bool describes_files() const { return FindField(columns_, kFileColumn) != nullptr; }
 
-  // What the pieces of one file have shown, by column.
+  // Observations about the pieces of one file, by column.
   struct Remarks {
     std::map<std::string, int64_t> rescues;
-    // Of numbers that may have a decimal comma.
+    // The number columns in which commas or points were seen, where a decimal comma is possible.
     std::set<std::string> with_commas;
     std::set<std::string> with_points;
 

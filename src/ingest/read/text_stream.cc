@@ -20,7 +20,7 @@ namespace {
 
 constexpr int64_t kChunkBytes = 2 << 20;
 
-// LZO stands for the kinds that Arrow cannot stream.
+// Returns LZO for any compression that Arrow cannot stream.
 std::optional<arrow::Compression::type> CompressionOf(std::string_view name) {
   using enum arrow::Compression::type;
   static const std::map<std::string, arrow::Compression::type> kByEnding = {

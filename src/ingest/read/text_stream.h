@@ -6,7 +6,7 @@
 
 namespace lakesweep::ingest {
 
-// For one record, and for a file that cannot be read in pieces.
+// The size limit for one record, and for a file that cannot be read in pieces.
 inline constexpr int64_t kMaxWholeFileBytes = 256 << 20;
 
 bool IsCompressedName(std::string_view name);
@@ -18,7 +18,7 @@ std::string ReadSome(arrow::io::InputStream& bytes, int64_t length);
 // Whole records of a text file.
 struct Chunk {
   std::string text;
-  // Of its first character.
+  // The line number of the first character.
   int64_t line = 1;
   char newline = '\n';
 

@@ -90,8 +90,8 @@ DeleteFailures DeleteGarbage(const Context& context, const Location& folder,
 }
 
 void PruneFolders(const Context& context, const Location& root, std::span<const Garbage> garbage) {
-  // There a folder goes with its last object. A marker that outlives it is left to the next
-  // listing.
+  // On a remote store a folder disappears with its last object. A folder marker that remains is
+  // left for the next listing.
   if (context.store.traits(root).is_remote) return;
   DeleteFailures failures;
   for (auto folders = ParentsOf(garbage); !folders.empty(); folders = ParentsOf(folders))

@@ -49,7 +49,7 @@ void FileJudge::List(const HiddenNames& left_out, bool with_versions,
     report(std::move(object));
   });
   for (const std::string_view key : unseen) {
-    // It may be one of the listed files under another spelling.
+    // A live file that was not listed may be a listed one under another spelling.
     doubtful_names_.emplace(NameOf(key));
     if (!orphans_in_doubt_ && !context_.store.Stat(root_.Child(key)))
       orphans_in_doubt_ = "a live file is missing, so the log may not match the folder";

@@ -24,18 +24,18 @@ struct Judgement {
   };
 
   Reason reason = Reason::kNone;
-  // Whether the table's metadata names it.
+  // Whether the table's metadata references the object.
   bool is_named = false;
-  // When it left the table, or was written.
+  // When the object was removed from the table, or else when it was written.
   Instant since;
-  // From when a vacuum deletes it. Nothing if time alone will not bring that about.
+  // When a vacuum may delete the object. nullopt if waiting alone will never allow that.
   std::optional<Instant> clears;
-  // For kDoubt, a clause that follows "because". It lasts as long as the judge.
+  // For kDoubt, a clause that follows "because". Valid as long as the FileJudge is.
   std::string_view doubt;
 };
 
-// An object that a FileJudge has let go. Nothing else can make one, and a vacuum deletes only
-// these.
+// An object that a FileJudge has approved for deletion. Nothing else can construct one, and a
+// vacuum deletes only these.
 class Garbage : public ObjectInfo {
   friend class FileJudge;
   explicit Garbage(ObjectInfo object) : ObjectInfo(std::move(object)) {}
@@ -52,17 +52,17 @@ class FileJudge {
   // Lists the table's folder, without entering what `left_out` hides.
   void List(const HiddenNames& left_out, bool with_versions,
             const std::function<void(ObjectInfo)>& report);
-  // For objects that no listing produced.
+  // Use instead of List for objects that did not come from a listing. See TableBoundary::Probe.
   void Probe(std::span<const ObjectInfo> objects) { boundary_.Probe(objects); }
   // Reads what the table's clones need.
   void Settle();
 
-  // By the ledger alone, at any time. Judge only adds reasons to keep.
+  // Judges by the ledger alone, and may be called before Settle. Judge only adds reasons to keep.
   Judgement JudgeByAge(const ObjectInfo& object) const;
   Judgement Judge(const ObjectInfo& object) const;
-  // The object as garbage, or why it stays.
+  // Returns the object as Garbage if it may be deleted, else the reason to keep it.
   std::expected<Garbage, Judgement> Release(ObjectInfo object) const;
-  // The table's own files outside its root that may go, by folder.
+  // Returns the table's own files outside its root that may be deleted, by folder.
   std::map<Location, std::vector<Garbage>> ReleaseOutsideRoot() const;
 
   const FileLedger& ledger() const { return ledger_; }

@@ -11,14 +11,14 @@ namespace lakesweep {
 // and old versions of objects.
 struct NonLiveFile {
   Location location;
-  // Empty for the current one.
+  // Empty for the object's current version.
   std::string object_version;
 };
 
 // As Table::ContentOf, but it also knows the markers and stream checkpoints that engines leave in
 // any table's folder.
 FileContent ContentOf(const Table& table, const Location& file, int64_t size);
-// The folder of the checkpoint of ours that `file` is a record of, if it is one.
+// If `file` is a record of a lakesweep stream checkpoint, returns that checkpoint's folder.
 std::optional<Location> CheckpointOf(const Location& file);
 
 // A task with all but its file filled in.

@@ -14,7 +14,7 @@ inline bool CanListVersions(const BucketVersioning& versioning) {
   return versioning.versions || versioning.may_have_versions;
 }
 
-// Why deleted files will still be stored, or nothing if they will not.
+// Explains why the store will keep deleted files. Returns nullopt if it will not.
 std::optional<std::string> DescribeVersioning(const BucketVersioning& versioning,
                                               bool deletes_versions);
 

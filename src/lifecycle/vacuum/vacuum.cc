@@ -25,8 +25,9 @@ void RequireSameRulesAndClones(const Table& table, const VacuumPlan& plan, const
                   "The table's definition or its clones changed meanwhile. Try again.");
 }
 
-// A vacuum writes before it deletes. On a full disk it turns that round for as few files as it
-// takes, the largest first, and only while the table is as it was planned.
+// A vacuum normally calls `write` before it deletes. If the disk is full, this deletes as few
+// planned files as needed first, largest first, and only while the table is unchanged since
+// planning.
 void WriteMakingRoom(Table& table, const VacuumPlan& plan, const Context& context,
                      StepReport& report, const std::function<void()>& write) {
   std::vector<Garbage> files;
@@ -42,7 +43,7 @@ void WriteMakingRoom(Table& table, const VacuumPlan& plan, const Context& contex
     if (done == 0) std::ranges::sort(files = plan.garbage, std::greater(), &ObjectInfo::size);
     const auto next = std::span(files).subspan(done, std::min(done + 1, files.size() - done));
     done += next.size();
-    // A new tag claims files without changing the version.
+    // A new Iceberg tag can make files needed without changing the version.
     const FileLedger ledger = table.ReadWholeLedger(plan.cutoff);
     std::vector<Garbage> due;
     std::ranges::copy_if(next, std::back_inserter(due), [&](const ObjectInfo& file) {
@@ -61,7 +62,7 @@ void DeletePlanned(Table& table, const VacuumPlan& plan, const Context& context,
   std::unordered_set<std::string> named_since;
   int64_t version = plan.version;
   size_t done = 0;
-  // A RESTORE, a slow writer or a new clone may have claimed a file since the plan was made.
+  // A RESTORE, a slow writer or a new clone may have come to reference a file since planning.
   const auto look_again = [&] {
     table.Refresh();
     named_since.insert_range(
@@ -99,7 +100,7 @@ void DeletePlanned(Table& table, const VacuumPlan& plan, const Context& context,
 }  // namespace
 
 bool LogsVacuums(const Table& table, const Context& context) {
-  // As in Spark: where commits can overwrite each other, a vacuum does without them.
+  // As in Spark: where commits can overwrite each other, a vacuum makes no audit commits.
   return context.settings.log_vacuums.value_or(
       !context.store.traits(table.info().root).lacks_rename);
 }

@@ -17,8 +17,8 @@ bool LogsVacuums(const Table& table, const Context& context);
 void Vacuum(Table& table, const VacuumPlan& plan, Audit audit, const Context& context,
             StepReport& report);
 
-// Calls `plan`, and again on the newer table if another vacuum has taken the metadata it was
-// reading.
+// Calls `plan`. If another vacuum has deleted the metadata that it was reading, refreshes the table
+// and calls it again.
 VacuumPlan PlanOnNewest(Table& table, const std::function<VacuumPlan()>& plan);
 
 // Fills in what the plan says of the files that stay.

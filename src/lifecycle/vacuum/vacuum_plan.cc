@@ -43,7 +43,7 @@ Duration CheckedRetention(const Table& table, const VacuumRequest& request,
   return retention;
 }
 
-// Gathers the objects that the judge lets go.
+// Collects the objects that the FileJudge approves for deletion.
 class Planner {
  public:
   Planner(const Table& table, const Context& context, FileLedger ledger, Instant now,
@@ -132,9 +132,11 @@ class Planner {
     judge_.List(table_.hidden_names(), with_versions(), report);
   }
 
-  // Those of `wanted` that are stored, with their own times and all else from the store.
+  // Returns the `wanted` objects that exist. Each keeps its `modified` time, and takes everything
+  // else from the store.
   std::vector<ObjectInfo> LookUp(std::vector<ObjectInfo> wanted) {
-    // One page of a listing does for this many keys what takes each about this many requests.
+    // List if that is cheaper: a page covers kKeysPerPage keys, while handling a key alone takes
+    // about kRequestsPerKey requests.
     constexpr size_t kKeysPerPage = 1000;
     constexpr size_t kRequestsPerKey = 8;
     const StoreTraits traits = context_.store.traits(root_);

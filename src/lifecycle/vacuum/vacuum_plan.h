@@ -52,12 +52,12 @@ struct VacuumPlan {
   // Why the store will keep what is deleted, if it will.
   std::optional<std::string> kept_by_store;
 
-  // What the plan rests on.
+  // The state that the plan was made from, used to detect changes before deleting.
   Instant cutoff;
   int64_t version = 0;
   int64_t rules_version = 0;
   std::vector<std::pair<std::string, Instant>> clone_registrations;
-  // For the table, once the garbage is gone.
+  // To be passed to Table::MarkVacuumed once the garbage is deleted.
   VacuumMark mark;
 };
 

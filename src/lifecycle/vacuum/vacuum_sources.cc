@@ -23,7 +23,7 @@ std::optional<std::string> KeyOf(const std::string& path, const Location& root,
   return location.RelativeTo(root).transform([](auto key) { return std::string(key); });
 }
 
-// The longest starts of names that cover `folders` in at most `limit` listings, or else their
+// Returns the longest name prefixes that cover `folders` in at most `limit` listings, or else their
 // first characters.
 std::set<std::string> CoveringPrefixes(const std::map<std::string, ObjectInfo>& folders,
                                        size_t limit) {
@@ -56,7 +56,7 @@ void ListTable(const Location& root, const HiddenNames& hidden, const Context& c
       return report(std::move(entry));
     folders.emplace(entry.key, entry);
   });
-  // Names that are hidden without a `_` or `.` are another table's markers when further down.
+  // `also_hidden` applies only at the top level. Further down, such a name marks another table.
   const HiddenNames below{hidden.visible_prefixes};
   const StoreTraits traits = context.store.traits(root);
   std::vector<Task> tasks;

@@ -151,7 +151,7 @@ decltype(AzureAccess::service) MakeService(const Account& account, const Storage
     blobs::BlobClientOptions settings;
     settings.Retry.MaxRetries = 0;
     settings.Transport.Transport = MakeAzureTransport();
-    // The SDK's own can be newer than a region or an emulator has.
+    // The SDK's default API version can be newer than a region or an emulator supports.
     settings.ApiVersion = "2023-11-03";
     if (!scope.empty()) settings.EncryptionScope = scope;
     if (key) return blobs::BlobServiceClient(url, key, settings);

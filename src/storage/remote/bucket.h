@@ -20,7 +20,7 @@ struct Entry {
   int64_t size = 0;
   Instant modified;
   std::string tag;
-  // An object that stands for a folder.
+  // The object is a folder marker.
   bool is_folder = false;
   std::optional<ObjectVersion> version;
   // False for old versions and delete markers.
@@ -91,15 +91,15 @@ class Bucket {
 
   virtual Page List(const PageRequest& request) = 0;
   virtual std::optional<Entry> Head(const std::string& key) = 0;
-  // Up to `length` bytes from either end of the object. These two go by its key, and by its version
-  // and tag if it has them.
+  // Peek reads up to `length` bytes from either end of the object. Peek and Get address the object
+  // by its key, and by its version and tag if it has them.
   virtual Download Peek(const Entry& object, int64_t length) = 0;
   virtual Download Get(const Entry& object, ByteRange range) = 0;
   virtual PutOutcome Put(const Destination& to, std::string_view bytes) = 0;
   virtual std::vector<RemovalOutcome> Remove(std::span<const Removal> removals) = 0;
   // May leave `versions` for the caller to learn from a listing.
   virtual BucketVersioning ReadVersioning() = 0;
-  // Asks for an object that is not there. Even a denial has a Date header.
+  // Reads the server's time by requesting a missing object. Even a denial has a Date header.
   virtual std::optional<Instant> ReadClock(const std::string& unused_key) = 0;
 
   // An upload in parts, numbered from 1. The calls return the upload's id, and the parts'.

@@ -23,7 +23,7 @@ struct HttpRequest {
   Properties headers;
   std::string_view body;
   std::optional<AwsSignature> aws_signature;
-  // For the whole exchange. Without it, only a minute of silence ends one.
+  // Limits the whole exchange. If 0, a request times out only after a minute of silence.
   std::chrono::seconds time_limit{0};
 };
 

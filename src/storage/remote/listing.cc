@@ -26,7 +26,7 @@ void AddVersion(const Entry& entry, ObjectInfo& object) {
   if (entry.version) object.versions.push_back({entry.version->id, !holds_data, entry.is_current});
 }
 
-// Makes files and folders of keys.
+// Turns flat keys into files and folders.
 class Tree {
  public:
   Tree(const ListOptions& options, const std::function<void(ObjectInfo)>& report)
@@ -71,7 +71,7 @@ class Tree {
     return folders_.emplace(key, std::move(folder)).first->second;
   }
 
-  // Returns whether the listing reaches into all of them.
+  // Reports the folders above `key`. Returns whether the listing enters all of them.
   bool EnterFoldersOf(std::string_view key) {
     for (size_t begin = 0, end = 0; (end = key.find('/', begin)) != std::string_view::npos;
          begin = end + 1) {
@@ -109,7 +109,7 @@ void ListFolder(RetryingClient& client, const std::string& key, const ListOption
   do {
     Page page = client.Send([&](Bucket& bucket) { return bucket.List(request); });
     for (Entry& entry : page.entries) {
-      // Azure tells the current version unasked, and a delete that names it would be for good.
+      // Azure reports the current version id unasked, and a delete by that id would be permanent.
       if (!options.with_versions) entry.version.reset();
       tree.Add(below(entry.key), entry);
     }

@@ -23,7 +23,7 @@ Page FirstPage(RetryingClient& client, const Location& folder, bool with_version
   }
 }
 
-// A bucket made for one table format denies even a look at a key outside its layout, but lists.
+// A bucket made for one table format denies a HEAD of a key outside its layout, but allows listing.
 bool IsDeniedButAbsent(const Error& error, RetryingClient& client, const Location& location) {
   if (error.cause() != ErrorCause::kStoreDenied) return false;
   bool is_there = false;

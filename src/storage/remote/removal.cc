@@ -11,7 +11,7 @@ namespace {
 
 using Status = DeleteOutcome::Status;
 
-// Repeats the keys that failed for a passing reason.
+// Retries the keys that failed for a transient reason.
 void RemoveBatch(RetryingClient& client, std::span<const Removal> batch,
                  std::span<DeleteOutcome> outcomes) {
   std::vector<size_t> open(batch.size());
@@ -35,7 +35,7 @@ void RemoveBatch(RetryingClient& client, std::span<const Removal> batch,
   }
 }
 
-// If one key that failed in a batch goes alone, the others are tried alone too.
+// If a key that failed in a batch can be deleted alone, the others are tried alone too.
 void RemoveSingly(RetryingClient& client, std::span<const Removal> removals,
                   std::span<DeleteOutcome> outcomes) {
   const auto retry = [&](size_t index) {
@@ -70,7 +70,8 @@ class Deletion {
     Round([&](const DeleteRequest& request) {
       return std::vector<std::string>(request.versions.empty() || !by_id ? 1 : 0);
     });
-    // Without its marker, a version that could not be deleted would be current again.
+    // Delete markers go last: without its marker, a version that could not be deleted would be
+    // current again.
     for (const bool markers : {false, true}) {
       Round([&](const DeleteRequest& request) {
         std::vector<std::string> ids;

@@ -14,8 +14,8 @@ struct TrafficCounter {
   std::atomic<int64_t> bytes_written = 0;
 };
 
-// The way to a bucket: it counts requests, bounds how many are under way, and repeats those that
-// are worth it after a growing pause.
+// Sends requests to a Bucket. It counts them, limits how many run at once, and retries retryable
+// failures with backoff.
 class RetryingClient {
  public:
   RetryingClient(std::unique_ptr<Bucket> bucket, const StorageOptions& options,
@@ -39,7 +39,7 @@ class RetryingClient {
     }
   }
 
-  // Waits before the attempt after this one. Returns false if there is to be none.
+  // Waits before the next attempt. Returns false if no attempts are left.
   bool Pause(int attempt) const;
   void CountRead(size_t bytes) { counter_.bytes_read += static_cast<int64_t>(bytes); }
 

@@ -337,7 +337,7 @@ class S3Bucket final : public Bucket {
     if (!wanted.token.empty()) {
       request.SetContinuationToken(wanted.token[0]);
     } else if (!wanted.start_after.empty() && !name_.ends_with("--x-s3")) {
-      // Directory buckets, which are named so, do not take it.
+      // Directory buckets, recognised by their names, do not support StartAfter.
       request.SetStartAfter(wanted.start_after);
     }
     const auto result = Take(client()->ListObjectsV2(request), "list", wanted.prefix);

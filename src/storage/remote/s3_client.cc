@@ -32,7 +32,7 @@ void StartSdk() {
 
 Aws::S3::S3ClientConfiguration Configuration(const StorageOptions& options) {
   const auto profile = options.Find(Key::kS3Profile);
-  // Asking the instance for its region would hold up every machine that is not one. A wrong region
+  // Asking EC2 instance metadata for the region would stall on machines outside EC2. A wrong region
   // is corrected by the first reply.
   Aws::S3::S3ClientConfiguration config(profile.value_or("default").c_str(),
                                         /*shouldDisableIMDS=*/true);

@@ -12,12 +12,12 @@ class S3Client;
 
 namespace lakesweep::remote {
 
-// With the keys that the options give, else those of the SDK's chain. An empty `region` is the
-// configured one.
+// Returns signing parameters with the keys from `options`, else from the SDK's credential chain. An
+// empty `region` means the configured one.
 AwsSignature PrepareSignature(const StorageOptions& options, std::string service,
                               const std::string& region);
 
-// It tries each request once. An empty `region` is the configured one.
+// Returns a client that never retries. An empty `region` means the configured one.
 std::shared_ptr<Aws::S3::S3Client> MakeS3Client(const StorageOptions& options,
                                                 const std::string& region);
 

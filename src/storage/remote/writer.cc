@@ -43,7 +43,7 @@ void Writer::Write(std::string_view bytes) {
 
 void Writer::CopyFrom(ObjectReader& source, int64_t offset, int64_t length) {
   const auto* reader = dynamic_cast<const Reader*>(&source);
-  // What is written so far must first be made up to a part.
+  // The pending bytes must first be filled up to the minimum part size.
   const int64_t filling =
       pending_.empty() ? 0 : std::max<int64_t>(kLeastPart - std::ssize(pending_), 0);
   if (reader == nullptr || &reader->client() != client_.get() || !client_->traits().copies_parts ||
