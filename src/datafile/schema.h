@@ -55,7 +55,7 @@ struct Field {
   std::vector<Field> children;
   std::string comment;
   // The table format's own type, such as `uuid`, where `type` only approximates it.
-  std::string stands_for;
+  std::string native_type;
 
   static Field Of(const std::string& name, Type type);
 };

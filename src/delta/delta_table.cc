@@ -50,7 +50,7 @@ class DeltaTable final : public Table,
              .root = log_.root(),
              .address = log_.root(),
              .version = log_.snapshot.version(),
-             .rules_version = log_.snapshot.rules_version(),
+             .definition_version = log_.snapshot.definition_version(),
              .layout = config.layout,
              .properties = config.properties};
     for (const Field& column : config.partition_columns)

@@ -57,7 +57,7 @@ void RequirePlainColumns(const TableConfig& config) {
   });
   const auto require_plain = [&](this auto&& self, const Field& field) -> void {
     if (field.type == Type::kVariant) refuse("variant columns");
-    if (!field.stands_for.empty()) refuse(Format("columns of type {}", field.stands_for));
+    if (!field.native_type.empty()) refuse(Format("columns of type {}", field.native_type));
     for (const Field& child : field.children) self(child);
   };
   for (const Field& column : config.layout->schema) require_plain(column);

@@ -25,7 +25,7 @@ void RequireAppendable(const Metadata& table) {
                              field.transform));
   }
   const auto require_plain = [](this auto&& self, const Field& field) -> void {
-    if (!field.stands_for.empty() || field.type == Type::kVariant)
+    if (!field.native_type.empty() || field.type == Type::kVariant)
       throw Unsupported(Format("add rows to a table with the column {}, for its type", field.name));
     std::ranges::for_each(field.children, self);
   };

@@ -36,7 +36,7 @@ class IcebergTable final : public Table, public SnapshotMaintenance {
              .root = root_,
              .address = address_,
              .version = shown == nullptr ? -1 : shown->id,
-             .rules_version = state_.rules_version(),
+             .definition_version = state_.definition_version(),
              .layout = table().LayoutOf(has_own_schema ? *shown->schema_id : table().schema_id),
              .properties = table().properties};
     for (const PartitionField& field : table().specs.at(table().spec_id)) {
@@ -94,9 +94,9 @@ class IcebergTable final : public Table, public SnapshotMaintenance {
 
   void Require(Access access) const override {
     RequireSupported(table(), access);
-    if (writable_for_ == state_.rules_version()) return;
+    if (writable_for_ == state_.definition_version()) return;
     RequireOwnership(state_, root_, access);
-    if (access != Access::kAlter) writable_for_ = state_.rules_version();
+    if (access != Access::kAlter) writable_for_ = state_.definition_version();
   }
 
   std::vector<LiveFile> SelectFiles(const FileQuery& query) const override {

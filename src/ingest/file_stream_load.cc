@@ -65,7 +65,7 @@ void FileStream::ExtendColumns(Schema added) {
   if (!had_table) checkpoint_.Refresh(table());
   columns_ = target_.has_query() ? input : ReadColumns();
   options_.read.rescues = target_.Delivers(options_.read.rescue_column);
-  prepared_rules_ = table()->info().rules_version;
+  prepared_rules_ = table()->info().definition_version;
   const auto table_zone = ZoneProperty(table()->info().properties, property::kTimeZone);
   options_.read.spelling.zone = options_.zone.value_or(table_zone.value_or(TimeZone()));
 }
@@ -205,7 +205,7 @@ void FileStream::LoadAll(Queue files, const StopFlag& stop, StreamReport& report
     if (batch.empty()) break;
     if (table() == nullptr || ReadColumns().empty()) {
       StartColumns(batch, report);
-    } else if (table()->info().rules_version != prepared_rules_) {
+    } else if (table()->info().definition_version != prepared_rules_) {
       const bool must_rescue =
           options_.read.evolution == Evolution::kRescue && !options_.read.rescue_column.empty();
       ExtendColumns(must_rescue ? Schema{Field::Of(options_.read.rescue_column, Type::kString)}

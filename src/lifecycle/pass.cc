@@ -46,8 +46,10 @@ class Steps {
     if (table_.file_retention() == Duration(0)) {
       plan.files += earlier.released_files();
       plan.bytes += earlier.released_bytes();
-    } else if (earlier.released_files() > 0) {
-      plan.files_retained += earlier.released_files();
+    } else if (earlier.removed_files() > 0 ||
+               (earlier.has_commits() && table_.Find<SnapshotMaintenance>() != nullptr)) {
+      // Each new snapshot also leaves the metadata files of the one before it behind.
+      plan.files_retained += earlier.removed_files();
       plan.retained_until = context_.clock.Now() + table_.file_retention();
     }
     DescribeVacuum(plan, report);

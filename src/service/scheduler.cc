@@ -18,7 +18,7 @@ bool Scheduler::RunNext(Session& session) {
   running_.insert(state->table);
   lock.unlock();
   try {
-    SeeTo(*state, session);
+    RunDueWork(*state, session);
   } catch (const std::exception& exception) {
     const Error error = AsError(exception);
     log_.Warn(Format("[{}] {}: {}", error.error_class(), state->table, error.what()));
@@ -28,7 +28,7 @@ bool Scheduler::RunNext(Session& session) {
   return true;
 }
 
-void Scheduler::SeeTo(const TableState& state, Session& session) {
+void Scheduler::RunDueWork(const TableState& state, Session& session) {
   // A new table is first only checked, so that it can queue by its deadline. If that went wrong,
   // the pass does not wait for it again.
   if (state.receipt.empty() && state.attempts == 0) {

@@ -18,7 +18,7 @@ class Scheduler {
   bool RunNext(Session& session);
 
  private:
-  void SeeTo(const TableState& state, Session& session);
+  void RunDueWork(const TableState& state, Session& session);
 
   const Clock& clock_;
   Reporter& log_;

@@ -71,8 +71,8 @@ struct RowChange {
   enum class Kind : uint8_t { kDelete, kPurge };
 
   Kind kind = Kind::kDelete;
-  // TableInfo::rules_version when this was planned.
-  int64_t rules_version = 0;
+  // TableInfo::definition_version when this was planned.
+  int64_t definition_version = 0;
   // For the history. It must hold no row values.
   std::string description;
   std::vector<RewriteGroup> groups;

@@ -8,7 +8,7 @@ namespace lakesweep {
 
 // What a commit loop does when another writer has changed the table's schema, protocol or
 // properties since the version that it started from.
-enum class IfRulesChange : uint8_t {
+enum class IfDefinitionChanges : uint8_t {
   kFail,
   kGoOn,  // For a commit that does not depend on them, or that judges the change itself.
 };

@@ -29,7 +29,7 @@ struct TableInfo {
   // A commit's number or a snapshot's id, so a later one need not be greater.
   int64_t version = 0;
   // Changes whenever the schema, protocol or properties do. A change invalidates every plan.
-  int64_t rules_version = 0;
+  int64_t definition_version = 0;
   std::shared_ptr<const FileLayout> layout;
   std::vector<std::string> partition_columns;
   Properties properties;
@@ -81,9 +81,9 @@ using AsOf = std::variant<int64_t, Instant>;
 // A table in any format. Not thread-safe.
 //
 // A format never deletes an object: it says what may go, and `lifecycle` removes it. Every call
-// that commits also moves the table to its newest version, and fails if the schema, protocol or
-// properties have changed since this one. If it cannot tell whether a commit landed it throws a
-// retryable error, after which nothing may be removed on its account.
+// that commits also moves the table to its newest version. Unless it says otherwise, it fails if
+// the schema, protocol or properties have changed meanwhile. If it cannot tell whether a commit
+// landed it throws a retryable error, after which nothing may be removed on its account.
 class Table {
  public:
   virtual ~Table() = default;

@@ -32,7 +32,8 @@ class History {
     } else if (choice < 18) {
       Delete();
     } else if (choice < 20) {
-      world_.Sql(Pick(2) == 0 ? "VACUUM $t FULL" : "VACUUM $t LITE");
+      // A hold keeps LITE's marker where it is, so the log may be cleaned past it.
+      world_.Sql(Pick(2) == 0 || has_had_hold_ ? "VACUUM $t FULL" : "VACUUM $t LITE");
     } else {
       SwitchHold();
     }
@@ -91,6 +92,7 @@ class History {
 
   void SwitchHold() {
     has_hold_ = !has_hold_;
+    has_had_hold_ = true;
     world_.Sql(has_hold_ ? "ALTER TABLE $t SET HOLD h WHERE id % 5 = 0"
                          : "ALTER TABLE $t DROP HOLD h");
   }
@@ -168,6 +170,7 @@ class History {
   std::vector<Row> rows_;
   int64_t next_id_ = 0;
   bool has_hold_ = false;
+  bool has_had_hold_ = false;
   std::map<int64_t, Version> versions_;
   std::map<int64_t, Instant> purged_at_;
 };

@@ -23,7 +23,8 @@ RowChange DeleteAsOneGroup(World& world, const Table& table, const std::string& 
       .data_folder = table.DataFolder(files[0].scan)};
   const TaskResult result =
       DecodeResult(EncodeResult(RunTask(DecodeTask(EncodeTask(task)), world.store())));
-  return {.rules_version = table.info().rules_version, .groups = {std::get<RewriteGroup>(result)}};
+  return {.definition_version = table.info().definition_version,
+          .groups = {std::get<RewriteGroup>(result)}};
 }
 
 class Group : public testing::TestWithParam<Properties> {

@@ -211,7 +211,7 @@ std::vector<AddedColumn> MissingConstants(const DataFile& file) {
   if (!file.layout().store_constants) return missing;
   for (const Field& field : file.layout().schema) {
     const auto* constant = file.FindConstant(field);
-    if (constant != nullptr && file.Find(field) == nullptr && field.stands_for.empty())
+    if (constant != nullptr && file.Find(field) == nullptr && field.native_type.empty())
       missing.push_back({field, *constant});
   }
   return missing;

@@ -146,27 +146,27 @@ Draft DraftAppend(const DeltaLog& log, const std::vector<NewFile>& files) {
 }  // namespace
 
 std::vector<bool> CommitRowChange(DeltaLog& log, const RowChange& change) {
-  std::vector<bool> stands(change.groups.size());
+  std::vector<bool> committed(change.groups.size());
   std::optional<VectorsByHandle> vectors;
   const auto draft = [&]() -> std::optional<Draft> {
     const auto is_live = [&](const RewriteGroup::Input& input) {
       return log.snapshot.live().contains(input.handle);
     };
-    const bool same_rules = log.snapshot.rules_version() == change.rules_version;
-    for (size_t i = 0; i < stands.size(); ++i)
-      stands[i] = same_rules && std::ranges::all_of(change.groups[i].inputs, is_live);
-    if (!std::ranges::contains(stands, true)) return std::nullopt;
+    const bool same_definition = log.snapshot.definition_version() == change.definition_version;
+    for (size_t i = 0; i < committed.size(); ++i)
+      committed[i] = same_definition && std::ranges::all_of(change.groups[i].inputs, is_live);
+    if (!std::ranges::contains(committed, true)) return std::nullopt;
     if (!vectors) vectors = WriteVectorsOf(log, change);
 
     DraftBuilder builder(log, change.kind == RowChange::Kind::kDelete);
-    for (size_t i = 0; i < stands.size(); ++i) {
-      if (stands[i]) builder.Rewrite(change.groups[i], *vectors);
+    for (size_t i = 0; i < committed.size(); ++i) {
+      if (committed[i]) builder.Rewrite(change.groups[i], *vectors);
     }
     Describe(change, builder.draft);
     return std::move(builder.draft);
   };
-  Commit(log, draft, IfRulesChange::kGoOn);
-  return stands;
+  Commit(log, draft, IfDefinitionChanges::kGoOn);
+  return committed;
 }
 
 void CommitAppend(DeltaLog& log, const std::vector<NewFile>& files) {
@@ -174,11 +174,12 @@ void CommitAppend(DeltaLog& log, const std::vector<NewFile>& files) {
 }
 
 bool CommitBatch(DeltaLog& log, const std::vector<NewFile>& files, const StreamMark& mark) {
-  bool stands = true;
-  const auto draft = [&, rules_version = log.snapshot.rules_version()]() -> std::optional<Draft> {
-    stands = log.snapshot.rules_version() == rules_version &&
-             log.snapshot.TransactionVersion(mark.stream) == mark.expected;
-    if (!stands) return std::nullopt;
+  bool committed = true;
+  const auto draft = [&, definition_version =
+                             log.snapshot.definition_version()]() -> std::optional<Draft> {
+    committed = log.snapshot.definition_version() == definition_version &&
+                log.snapshot.TransactionVersion(mark.stream) == mark.expected;
+    if (!committed) return std::nullopt;
     Draft batch = DraftAppend(log, files);
     batch.operation = "STREAMING UPDATE";
     batch.parameters = {{"outputMode", "Append"},
@@ -189,8 +190,8 @@ bool CommitBatch(DeltaLog& log, const std::vector<NewFile>& files, const StreamM
                                           {"lastUpdated", ToMillis(log.clock.Now())}});
     return batch;
   };
-  Commit(log, draft, IfRulesChange::kGoOn);
-  return stands;
+  Commit(log, draft, IfDefinitionChanges::kGoOn);
+  return committed;
 }
 
 }  // namespace lakesweep::delta

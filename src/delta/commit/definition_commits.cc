@@ -228,7 +228,7 @@ void CommitCreate(DeltaLog& log, const TableDefinition& table) {
         RequireNoTable(log);
         return draft;
       },
-      IfRulesChange::kGoOn);
+      IfDefinitionChanges::kGoOn);
 }
 
 void CommitAlteration(DeltaLog& log, const Alteration& alteration) {

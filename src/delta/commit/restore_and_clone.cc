@@ -182,7 +182,7 @@ void CommitClone(DeltaLog& clone, const Snapshot& source, const Properties& over
         RequireNoTable(clone);
         return draft;
       },
-      IfRulesChange::kGoOn);
+      IfDefinitionChanges::kGoOn);
 }
 
 }  // namespace lakesweep::delta

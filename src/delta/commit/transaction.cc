@@ -18,7 +18,7 @@ constexpr int kMaxAttempts = 200;
 constexpr const char* kRowTrackingDomain = "delta.rowTracking";
 
 // The protocol and metadata that will be in effect once `actions` are committed.
-TableConfig RulesAfter(const DeltaLog& log, const Actions& actions) {
+TableConfig ConfigAfter(const DeltaLog& log, const Actions& actions) {
   if (!actions.protocol && !actions.metadata) return log.config();
   return TableConfig::Parse(actions.protocol.value_or(log.config().protocol.ToJson()),
                             actions.metadata.value_or(log.config().metadata));
@@ -68,7 +68,7 @@ int64_t StampCommit(const DeltaLog& log, Actions& actions) {
 
 Actions Finalize(const DeltaLog& log, Draft draft) {
   Actions& actions = draft.actions;
-  const TableConfig rules = RulesAfter(log, actions);
+  const TableConfig rules = ConfigAfter(log, actions);
   rules.protocol.RequireWritable();
   // Check the property's old value too: it still covers the commit that unsets it.
   if (BoolProperty(log.config().properties, property::kOtherWritersAreSafe) != true)
@@ -100,14 +100,15 @@ Actions Finalize(const DeltaLog& log, Draft draft) {
 }  // namespace
 
 void Commit(DeltaLog& log, const std::function<std::optional<Draft>()>& draft,
-            IfRulesChange if_rules_change) {
-  const int64_t rules_version = log.snapshot.rules_version();
+            IfDefinitionChanges if_definition_changes) {
+  const int64_t definition_version = log.snapshot.definition_version();
   // Only the latest commit: earlier ones are confirmed before anything is deleted or checkpointed.
   log.snapshot.Confirm(log.store, /*latest=*/1);
   for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
     // Also on the first attempt: a version that log cleanup has freed must not be taken again.
     log.snapshot.Refresh(log.store);
-    if (if_rules_change == IfRulesChange::kFail && log.snapshot.rules_version() != rules_version) {
+    if (if_definition_changes == IfDefinitionChanges::kFail &&
+        log.snapshot.definition_version() != definition_version) {
       throw Retryable("DELTA_METADATA_CHANGED",
                       "Another writer changed the table's schema, protocol or properties "
                       "meanwhile. Try again.");

@@ -22,6 +22,6 @@ struct Draft {
 // writer wins that version it starts over, so `draft` must check for conflicts; it returns nullopt
 // to commit nothing. Row ids and the in-commit timestamp are assigned afresh on each attempt.
 void Commit(DeltaLog& log, const std::function<std::optional<Draft>()>& draft,
-            IfRulesChange if_rules_change = IfRulesChange::kFail);
+            IfDefinitionChanges if_definition_changes = IfDefinitionChanges::kFail);
 
 }  // namespace lakesweep::delta

@@ -124,7 +124,7 @@ std::vector<IndexedColumn> IndexedColumns(const Snapshot& snapshot) {
   std::vector<IndexedColumn> indexed;
   for (int64_t i = 0; i < std::ssize(leaves); ++i) {
     const bool wanted = named ? is_named(leaves[i]) : count < 0 || i < count;
-    if (!leaves[i].column.field->stands_for.empty()) continue;
+    if (!leaves[i].column.field->native_type.empty()) continue;
     if (wanted || std::ranges::contains(clustering, leaves[i].column.path)) {
       indexed.push_back(std::move(leaves[i].column));
     }

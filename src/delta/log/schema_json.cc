@@ -22,7 +22,7 @@ std::optional<Type> OpaqueType(const std::string& name) {
 
 Field SimpleType(const std::string& name) {
   if (const auto stored = OpaqueType(name))
-    return {.type = *stored, .collated = true, .stands_for = name};
+    return {.type = *stored, .collated = true, .native_type = name};
   if (auto field = ParseSimpleType(name)) return *std::move(field);
   if (name.starts_with("char(") || name.starts_with("varchar(")) return {.type = Type::kString};
   throw Refused("DELTA_UNSUPPORTED_DATA_TYPES",
@@ -31,7 +31,7 @@ Field SimpleType(const std::string& name) {
 
 // PROTOCOL.md, "Type Widening".
 bool IsWidening(const Field& from, const Field& to) {
-  if (from.stands_for != to.stands_for) return false;
+  if (from.native_type != to.native_type) return false;
   if (IsInteger(from.type) && IsInteger(to.type)) return from.type <= to.type;
   if (to.type == Type::kDouble)
     return IsInteger(from.type) ? from.type != Type::kLong : from.type == Type::kFloat;

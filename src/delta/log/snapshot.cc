@@ -113,7 +113,7 @@ void Snapshot::StartFrom(ObjectStore& store, int64_t version,
   ReadCheckpoint(store, root_, checkpoint,
                  [&](Actions actions) { Absorb(std::move(actions), written); });
   // This throws, naming the action that is missing.
-  if (!protocol_ || !metadata_) ParseRules();
+  if (!protocol_ || !metadata_) ParseConfig();
   // Read the property directly: the checkpoint's protocol may have features that a later commit
   // drops.
   const Json retention =
@@ -154,7 +154,7 @@ void Snapshot::ReplayCommits(ObjectStore& store, const LogListing& listing, int6
     Absorb(std::move(actions), time);
     check();
   });
-  ParseRules();
+  ParseConfig();
 }
 
 void Snapshot::Confirm(ObjectStore& store, size_t latest) const {
@@ -182,7 +182,7 @@ void Snapshot::Refresh(ObjectStore& store) {
     auto fresh = Load(store, root_);
     if (!fresh) throw;
     // The protocol or metadata may have changed in the gap, so invalidate every plan.
-    fresh->rules_version_ = fresh->version_;
+    fresh->definition_version_ = fresh->version_;
     *this = *std::move(fresh);
   }
 }
@@ -191,12 +191,12 @@ void Snapshot::Advance(Actions commit, Instant time) {
   ++version_;
   watched_.emplace_back(version_, commit.digest);
   Absorb(std::move(commit), time);
-  ParseRules();
+  ParseConfig();
 }
 
 void Snapshot::Absorb(Actions actions, Instant time) {
   if (actions.protocol || actions.metadata) {
-    rules_version_ = version_;
+    definition_version_ = version_;
     config_is_stale_ = true;
   }
   if (actions.protocol) protocol_ = std::move(actions.protocol);
@@ -224,7 +224,7 @@ void Snapshot::Absorb(Actions actions, Instant time) {
   }
 }
 
-void Snapshot::ParseRules() {
+void Snapshot::ParseConfig() {
   if (!config_is_stale_) return;
   if (!protocol_ || !metadata_) {
     throw Damaged("DELTA_STATE_RECOVER_ERROR", "The log has no {} action at version {}.",
@@ -234,8 +234,8 @@ void Snapshot::ParseRules() {
     config_ = TableConfig::Parse(*protocol_, *metadata_);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kDamaged) throw;
-    throw Damaged(error.error_class(), "The log as of {}: {}", CommitFile(root_, rules_version_),
-                  error.what());
+    throw Damaged(error.error_class(), "The log as of {}: {}",
+                  CommitFile(root_, definition_version_), error.what());
   }
   config_is_stale_ = false;
 }

@@ -33,7 +33,7 @@ class Snapshot {
   const Location& root() const { return root_; }
   int64_t version() const { return version_; }
   // The last version to change the protocol or metadata, as far as this replay saw.
-  int64_t rules_version() const { return rules_version_; }
+  int64_t definition_version() const { return definition_version_; }
   const TableConfig& config() const { return config_; }
   const FileSet& live() const { return live_; }
   const FileSet& tombstones() const { return tombstones_; }
@@ -62,11 +62,11 @@ class Snapshot {
   void StartFrom(ObjectStore& store, int64_t version, std::span<const ObjectInfo> checkpoint);
   void Absorb(Actions actions, Instant time);
   void ReplayCommits(ObjectStore& store, const LogListing& listing, int64_t last);
-  void ParseRules();
+  void ParseConfig();
 
   Location root_;
   int64_t version_ = -1;
-  int64_t rules_version_ = -1;
+  int64_t definition_version_ = -1;
   int64_t damaged_checkpoint_ = -1;
   // The last version that was compared with its checksum file.
   int64_t checked_version_ = -1;

@@ -62,7 +62,7 @@ std::optional<std::string_view> ObstacleTo(const ColumnPath& path, const TableCo
     if (field == nullptr) return "is not a column of the table";
   }
   if (FindField(config.partition_columns, path.front()) != nullptr) return "is a partition column";
-  const bool has_bounds = IsOrdered(field->type) && field->stands_for.empty();
+  const bool has_bounds = IsOrdered(field->type) && field->native_type.empty();
   if (has_bounds || path.size() > 1 || field->type == Type::kStruct ||
       field->type == Type::kVariant)
     return std::nullopt;

@@ -21,7 +21,7 @@ Schema ColumnsOf(const TableConfig& config, const std::vector<std::string>& part
   for (Field& column : columns) {
     const auto is_it = [&](const std::string& name) { return EqualsIgnoreCase(name, column.name); };
     // The log spells an interval as a SQL literal, which is passed on as it is.
-    if (!column.stands_for.empty() && std::ranges::any_of(partitioning, is_it))
+    if (!column.native_type.empty() && std::ranges::any_of(partitioning, is_it))
       column.type = Type::kString;
   }
   return columns;

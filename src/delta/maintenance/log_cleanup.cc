@@ -87,7 +87,7 @@ int64_t Checkpoint(DeltaLog& log) {
         if (!NeedsEmptyCommit(log)) return std::nullopt;
         return Draft{.operation = "LOG CLEANUP", .blind_append = true};
       },
-      IfRulesChange::kGoOn);
+      IfDefinitionChanges::kGoOn);
   log.config().protocol.RequireWritable();
   log.snapshot.Confirm(log.store);
   return WriteClassicCheckpoint(log);

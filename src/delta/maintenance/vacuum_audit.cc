@@ -41,7 +41,7 @@ void CommitAudit(DeltaLog& log, const std::variant<VacuumStart, VacuumEnd>& even
     audit.blind_append = true;
     return audit;
   };
-  if (place == AuditPlace::kHistory) return Commit(log, draft, IfRulesChange::kGoOn);
+  if (place == AuditPlace::kHistory) return Commit(log, draft, IfDefinitionChanges::kGoOn);
   WriteOwnFile(log.store, OwnFile(log.root(), kNoticeName),
                {{"operation", draft().operation},
                 {"operationParameters", draft().parameters},

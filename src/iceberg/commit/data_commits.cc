@@ -106,13 +106,13 @@ class RowChangeDraft {
         builder_(state),
         deletes_(state, builder_.manifests()),
         live_(FindDataFiles(state, builder_.manifests(), change)),
-        same_rules_(state.rules_version() == change.rules_version) {}
+        same_definition_(state.definition_version() == change.definition_version) {}
 
   // New files take this commit's sequence number, so any new delete for an old one is a conflict.
-  bool Stands(const RewriteGroup& group) const {
+  bool IsConflictFree(const RewriteGroup& group) const {
     return std::ranges::all_of(group.inputs, [&](const Input& input) {
       const auto file = live_.find(PathIn(input.handle));
-      return input.is_unchanged || (same_rules_ && file != live_.end() &&
+      return input.is_unchanged || (same_definition_ && file != live_.end() &&
                                     deletes_.HandleOf(*file->second.entry) == input.handle);
     });
   }
@@ -162,7 +162,7 @@ class RowChangeDraft {
   SnapshotBuilder builder_;
   DeleteIndex deletes_;
   std::map<std::string, Placed> live_;
-  bool same_rules_;
+  bool same_definition_;
   std::map<ManifestPtr, ManifestKind> kinds_;
   std::set<const Entry*> absorbed_;
   bool rewrites_ = false;
@@ -203,17 +203,17 @@ std::vector<bool> CommitRowChange(State& state, const RowChange& change) {
     if (!vectors) vectors = WriteVectorsOf(state, change);
     return vectors->at(&input);
   };
-  std::vector<bool> stands(change.groups.size());
+  std::vector<bool> committed(change.groups.size());
   const auto draft = [&] {
     RowChangeDraft attempt(state, change);
-    for (size_t i = 0; i < stands.size(); ++i) {
-      stands[i] = attempt.Stands(change.groups[i]);
-      if (stands[i]) attempt.Add(change.groups[i], vector_of);
+    for (size_t i = 0; i < committed.size(); ++i) {
+      committed[i] = attempt.IsConflictFree(change.groups[i]);
+      if (committed[i]) attempt.Add(change.groups[i], vector_of);
     }
     return attempt.Finish();
   };
-  state.Commit(draft, IfRulesChange::kGoOn);
-  return stands;
+  state.Commit(draft, IfDefinitionChanges::kGoOn);
+  return committed;
 }
 
 bool NeedsManifestRewrite(const State& state) {
@@ -231,10 +231,10 @@ bool CommitManifestRewrite(State& state) {
     changes = true;
     return builder.Finish("replace", {});
   };
-  state.Commit(draft, IfRulesChange::kGoOn);
+  state.Commit(draft, IfDefinitionChanges::kGoOn);
   // The first commit leaves DELETED entries for the delete files that it drops. Those can hold row
   // values, and so need a second commit.
-  if (changes) state.Commit(draft, IfRulesChange::kGoOn);
+  if (changes) state.Commit(draft, IfDefinitionChanges::kGoOn);
   return changes;
 }
 

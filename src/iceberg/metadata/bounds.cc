@@ -81,7 +81,7 @@ void Narrow(const Bounds& more, Bounds& bounds) {
 
 // Converts a partition value. Returns nullopt for a type whose stored form we do not use as is.
 OptionalValue FromPartition(const Field& column, const Datum& stored) {
-  if (!column.stands_for.empty() || column.type >= Type::kVoid) return std::nullopt;
+  if (!column.native_type.empty() || column.type >= Type::kVoid) return std::nullopt;
   const bool is_text =
       column.type == Type::kDecimal || column.type == Type::kString || column.type == Type::kBinary;
   // The type can differ in a manifest written before REPLACE TABLE.

@@ -6,7 +6,7 @@
 // Reads column bounds from manifests, and computes the metrics of a new data file.
 namespace lakesweep::iceberg {
 
-inline bool HasNanos(const Field& column) { return column.stands_for.ends_with("_ns"); }
+inline bool HasNanos(const Field& column) { return column.native_type.ends_with("_ns"); }
 
 // From the partition summaries in a manifest list.
 Bounds BoundsInManifest(const Field& column, const PartitionSpec& spec,

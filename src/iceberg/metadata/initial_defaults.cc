@@ -33,8 +33,8 @@ std::optional<Value> ParseDefault(const Field& field, const Json& value) {
   if (field.type == Type::kStruct && value == Json::object()) return int64_t{0};
   if (field.type >= Type::kVoid || value.is_structured()) return std::nullopt;
   std::string text = JsonText(value);
-  if (field.stands_for == "time") return TimeOfDay(text);
-  if (field.stands_for == "uuid") std::erase(text, '-');
+  if (field.native_type == "time") return TimeOfDay(text);
+  if (field.native_type == "uuid") std::erase(text, '-');
   return field.type == Type::kBinary ? BytesFromHex(text) : ParseValue(field, text);
 }
 

@@ -25,7 +25,7 @@ bool CanStore(avro::Kind kind, const PartitionField& field) {
   const bool is_real = kind == kFloat || kind == kDouble;
   const bool is_text = kind == kBytes || kind == kString || kind == kFixed;
   if (kind == kNull) return true;
-  if (IsVoid(field) || field.was_retyped || !field.result || !field.result->stands_for.empty())
+  if (IsVoid(field) || field.was_retyped || !field.result || !field.result->native_type.empty())
     return is_number || is_real || is_text;
   const Type type = field.result->type;
   if (type == Type::kFloat || type == Type::kDouble) return is_real;

@@ -58,7 +58,7 @@ Field FieldOf(const std::string& name, int id, bool required, const Json& type, 
     if (decimal)
       std::tie(field.precision, field.scale) = std::tie(decimal->precision, decimal->scale);
     if (!decimal && std::ranges::find(kIcebergTypes, field.type, &IcebergType::type) != known)
-      field.stands_for = text;
+      field.native_type = text;
     // Other engines do not compare these as the text or bytes that we read.
     field.collated = base == "time" || base == "uuid" || base.starts_with("geo");
   } else if (type.at("type") == "list") {

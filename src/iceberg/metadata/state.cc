@@ -22,12 +22,13 @@ MetadataPtr State::LoadNewest() const {
 }
 
 void State::Commit(const std::function<std::optional<Updates>()>& draft,
-                   IfRulesChange if_rules_change) {
-  const int64_t planned_rules = rules_version();
+                   IfDefinitionChanges if_definition_changes) {
+  const int64_t planned_definition = definition_version();
   constexpr int kMaxAttempts = 200;
   for (int attempt = 0; attempt < kMaxAttempts; ++attempt) {
     Refresh();
-    if (if_rules_change == IfRulesChange::kFail && rules_version() != planned_rules) {
+    if (if_definition_changes == IfDefinitionChanges::kFail &&
+        definition_version() != planned_definition) {
       throw Retryable("ICEBERG_METADATA_CHANGED",
                       "Another writer changed the table's schema, partitioning or properties "
                       "meanwhile. Try again.");
@@ -50,7 +51,7 @@ void State::Commit(const std::function<std::optional<Updates>()>& draft,
                   "Other writers committed first {} times in a row. Try again.", kMaxAttempts);
 }
 
-int64_t State::rules_version() const {
+int64_t State::definition_version() const {
   const Json rules = {table->format_version, table->schema_id, table->spec_id,
                       table->json["properties"]};
   return static_cast<int64_t>(std::hash<std::string>()(DumpJson(rules)) >> 1);

@@ -27,10 +27,10 @@ class State {
   // first it starts over, so `draft` must check for conflicts; it returns nullopt to commit
   // nothing.
   void Commit(const std::function<std::optional<Updates>()>& draft,
-              IfRulesChange if_rules_change = IfRulesChange::kFail);
+              IfDefinitionChanges if_definition_changes = IfDefinitionChanges::kFail);
 
   // Changes whenever the schema, spec, format version or properties do.
-  int64_t rules_version() const;
+  int64_t definition_version() const;
 
   // Returns no manifests for a null snapshot.
   std::vector<ManifestFile> ListManifests(const Snapshot* snapshot) const;

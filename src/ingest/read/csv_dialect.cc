@@ -35,7 +35,8 @@ size_t ClosingQuote(std::string_view text, size_t open, const CsvOptions& option
 
 }  // namespace
 
-CsvDialect::Stretch CsvDialect::Measure(std::string_view text, bool is_all, bool only_first) const {
+CsvDialect::CompleteRecords CsvDialect::Measure(std::string_view text, bool is_all,
+                                                bool only_first) const {
   size_t whole = 0;
   for (size_t at = 0;;) {
     const size_t line_end = only_first ? text.find(newline, at) : kNowhere;

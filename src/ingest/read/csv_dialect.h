@@ -13,14 +13,14 @@ struct CsvDialect {
   char newline = '\n';
   CsvOptions options;
 
-  struct Stretch {
+  struct CompleteRecords {
     // The total length of the complete records at the start of the text.
     size_t length = 0;
     // The offset of a quote that is never closed, or closed in the middle of a value.
     std::optional<size_t> bad_quote;
   };
   // `is_all`: the file ends where the text does.
-  Stretch Measure(std::string_view text, bool is_all, bool only_first = false) const;
+  CompleteRecords Measure(std::string_view text, bool is_all, bool only_first = false) const;
 
   // Arrow takes either line break, whichever the file's is.
   bool EndsValue(char c) const { return c == separator || c == '\n' || c == '\r'; }

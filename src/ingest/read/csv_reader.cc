@@ -47,7 +47,7 @@ class CsvDecoder {
     return *std::move(piece);
   }
 
-  static void RequireGoodQuotes(const CsvDialect::Stretch& stretch, const Chunk& chunk) {
+  static void RequireGoodQuotes(const CsvDialect::CompleteRecords& stretch, const Chunk& chunk) {
     if (!stretch.bad_quote) return;
     throw BadFile(
         "Line {}: a quote is never closed, or is closed in the middle of a value. Quotes inside a "

@@ -9,6 +9,7 @@ void DryRun::Commit(const Table& table, std::span<const LiveFile> files,
                     const RewriteGroup& group) {
   for (const RewriteGroup::Input& input : group.inputs) {
     if (input.is_unchanged) continue;
+    has_commits_ = true;
     const LiveFile& file = *std::ranges::find(files, input.handle, &LiveFile::handle);
     std::optional<LiveFile>& changed = changed_[input.handle];
     if (input.vector) {
@@ -17,7 +18,7 @@ void DryRun::Commit(const Table& table, std::span<const LiveFile> files,
       continue;
     }
     changed.reset();
-    has_removals_ = true;
+    ++removed_files_;
     if (input.stores_held_rows || !file.scan.location.RelativeTo(table.info().root)) continue;
     ++released_files_;
     released_bytes_ += input.size;

@@ -18,17 +18,21 @@ class DryRun {
   // Turns the table's files that have deletes into those that would have deletes by now.
   void Update(std::vector<LiveFile>& with_deletes) const;
 
-  bool has_commits() const { return !changed_.empty(); }
-  // Whether a file would have left the table.
-  bool has_removals() const { return has_removals_; }
-  // The files that would have left the table, and that a vacuum may take after the retention.
+  // A commit that changes no data file.
+  void CommitMetadata() { has_commits_ = true; }
+
+  bool has_commits() const { return has_commits_; }
+  // The files that would have left the table.
+  int64_t removed_files() const { return removed_files_; }
+  // Those of them that a vacuum may take once the retention is over.
   int64_t released_files() const { return released_files_; }
   int64_t released_bytes() const { return released_bytes_; }
 
  private:
   // By handle: the file with its new vector, or nothing if it has left the table.
   std::map<std::string, std::optional<LiveFile>> changed_;
-  bool has_removals_ = false;
+  bool has_commits_ = false;
+  int64_t removed_files_ = 0;
   int64_t released_files_ = 0;
   int64_t released_bytes_ = 0;
 };

@@ -38,7 +38,7 @@ void RequireWithinLimit(const Table& table, const Context& context, RewritePlan&
 RewritePlan PlanUnchecked(const Table& table, const Context& context, Instant now) {
   const TableInfo& info = table.info();
   const auto policy = Policy::Read(info);
-  if (!policy) return {.rules_version = info.rules_version};
+  if (!policy) return {.definition_version = info.definition_version};
   return PlanDelete(
       table, context, policy->ExpiredAt(now),
       Format("({} < current_timestamp() - INTERVAL {} DAYS)", policy->column.name, policy->days),

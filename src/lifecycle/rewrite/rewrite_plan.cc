@@ -45,7 +45,7 @@ bool RewritePlan::GoesUnread(const FileGroup& group) const {
 RewritePlan PlanDelete(const Table& table, const Context& context, Predicate predicate,
                        std::string description, ZonelessTime zoneless) {
   table.Require(Access::kDelete);
-  RewritePlan plan{table.info().rules_version,
+  RewritePlan plan{table.info().definition_version,
                    std::move(description),
                    {std::make_shared<Predicate>(std::move(predicate)), table.deletes_by_vector()}};
   plan.AddFiles(table.SelectFiles({.predicate = plan.edit.deletes.get(), .zoneless = zoneless}));
@@ -59,7 +59,7 @@ RewritePlan PlanPurge(const Table& table, const Context& context, PurgeScope sco
       scope == PurgeScope::kDroppedColumnsToo && table.info().layout->can_drop_columns;
   std::vector<LiveFile> files = table.SelectFiles({.only_with_deletes = !every_file});
   if (context.dry_run != nullptr) context.dry_run->Update(files);
-  RewritePlan plan{.rules_version = table.info().rules_version};
+  RewritePlan plan{.definition_version = table.info().definition_version};
   plan.AddFiles(std::move(files));
   // With nothing to commit, it is enough that the table is understood.
   table.Require(plan.groups.empty() ? Access::kVacuum : Access::kPurge);

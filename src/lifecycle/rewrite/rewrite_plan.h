@@ -24,8 +24,8 @@ struct RewritePlan {
   // Whether the table's metadata shows that all its rows go, so that no task need open it.
   bool GoesUnread(const FileGroup& group) const;
 
-  // TableInfo::rules_version when this was planned.
-  int64_t rules_version = 0;
+  // TableInfo::definition_version when this was planned.
+  int64_t definition_version = 0;
   // For the table's history, so free of row values.
   std::string description;
   RowEdit edit;

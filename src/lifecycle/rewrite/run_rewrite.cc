@@ -80,7 +80,7 @@ class Round {
       PreviewGroups(table_, context_, plan_, rest.subspan(BatchLength(rest)), &met_again_below);
     }
     while (!rest.empty()) {
-      if (table_.info().rules_version != plan_.rules_version) return false;
+      if (table_.info().definition_version != plan_.definition_version) return false;
       const auto batch = rest.first(BatchLength(rest));
       rest = rest.subspan(batch.size());
       std::vector<RewriteGroup> results = RunTasks(batch, bad_files);
@@ -131,7 +131,7 @@ class Round {
   void Commit(std::span<const FileGroup> batch, std::vector<RewriteGroup>& results,
               bool with_change_files) {
     RowChange change{plan_.edit.deletes ? RowChange::Kind::kDelete : RowChange::Kind::kPurge,
-                     plan_.rules_version, plan_.description};
+                     plan_.definition_version, plan_.description};
     std::vector<const FileGroup*> sources;
     for (auto&& [files, result] : std::views::zip(batch, results)) {
       if (result.inputs.empty() || result.change_files.empty() == with_change_files) continue;
@@ -141,20 +141,20 @@ class Round {
     }
     if (change.groups.empty()) return;
 
-    std::vector<bool> stands(change.groups.size(), true);
+    std::vector<bool> committed(change.groups.size(), true);
     try {
-      if (context_.dry_run == nullptr) stands = table_.Commit(change);
+      if (context_.dry_run == nullptr) committed = table_.Commit(change);
     } catch (const Error& error) {
       // After any other failure the commit may have landed, so its files must stay.
       if (error.kind() == ErrorKind::kNoSpace) Discard(change.groups);
       Discard(results);
       throw;
     }
-    for (size_t i = 0; i < stands.size(); ++i) {
-      if (stands[i]) Count(change.groups[i]);
+    for (size_t i = 0; i < committed.size(); ++i) {
+      if (committed[i]) Count(change.groups[i]);
     }
-    for (size_t i = 0; i < stands.size(); ++i) {
-      if (stands[i]) continue;
+    for (size_t i = 0; i < committed.size(); ++i) {
+      if (committed[i]) continue;
       Discard({&change.groups[i], 1});
       contested_.push_back(sources[i]->front().scan.location);
     }
@@ -205,7 +205,9 @@ bool RewriteManifests(Table& table, const Context& context) {
   if (snapshots == nullptr) return false;
   if (context.dry_run == nullptr) return snapshots->RewriteManifests();
   // A commit that removes a file keeps its entry, with its values, for one more snapshot.
-  return context.dry_run->has_removals() || snapshots->NeedsManifestRewrite();
+  if (context.dry_run->removed_files() == 0 && !snapshots->NeedsManifestRewrite()) return false;
+  context.dry_run->CommitMetadata();
+  return true;
 }
 
 void SetDate(const Table& table, const Context& context, StepReport& report) {
@@ -235,7 +237,7 @@ void RunRewrite(Table& table, const Context& context, const std::function<Rewrit
   std::unordered_set<std::string> unaffected;
   BadFiles bad_files;
   std::vector<Location> contested;
-  int64_t rules_version = -1;
+  int64_t definition_version = -1;
   for (int attempt = 0; attempt < kMaxRounds; ++attempt) {
     const int64_t planned_at = table.info().version;
     RewritePlan planned;
@@ -247,7 +249,8 @@ void RunRewrite(Table& table, const Context& context, const std::function<Rewrit
       if (table.info().version == planned_at) throw;
       continue;
     }
-    if (std::exchange(rules_version, planned.rules_version) != planned.rules_version) {
+    if (std::exchange(definition_version, planned.definition_version) !=
+        planned.definition_version) {
       unaffected.clear();
       bad_files.clear();
     }

@@ -22,7 +22,7 @@ namespace {
   }
 
 LAKESWEEP_MEMBERS(Field, name, stored, id, type, precision, scale, nullable, collated, children,
-                  comment, stands_for)
+                  comment, native_type)
 LAKESWEEP_MEMBERS(NamedId, names, id, children)
 LAKESWEEP_MEMBERS(DeleteFileSource, file, format, data_file, columns)
 LAKESWEEP_MEMBERS(FileLayout, schema, by_id, drops, constants, int96, shredded, row_id, row_version,

@@ -17,8 +17,9 @@ constexpr const char* kLastFullKey = "lastFullMillis";
 // The table is read again after each batch of this many objects.
 constexpr size_t kObjectsPerLook = 50'000;
 
-void RequireSameRulesAndClones(const Table& table, const VacuumPlan& plan, const Context& context) {
-  if (table.info().rules_version == plan.rules_version &&
+void RequireSameDefinitionAndClones(const Table& table, const VacuumPlan& plan,
+                                    const Context& context) {
+  if (table.info().definition_version == plan.definition_version &&
       ListRegistrations(context.store, table.info().root) == plan.clone_registrations)
     return;
   throw Retryable("DELTA_METADATA_CHANGED",
@@ -39,7 +40,7 @@ void WriteMakingRoom(Table& table, const VacuumPlan& plan, const Context& contex
       table.Refresh();
       if (table.info().version != plan.version) throw;
     }
-    RequireSameRulesAndClones(table, plan, context);
+    RequireSameDefinitionAndClones(table, plan, context);
     if (done == 0) std::ranges::sort(files = plan.garbage, std::greater(), &ObjectInfo::size);
     const auto next = std::span(files).subspan(done, std::min(done + 1, files.size() - done));
     done += next.size();
@@ -67,9 +68,9 @@ void DeletePlanned(Table& table, const VacuumPlan& plan, const Context& context,
     table.Refresh();
     named_since.insert_range(
         table.ReadFilesNamedAfter(std::exchange(version, table.info().version)));
-    RequireSameRulesAndClones(table, plan, context);
+    RequireSameDefinitionAndClones(table, plan, context);
   };
-  if (table.info().rules_version != plan.rules_version) look_again();
+  if (table.info().definition_version != plan.definition_version) look_again();
   if (auto* snapshots = table.Find<SnapshotMaintenance>())
     WriteMakingRoom(table, plan, context, report, [&] { snapshots->ExpireSnapshots(plan.cutoff); });
   for (const auto batch : std::views::chunk(plan.garbage, kObjectsPerLook)) {

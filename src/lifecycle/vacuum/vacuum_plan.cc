@@ -226,7 +226,7 @@ VacuumPlan PlanVacuum(const Table& table, const VacuumRequest& request, const Co
   VacuumPlan plan{.mode = request.mode,
                   .retain = request.retain,
                   .version = table.info().version,
-                  .rules_version = table.info().rules_version};
+                  .definition_version = table.info().definition_version};
   if (request.mode == VacuumMode::kAutomatic) {
     const auto last_full = ReadLastFullVacuum(table.info().root, context);
     plan.mode = last_full >= now - kFullInterval && last_full <= now ? VacuumMode::kLite

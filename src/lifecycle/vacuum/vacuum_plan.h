@@ -55,7 +55,7 @@ struct VacuumPlan {
   // The state that the plan was made from, used to detect changes before deleting.
   Instant cutoff;
   int64_t version = 0;
-  int64_t rules_version = 0;
+  int64_t definition_version = 0;
   std::vector<std::pair<std::string, Instant>> clone_registrations;
   // To be passed to Table::MarkVacuumed once the garbage is deleted.
   VacuumMark mark;
