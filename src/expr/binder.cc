@@ -109,14 +109,14 @@ class Binder {
       return MakeLogical(name == "and" ? Expr::Kind::kAnd : Expr::Kind::kOr, BindAll(args));
     }
     if (name == "not") return MakeNot(Bind(args[0]));
-    if (name == "in") return MakeIn(BindAll(args));
+    if (name == "in") return MakeIn(WithSpecialTimes(BindAll(args)));
     if (name == "case") return MakeCase(BindAll(args));
-    if (IsComparison(name)) return MakeComparison(name, BindAll(args));
+    if (IsComparison(name)) return MakeComparison(name, WithSpecialTimes(BindAll(args)));
 
     const auto with_first = [&](std::string_view symbol, const Syntax& other) {
       std::vector<Expr> pair = MoveAll(Bind(args[0]));
       pair.push_back(Bind(other));
-      return IsComparison(symbol) ? MakeComparison(symbol, std::move(pair))
+      return IsComparison(symbol) ? MakeComparison(symbol, WithSpecialTimes(std::move(pair)))
                                   : MakeCall(symbol, std::move(pair));
     };
     std::vector<Expr> parts;
@@ -175,20 +175,34 @@ class Binder {
     return MakeCall(name, std::move(args));
   }
 
+  std::optional<Instant> SpecialTimeOf(const Expr& value) const {
+    if (!value.is_literal() || value.type.type != Type::kString || value.value.is_null())
+      return std::nullopt;
+    return ReadSpecialTime(value.value.text(), names_.now);
+  }
+
   Expr BindCast(Expr value, const Field& type, bool is_try) const {
     if (!CanCast(value.type, type)) {
       throw Failed("DATATYPE_MISMATCH", "A value of the type {} cannot be cast to {}.",
                    TypeName(value.type), TypeName(type));
     }
-    if (value.is_literal() && value.type.type == Type::kString && !value.value.is_null() &&
-        IsTime(type.type)) {
-      if (const auto time = ReadSpecialTime(value.value.text(), names_.now))
-        value = Expr::Literal({.type = Type::kTimestamp}, {ToMicros(*time)});
-    }
+    if (const auto time = IsTime(type.type) ? SpecialTimeOf(value) : std::nullopt)
+      value = Expr::Literal({.type = Type::kTimestamp}, {ToMicros(*time)});
     if (is_try) return Fold({Expr::Kind::kTryCast, type, MoveAll(std::move(value))});
     Expr cast = CastTo(type, std::move(value));
     cast.is_folded = true;
     return cast;
+  }
+
+  // In `ts < 'today'`, the word is read as in a written cast.
+  std::vector<Expr> WithSpecialTimes(std::vector<Expr> operands) const {
+    const auto time = std::ranges::find_if(
+        operands, [](const Expr& operand) { return IsTime(operand.type.type); });
+    for (Expr& operand : operands) {
+      if (time != operands.end() && SpecialTimeOf(operand))
+        operand = BindCast(std::move(operand), {.type = time->type.type}, false);
+    }
+    return operands;
   }
 
   SubqueryRunner& runner() const {
@@ -216,6 +230,7 @@ class Binder {
   Expr BindSubquery(const Syntax& node) {
     Tokens query = Tokenize("SELECT");
     query.append_range(node.tokens);
+    query.append_range(Tokenize("AS subquery"));
     const auto result = runner().RunOnce(query);
     if (!result) return BindPerRow(node);
     return {.type = FromArrowField(*result->field(0)),

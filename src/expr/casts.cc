@@ -182,6 +182,23 @@ std::optional<Datum> TryCast(const Datum& value, const Field& from, const Field&
   return IsReal(from.type) ? FromReal(value.real(), to) : FromInteger(value.integer(), to);
 }
 
+Datum CastOrNull(const Datum& value, const Field& from, const Field& to) {
+  if (value.is_null() || from.children.empty() || to.type == Type::kString)
+    return TryCast(value, from, to).value_or(Datum());
+  Datum::List parts;
+  for (const auto& [i, item] : std::views::enumerate(value.items())) {
+    const size_t child = from.type == Type::kStruct ? i : 0;
+    if (from.type != Type::kMap) {
+      parts.push_back(CastOrNull(item, from.children[child], to.children[child]));
+      continue;
+    }
+    // A key cannot be NULL, so a bad one fails.
+    parts.push_back({Datum::List{Cast(item.items()[0], from.children[0], to.children[0]),
+                                 CastOrNull(item.items()[1], from.children[1], to.children[1])}});
+  }
+  return {std::move(parts)};
+}
+
 Datum Cast(const Datum& value, const Field& from, const Field& to) {
   if (auto result = TryCast(value, from, to)) return *std::move(result);
   throw BadValue(Format(

@@ -23,6 +23,8 @@ bool KeepsOrder(const Field& from, const Field& to);
 std::optional<Datum> TryCast(const Datum& value, const Field& from, const Field& to);
 // Throws instead.
 Datum Cast(const Datum& value, const Field& from, const Field& to);
+// SQL's try_cast: NULL for such a value, or for such a part of an array, map or struct.
+Datum CastOrNull(const Datum& value, const Field& from, const Field& to);
 
 // Nothing unless the integer type holds it.
 std::optional<Datum> FitInteger(std::optional<Unscaled> number, Type type);

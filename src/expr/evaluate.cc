@@ -89,7 +89,7 @@ class Evaluator {
       case Kind::kCast:
         return Cast(Run(args[0]), args[0].type, expr.type);
       case Kind::kTryCast:
-        return TryCast(Run(args[0]), args[0].type, expr.type).value_or(Datum());
+        return CastOrNull(Run(args[0]), args[0].type, expr.type);
       case Kind::kCase:
         for (size_t i = 0; i + 1 < args.size(); i += 2) {
           if (Run(args[i]).is_true()) return Run(args[i + 1]);

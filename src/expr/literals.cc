@@ -175,7 +175,8 @@ std::optional<Syntax> AcceptLiteral(Cursor& in) {
                    "INTERVAL 30 DAYS");
   }
   if (in.Peek(1).kind != TokenKind::kString) return std::nullopt;
-  if (in.Accept("X")) return require(ReadBytes(in.Take().text), "X'…' needs hexadecimal digits");
+  if (in.Accept("X"))
+    return require(ReadBytes(Upper(in.Take().text)), "X'…' needs hexadecimal digits");
   const auto type = ParseSimpleType(first.text);
   if (!type || !IsTime(type->type)) return std::nullopt;
   in.Take();

@@ -197,6 +197,12 @@ class Parser {
   }
 
   bool SeesQuery() const {
+    if (in_.Sees("( ( SELECT")) {
+      Cursor rest = in_;
+      rest.Take();
+      rest.TakeBracketed();
+      return rest.Peek().IsAny({"union", "except", "intersect"});
+    }
     return in_.Peek().Is("(") && in_.Peek(1).IsAny({"select", "with", "values"}) &&
            !in_.Peek(2).IsAny({".", ")", ","}) &&
            (in_.Peek(1).Is("select") || PrecedenceOf(in_.Peek(2)) == 0);

@@ -39,7 +39,7 @@ std::string Number(const Token& token) {
   const std::string digits = text.substr(0, end);
   const std::string suffix = text.substr(end);
   if (suffix == "d") return digits + "::DOUBLE";
-  if (suffix == "f") return digits + "::FLOAT";
+  if (suffix == "f") return "CAST(" + digits + " AS FLOAT)";
   return suffix == "l" ? digits + "::BIGINT" : digits;
 }
 

@@ -34,7 +34,7 @@ constexpr auto kRewrites = std::to_array<Rewrite>({
     {"date_add", 2, "(CAST($1 AS DATE) + CAST($2 AS INTEGER))"},
     {"date_sub", 2, "(CAST($1 AS DATE) - CAST($2 AS INTEGER))"},
     {"date_trunc", 2, "date_trunc($1, CAST($2 AS TIMESTAMPTZ))"},
-    {"datediff", 2, "(CAST($1 AS DATE) - CAST($2 AS DATE))"},
+    {"datediff", 2, "date_diff('day', CAST($2 AS DATE), CAST($1 AS DATE))"},
     {"dayofweek", 1, "(dayofweek($1) + 1)"},
     {"endswith", 2, "ends_with($1, $2)"},
     {"isnan", 1, "coalesce(isnan($1), false)"},
@@ -45,8 +45,8 @@ constexpr auto kRewrites = std::to_array<Rewrite>({
     {"rtrim", 1, "rtrim($1, ' ')"},
     {"size", 1, "len($1)"},
     {"startswith", 2, "starts_with($1, $2)"},
-    {"substr", 2, "substr($1, from_one($2))"},
-    {"substr", 3, "substr($1, from_one($2), at_least_zero($3))"},
+    {"substr", 2, "text_part($1, $2, 4294967295)"},
+    {"substr", 3, "text_part($1, $2, $3)"},
     {"timestamp_micros", 1, "CAST(make_timestamp(CAST($1 AS BIGINT)) AS TIMESTAMPTZ)"},
     {"timestamp_millis", 1, "CAST(epoch_ms(CAST($1 AS BIGINT)) AS TIMESTAMPTZ)"},
     {"timestamp_seconds", 1, "to_timestamp($1)"},
@@ -144,20 +144,23 @@ std::string_view FunctionDefinitions() {
   // Spark cuts a fraction off where DuckDB rounds it, and shows no offset on a timestamp. The
   // one-element list names the argument, so that its text is not repeated.
   return R"(
+    CREATE MACRO text_of(x) AS TRY_CAST(x AS VARCHAR);
     CREATE MACRO whole_part(x) AS list_transform([x], lambda v: CASE
-      WHEN typeof(v) IN ('FLOAT', 'DOUBLE') THEN trunc(TRY_CAST(v AS DOUBLE))::HUGEINT::VARCHAR
-      WHEN typeof(v) = 'BOOLEAN' THEN TRY_CAST(v AS INTEGER)::VARCHAR
-      WHEN typeof(v) LIKE 'DECIMAL%' THEN split_part(v::VARCHAR, '.', 1)
-      WHEN typeof(v) LIKE 'TIMESTAMP%' THEN floor(epoch(TRY_CAST(v AS TIMESTAMP)))::BIGINT::VARCHAR
-      ELSE regexp_replace(v::VARCHAR, '[.eExXbB_]', '?') END)[1];
+      WHEN typeof(v) IN ('FLOAT', 'DOUBLE') THEN text_of(trunc(TRY_CAST(v AS DOUBLE))::HUGEINT)
+      WHEN typeof(v) = 'BOOLEAN' THEN text_of(TRY_CAST(v AS INTEGER))
+      WHEN typeof(v) LIKE 'DECIMAL%' THEN split_part(text_of(v), '.', 1)
+      WHEN typeof(v) LIKE 'TIMESTAMP%' THEN text_of(floor(epoch(TRY_CAST(v AS TIMESTAMP)))::BIGINT)
+      ELSE regexp_replace(text_of(v), '[.eExXbB_]', '?') END)[1];
     CREATE MACRO has_element(items, x) AS list_transform([{l: items, x: x}], lambda v: CASE
       WHEN list_contains(v.l, v.x) THEN true
       WHEN list_count(v.l) = len(v.l) AND v.x IS NOT NULL THEN false END)[1];
-    CREATE MACRO from_one(x) AS list_transform([x::BIGINT], lambda v: if(v = 0, 1, v))[1];
-    CREATE MACRO at_least_zero(x) AS list_transform([x::BIGINT], lambda v: if(v < 0, 0, v))[1];
+    CREATE MACRO text_part(x, start, size) AS list_transform(
+      [{x: x, p: start::BIGINT, n: size::BIGINT}], lambda v: list_transform(
+      [if(v.p < 0, length(v.x) + v.p, if(v.p = 0, 0, v.p - 1))], lambda skipped:
+      v.x[greatest(skipped, 0) + 1 : if(skipped + v.n < 0, 0, skipped + v.n)])[1])[1];
     CREATE MACRO as_text(x) AS list_transform([x], lambda v: CASE
-      WHEN typeof(v) = 'TIMESTAMP WITH TIME ZONE' THEN TRY_CAST(v AS TIMESTAMP)::VARCHAR
-      ELSE v::VARCHAR END)[1];
+      WHEN typeof(v) = 'TIMESTAMP WITH TIME ZONE' THEN text_of(TRY_CAST(v AS TIMESTAMP))
+      ELSE text_of(v) END)[1];
     CREATE MACRO spark_range(stop) AS TABLE (SELECT range AS id FROM range(stop)),
       (start, stop) AS TABLE (SELECT range AS id FROM range(start, stop)),
       (start, stop, step) AS TABLE (SELECT range AS id FROM range(start, stop, step)))";

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include <arrow/array/concatenate.h>
 #include <arrow/builder.h>
@@ -10,8 +11,10 @@
 #include "base/arrow_status.h"
 #include "base/text.h"
 #include "expr/binder.h"
+#include "expr/functions/java_regex.h"
 #include "query/duckdb.h"
 #include "query/query_engine.h"
+#include "query/subquery_checks.h"
 
 namespace lakesweep {
 namespace {
@@ -37,48 +40,21 @@ auto InOurWords(const auto& work) try { return work(); } catch (const Error& err
               "run as a SELECT, it says more.");
 }
 
-// DuckDB rounds text to test it for equality with an integer, where Spark fails. It refuses to
-// order the two, so a query with `<=` in place of each equality shows whether it has such a test.
-Tokens WithOrderingsForEqualities(TokenSpan query) {
-  Tokens tokens;
-  for (Cursor in(query); !in.done();) {
-    const bool is_in = in.Accept("NOT IN") || in.Accept("IN");
-    if (!is_in && !in.Peek().IsAny({"=", "==", "!=", "<>", "<=>"})) {
-      tokens.push_back(in.Take());
-      continue;
-    }
-    if (!is_in) in.Take();
-    tokens.append_range(Tokenize(is_in && in.Peek(1).starts_query() ? "<= ANY" : "<="));
-    if (is_in && in.Peek().Is("(") && !in.Peek(1).starts_query()) {
-      const auto items = SplitTokens(in.TakeBracketed(), ",");
-      if (!items.empty()) tokens.append_range(items[0]);
-    }
-  }
-  return tokens;
+// Release 0.1.0 ran holds on DuckDB, whose casts and functions differ from Spark's in corners. A
+// hold that has any starts with this mark if it has Spark's meaning.
+constexpr std::string_view kSparkMark = "/* Spark SQL */ ";
+
+bool HasCallOrDivision(const expr::Syntax& node) {
+  return (node.kind == expr::Syntax::Kind::kCall && node.name != "isnull") ||
+         IsAmong(node.name, "try_cast /") || std::ranges::any_of(node.args, HasCallOrDivision);
 }
 
-// What DuckDB would read in another way than Spark, as far as the tokens alone show it.
-void RequireSameReading(TokenSpan query, const Schema& columns) {
-  const auto has = [&](std::string_view symbol) {
-    return std::ranges::any_of(query, [&](const Token& token) { return token.Is(symbol); });
-  };
-  if (has("~") || (has("|") && has("&")))
-    throw Refused("UNSUPPORTED_SQL", "A subquery cannot use ~, or both | and &.");
-  RequireUncollated(columns);
-  for (size_t i = 1; i + 1 < query.size(); ++i) {
-    const std::string_view text = Trim(query[i].text);
-    if (query[i].kind != Token::Kind::kString || !text.contains('.') || !ParseNumber<double>(text))
-      continue;
-    // Beyond the comparison's symbol stands the column, if the other side is one.
-    for (const size_t other : {i - 2, i + 2, i + 4, i - 3}) {
-      const Field* column = other < query.size() && query[other].is_name()
-                                ? FindField(columns, query[other].text)
-                                : nullptr;
-      if (column == nullptr || !IsInteger(column->type)) continue;
-      throw Failed("DATATYPE_MISMATCH",
-                   "{} holds whole numbers. Compare it with an unquoted number.", column->name);
-    }
-  }
+// Whether both engines give it one meaning.
+bool IsPlain(TokenSpan where, const expr::Names& names) try {
+  const expr::Syntax parsed = expr::Parse(where);
+  return !HasCallOrDivision(parsed) && !expr::BindPredicate(parsed, names).may_fail();
+} catch (const Error&) {
+  return false;
 }
 
 }  // namespace
@@ -90,10 +66,10 @@ class QueryEngine::Subqueries final : public expr::SubqueryRunner {
 
   std::shared_ptr<arrow::Table> RunOnce(TokenSpan query) override {
     return InOurWords([&]() -> std::shared_ptr<arrow::Table> {
-      const auto [sql, check] = Translate(query);
+      const std::string sql = Translate(query);
       DuckDb::Connection connection(engine_.database());
       if (!connection.Resolves(sql)) return nullptr;
-      RequireNoTextAsNumber(connection, check);
+      RequireSameCasts(connection, sql);
       return connection.Run(sql);
     });
   }
@@ -107,48 +83,44 @@ class QueryEngine::Subqueries final : public expr::SubqueryRunner {
                        column.type == Type::kFloat ? "::DOUBLE" : "");
     }
     source += Format(" FROM {}) AS {} ORDER BY {}", kStreamTable, Quote(alias_, '"'), kRowNumber);
-    const auto [sql, check] = InOurWords([&] { return Translate(expression); });
-    const auto run = [&database = engine_.database(), sql = Format("SELECT ({}) {}", sql, source)](
-                         const arrow::RecordBatch& rows, const std::string& first_check) {
+    const std::string value = InOurWords([&] { return Translate(expression); });
+    const auto run = [&database = engine_.database(),
+                      sql = Format("SELECT ({}) AS subquery {}", value, source)](
+                         const arrow::RecordBatch& rows, bool checks) {
       return InOurWords([&] {
         DuckDb::Connection connection(database);
         connection.Write(std::string(kStreamTable), *Numbered(rows),
                          DuckDb::Connection::Load::kCreatePrivate);
         auto result = connection.Run(sql);
-        if (!first_check.empty()) RequireNoTextAsNumber(connection, first_check);
+        if (checks) RequireSameCasts(connection, sql);
         return result;
       });
     };
     const auto none = Unwrap(arrow::RecordBatch::MakeEmpty(arrow::schema(ToArrowFields(columns))));
-    const auto typed = run(*none, checks_ ? Format("SELECT ({}) {}", check, source) : "");
+    const auto typed = run(*none, checks_);
     return {std::move(columns), FromArrowField(*typed->field(0)),
             [run](const arrow::RecordBatch& rows) {
-              return Unwrap(arrow::Concatenate(run(rows, "")->column(0)->chunks()));
+              return Unwrap(arrow::Concatenate(run(rows, false)->column(0)->chunks()));
             }};
   }
 
-  // For text that was checked when it was stored.
+  // For a hold that keeps DuckDB's meaning.
   void SkipChecks() { checks_ = false; }
 
  private:
-  // The query, and its twin for RequireNoTextAsNumber.
-  std::pair<std::string, std::string> Translate(TokenSpan query) {
+  std::string Translate(TokenSpan query) {
     Dialect dialect(engine_.now_, Dialect::Purpose::kDeciding);
+    Tokens bound = engine_.LoadTables(query, dialect);
+    const Schema inner = dialect.declared();
     dialect.Declare(NamedColumns(query, schema_));
-    const Tokens bound = engine_.LoadTables(query, dialect);
-    if (checks_) RequireSameReading(query, dialect.declared());
-    return {dialect.Translate(bound),
-            checks_ ? dialect.Translate(WithOrderingsForEqualities(bound)) : ""};
-  }
-
-  static void RequireNoTextAsNumber(DuckDb::Connection& connection, const std::string& twin) try {
-    connection.Run("DESCRIBE " + twin);
-  } catch (const DuckDb::Failure& failure) {
-    const std::string_view message = failure.what();
-    if (!message.contains("Cannot compare values of type") || !message.contains("VARCHAR") ||
-        !(message.contains("INT") || message.contains("DECIMAL")))
-      return;
-    throw Failed("DATATYPE_MISMATCH", "A subquery compares text with a number. Add a CAST.");
+    if (checks_) {
+      RequireUncollated(dialect.declared());
+      RequireSameReading(query, inner, schema_);
+      for (auto [verb, pattern] : bound | std::views::pairwise) {
+        if (verb.IsAny({"rlike", "regexp"})) pattern.text = expr::FromJavaRegex(pattern.text);
+      }
+    }
+    return dialect.Translate(bound);
   }
 
   static std::shared_ptr<arrow::RecordBatch> Numbered(const arrow::RecordBatch& rows) {
@@ -172,24 +144,36 @@ Predicate QueryEngine::Compile(TokenSpan where, const Schema& schema, const std:
   return predicate;
 }
 
+std::string QueryEngine::StoredHold(TokenSpan where, const Schema& schema) {
+  // A hold must mean the same from an empty home.
+  if (std::ranges::any_of(where, [](const Token& token) { return token.Is("select"); }))
+    throw Refused("UNSUPPORTED_SQL", "A hold takes no subquery. List its values.");
+  Compile(where, schema, "target");
+  return Format("{}{}", IsPlain(where, {schema, "target", now_}) ? "" : kSparkMark, ToSql(where));
+}
+
 Predicate QueryEngine::CompileHolds(std::span<const std::string> holds, const Schema& schema) {
   expr::Names names{schema, "target", now_};
+  Subqueries released(*this, schema, names.alias);
+  released.SkipChecks();
+  const auto runs_on_duckdb = [&](TokenSpan tokens) {
+    try {
+      return std::ranges::none_of(tokens, [](const Token& token) { return token.Is("select"); }) &&
+             released.PreparePerRow(tokens).evaluate != nullptr;
+    } catch (const Error&) {
+      return false;  // Then another engine set the property.
+    }
+  };
   std::vector<Tokens> texts;
   expr::Syntax any{expr::Syntax::Kind::kOperator, "or"};
   for (const std::string& hold : holds) {
     const Tokens& tokens = texts.emplace_back(Tokenize(hold));
-    try {
-      expr::Syntax parsed = expr::Parse(tokens);
-      expr::BindPredicate(parsed, names);
-      any.args.push_back(std::move(parsed));
-    } catch (const Error&) {
-      // Release 0.1.0 stored some conditions that Spark refuses. They keep DuckDB's meaning.
-      if (std::ranges::any_of(tokens, [](const Token& token) { return token.Is("select"); })) throw;
+    if (!hold.starts_with(kSparkMark) && !IsPlain(tokens, names) && runs_on_duckdb(tokens)) {
       any.args.push_back({.kind = expr::Syntax::Kind::kExternal, .tokens = tokens});
+      continue;
     }
+    expr::BindPredicate(any.args.emplace_back(expr::Parse(tokens)), names);
   }
-  Subqueries released(*this, schema, names.alias);
-  released.SkipChecks();
   names.subqueries = &released;
   Predicate predicate = expr::BindPredicate(any, names);
   RequireUncollated(predicate.columns);

@@ -55,6 +55,8 @@ class QueryEngine {
   // Checks a WHERE clause against a table, which it may call `alias`. The predicate needs this
   // engine only if it has a correlated subquery.
   Predicate Compile(TokenSpan where, const Schema& schema, const std::string& alias);
+  // Checks a hold's condition, and returns the text to store for it.
+  std::string StoredHold(TokenSpan where, const Schema& schema);
   // The rows under any of these stored holds.
   Predicate CompileHolds(std::span<const std::string> holds, const Schema& schema);
   // Thread-safe. It throws if a row breaks a constraint.

@@ -26,14 +26,12 @@ void RequireNotHoldColumn(const Table& table, const ColumnPath& path) {
 Result Execute(const SetHold& statement, StatementContext& scope) {
   const auto table = scope.Open(statement.table);
   const std::string where =
-      statement.where.empty() ? std::string(kWholeTable) : ToSql(statement.where);
-  // A hold must mean the same from an empty home.
-  if (std::ranges::any_of(statement.where, [](const Token& token) { return token.Is("select"); }))
-    throw Refused("UNSUPPORTED_SQL", "A hold takes no subquery. List its values.");
-  scope.queries.Compile(Tokenize(where), table->info().layout->schema, "target");
+      statement.where.empty()
+          ? std::string(kWholeTable)
+          : scope.queries.StoredHold(statement.where, table->info().layout->schema);
   const std::string key = Format("{}{}", property::kHoldPrefix, statement.name);
   const auto existing = FindProperty(table->info().properties, key);
-  if (existing == where) return nullptr;
+  if (existing && ToSql(Tokenize(*existing)) == ToSql(Tokenize(where))) return nullptr;
   if (existing)
     throw Refused("HOLD_ALREADY_EXISTS",
                   "The hold {} covers other rows. Set one of a new name, then drop this one.",

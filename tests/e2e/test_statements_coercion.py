@@ -32,6 +32,18 @@ def filled(lakesweep, table):
         "id IN (SELECT 1 FROM (SELECT '6.5' AS code) WHERE code = 7)",
         "id IN (SELECT 1 FROM (SELECT '6.5' AS code) WHERE code IN (7, 8))",
         "id IN (SELECT '1.4')",
+        "id IN (SELECT id FROM t WHERE abs(id) = '1.4')",
+        "id IN (SELECT 1 FROM (SELECT 1.10 AS x) WHERE x = '1.104')",
+        "id IN (SELECT 1 FROM (SELECT 0.1F AS x) WHERE x = 0.1)",
+        "id IN (SELECT 1.10 / 1.10)",
+        "id IN (SELECT id FROM t WHERE id)",
+        "id < (SELECT DATE '2024-02-01' - DATE '2024-01-01')",
+        "string(id) IN (SELECT 1 UNION SELECT '02')",
+        "EXISTS (SELECT x AS id FROM (SELECT 2 AS x) WHERE id = 2)",
+        "EXISTS (SELECT 1 FROM (SELECT 2 AS x) id WHERE id IS NULL)",
+        r"'José' RLIKE '\\bJos\\b'",
+        r"'a' RLIKE '\\141'",
+        r"'a\r\n' RLIKE 'a\\r$'",
         "id IN (SELECT id FROM t WHERE id = '1.4')",
         "id IN (SELECT id FROM t WHERE n | 2 & 1 = 1)",
         "EXISTS (SELECT 1 FROM (SELECT '0.6' AS code) k WHERE k.code = t.id)",
@@ -39,7 +51,7 @@ def filled(lakesweep, table):
         pytest.param("CASE WHEN " * 5000 + "id = 1" + " THEN true END" * 5000, id="deep CASE"),
     ],
 )
-def test_slip_that_spark_rejects_is_rejected(lakesweep, filled, deltalake, predicate):
+def test_what_spark_rejects_or_reads_otherwise_is_refused(lakesweep, filled, deltalake, predicate):
     lakesweep.sql(f"DELETE FROM t WHERE {predicate}", expect=ANY_FAILURE)
 
     assert deltalake.ids(filled) == [1, 2]

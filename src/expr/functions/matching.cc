@@ -1,12 +1,10 @@
 // LIKE, RLIKE and the other tests of text.
 
-#include <re2/re2.h>
-
 #include <algorithm>
-#include <memory>
 
 #include "expr/functions/characters.h"
 #include "expr/functions/function.h"
+#include "expr/functions/java_regex.h"
 
 namespace lakesweep::expr {
 namespace {
@@ -73,63 +71,6 @@ Datum Like(const Call& call) {
                                 : MatchesLike(runs, call.text(0)));
 }
 
-EvaluationError BadRegex(std::string_view problem) {
-  return EvaluationError(Refused("UNSUPPORTED_SQL", "An RLIKE pattern {}.", problem));
-}
-
-// Java's `.`, `$` and `\s` know more kinds of line end than RE2's.
-std::string FromJavaRegex(std::string_view pattern) {
-  constexpr std::string_view kLineEnds = R"(\n\r\x{85}\x{2028}\x{2029})";
-  constexpr std::string_view kSpaces = R"( \t\n\x0B\f\r)";
-  std::string flags;
-  std::string translated;
-  bool in_class = false;
-  while (!pattern.empty()) {
-    if (!in_class && pattern.starts_with("(?")) {
-      const std::string_view own = pattern.substr(2, pattern.find_first_of(":)<") - 2);
-      if (own.find_first_of("mU") != std::string_view::npos ||
-          (own.contains('s') &&
-           (!translated.empty() || own.contains('-') || pattern.substr(2 + own.size(), 1) != ")")))
-        throw BadRegex("has a flag other than (?i), or a leading (?s)");
-      flags += own;
-    }
-    const size_t quoted =
-        pattern.starts_with(R"(\Q)") ? std::min(pattern.find(R"(\E)"), pattern.size()) : 0;
-    const std::string_view next =
-        pattern.substr(0, std::max<size_t>(quoted, pattern[0] == '\\' ? 2 : 1));
-    if (in_class && (next == "[" || pattern.starts_with("&&")))
-      throw BadRegex("nests or intersects character classes");
-    if (next == R"(\v)" || (flags.contains('i') && static_cast<uint8_t>(next[0]) >= 0x80))
-      throw BadRegex("has \\v, or ignores the case of letters beyond ASCII");
-    pattern.remove_prefix(next.size());
-    if (next == R"(\s)") {
-      translated += in_class ? std::string(kSpaces) : Format("[{}]", kSpaces);
-    } else if (!in_class && next == R"(\S)") {
-      translated += Format("[^{}]", kSpaces);
-    } else if (!in_class && next == "." && !flags.contains('s')) {
-      translated += Format("[^{}]", kLineEnds);
-    } else if (!in_class && next == "$") {
-      translated += Format(R"((?:(?:\r\n|[{}])?\z))", kLineEnds);
-    } else {
-      // A `]` that starts a class is one of its characters.
-      in_class = next == "[" ||
-                 (in_class && (next != "]" || translated.ends_with("[^") ||
-                               (translated.ends_with('[') && !translated.ends_with("\\["))));
-      translated += next;
-    }
-  }
-  return translated;
-}
-
-const RE2& RegexOf(const std::string& pattern) {
-  return *Cached<std::unique_ptr<RE2>>(pattern, [](const std::string& text) {
-    auto regex = std::make_unique<RE2>(FromJavaRegex(text), RE2::Quiet);
-    if (!regex->ok())
-      throw BadRegex("is malformed or too large, or has look-around or back-references");
-    return regex;
-  });
-}
-
 }  // namespace
 
 std::vector<Function> MatchFunctions() {
@@ -141,10 +82,8 @@ std::vector<Function> MatchFunctions() {
       {{"ilike"}, likes, Like<true>},
       {{"rlike", "regexp", "regexp_like"},
        Checking(
-           1, [](const std::string& pattern) { RegexOf(pattern); }, two_texts),
-       [](const Call& call) {
-         return Datum::Of(RE2::PartialMatch(call.text(0), RegexOf(call.text(1))));
-       }},
+           1, [](const std::string& pattern) { MatchesJavaRegex(pattern, ""); }, two_texts),
+       [](const Call& call) { return Datum::Of(MatchesJavaRegex(call.text(1), call.text(0))); }},
   };
   for (const Signature& pair : {two_texts, Takes({kBinary, kBinary}, kBoolean)}) {
     functions.push_back({{"contains"}, pair, [](const Call& call) {

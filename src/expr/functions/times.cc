@@ -76,12 +76,29 @@ std::optional<Field> Intervals(std::vector<Expr>& args) {
   return fit ? Unify(args) : std::nullopt;
 }
 
-// An interval and a whole number, in either order.
+// An interval and a whole or decimal number. `*` takes them in either order.
+template <bool kCommutes>
 std::optional<Field> Scaled(std::vector<Expr>& args) {
-  const size_t first = IsInterval(args[0].type.type) ? 0 : 1;
+  const size_t first = kCommutes && !IsInterval(args[0].type.type) ? 1 : 0;
   const Type type = args[first].type.type;
-  if (!IsInterval(type) || !IsInteger(args[1 - first].type.type)) return std::nullopt;
+  const Field& factor = args[1 - first].type;
+  if (!IsInterval(type) ||
+      !(IsInteger(factor.type) || (factor.type == Type::kDecimal && factor.precision <= 18)))
+    return std::nullopt;
+  if (first == 1) std::swap(args[0], args[1]);
   return Field{.type = type == Type::kMonths ? type : Type::kMicros};
+}
+
+// Halves round away from zero.
+template <bool kDivides>
+Datum Scale(const Call& call) {
+  const bool is_decimal = call.type(1).type == Type::kDecimal;
+  Unscaled times = is_decimal ? call.args[1].unscaled() : call.integer(1);
+  Unscaled over = is_decimal ? std::llround(std::pow(10, call.type(1).scale)) : 1;
+  if (kDivides) std::swap(times, over);
+  if (over == 0) throw BadValue("An interval is divided by zero.");
+  const Unscaled product = call.integer(0) * times;
+  return AsLong(call, (product / over) + (2 * (product % over) / over));
 }
 
 Datum Minus(const Call& call) {
@@ -301,9 +318,8 @@ std::vector<Function> TimeFunctions() {
       {{"+"},
        Where(1, IsInterval, Intervals),
        [](const Call& call) { return AsLong(call, Unscaled{call.integer(0)} + call.integer(1)); }},
-      {{"*"},
-       Scaled,
-       [](const Call& call) { return AsLong(call, Unscaled{call.integer(0)} * call.integer(1)); }},
+      {{"*"}, Scaled<true>, Scale<false>},
+      {{"/"}, Scaled<false>, Scale<true>},
       {{"date_add", "dateadd"}, Takes({kDate, kInt}, kDate), ShiftBy<1>, 0},
       {{"date_sub"}, Takes({kDate, kInt}, kDate), ShiftBy<-1>, 0},
       {{"add_months"},

@@ -14,6 +14,18 @@ KNOWN_FAULTS = [
     "trim(code) = 7",
     "f | 2 & 1 = 0",
     "~f + 1 = -2",
+    "try_cast(array(code, name) AS ARRAY<INT>) IS NULL",
+    "try_cast(p AS MAP<STRING, INT>)['n'] = 7",
+    "try_cast(named_struct('a', name) AS STRUCT<a: INT>) IS NULL",
+    r"name RLIKE '[\\s-_]'",
+    "uni RLIKE '(?i)zOë'",
+    "bin_edge >= X'ff'",
+    "ts_edge > 'epoch'",
+    "ts < TIMESTAMP '2024-02-01' - INTERVAL 3 DAYS / 2 + 0.25 * INTERVAL 1 DAY",
+    "i IN ((SELECT 1) UNION (SELECT 2))",
+    "name IN (SELECT substr(w, -7, 3) FROM (VALUES ('apple'), ('cabbage')) AS k(w))",
+    r"EXISTS (SELECT 1 FROM (VALUES ('a\n')) AS k(w) WHERE w RLIKE 'a$')",
+    "i IN (SELECT n AS i FROM (VALUES (1, 1.10), (2, 2.25)) AS k(n, x) WHERE x = '1.1')",
 ]
 
 # Spark's order of precedence, loosest first.

@@ -28,6 +28,9 @@ def test_reorg_tells_an_empty_partition_value_from_null(lakesweep, table, where)
         "day - DATE '2024-01-01' > 30",
         "day > DATE '2024-01-01' + INTERVAL '1 month 2 days'",
         "flags[0] = 1",
+        "try_cast(replace(string(day), '-', '/') AS DATE) = DATE '2024-03-05'",
+        "to_date(replace(string(day), '-', '/')) = DATE '2024-03-05'",
+        "day > try_cast('2024/02/01' AS DATE)",
     ],
 )
 def test_hold_that_the_first_release_stored_keeps_its_rows(lakesweep, table, deltalake, hold):
@@ -38,6 +41,15 @@ def test_hold_that_the_first_release_stored_keeps_its_rows(lakesweep, table, del
     delta_log.commit(table, [{"metaData": metadata | {"configuration": holds}}])
 
     lakesweep.sql(f"DELETE FROM {ref(table)} WHERE TRUE")
+
+    assert deltalake.ids(table) == [2]
+
+
+def test_new_hold_has_sparks_meaning(lakesweep, table, deltalake):
+    deltalake.create(table, pa.table({"id": [1, 2], "day": ["2024/03/05", "2024-3-5 noon"]}))
+    hold = f"ALTER TABLE {ref(table)} SET HOLD h WHERE try_cast(day AS DATE) = '2024-03-05'"
+
+    lakesweep.sql(f"{hold}; {hold}; DELETE FROM {ref(table)} WHERE TRUE")
 
     assert deltalake.ids(table) == [2]
 
