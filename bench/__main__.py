@@ -7,13 +7,16 @@ from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 
-from bench import expiry, iceberg, idle, ingest, key_set, large_log, report, vacuum
+from bench import expiry, iceberg, idle, ingest, key_set, large_log, report, rules, vacuum
 from bench.race import Options, Workload
 from bench.spark import WarmSpark
 
 WORKLOADS: dict[str, Workload] = {
     **expiry.WORKLOADS,
     "key-set": key_set.compare,
+    "rule-on-epochs": rules.on_epochs,
+    "rule-on-partition": rules.on_a_text_partition,
+    "clear-column": rules.clearing,
     "vacuum": vacuum.on_disk,
     "large-log": large_log.compare,
     "iceberg": iceberg.compare,

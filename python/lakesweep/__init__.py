@@ -1,6 +1,6 @@
 """Makes rows in Delta Lake and Iceberg tables expire, and removes their bytes."""
 
-from lakesweep._commands import ingest, run, sql, vacuum, verify
+from lakesweep._commands import apply, ingest, plan, run, sql, vacuum, verify
 from lakesweep.errors import (
     LakesweepError,
     NotFoundError,
@@ -20,7 +20,9 @@ __all__ = [
     "RetryableError",
     "SparkExecutor",
     "UsageError",
+    "apply",
     "ingest",
+    "plan",
     "run",
     "sql",
     "vacuum",

@@ -25,18 +25,33 @@ def sql(statements: str, **options: Unpack[Options]) -> pa.Table:
 def run(
     table: Path | Iterable[Path] | None = None,
     *,
+    retention: Path | None = None,
     dry_run: bool = False,
     as_of: datetime | None = None,
     executor: Executor | None = None,
     **options: Unpack[Options],
 ) -> pa.Table:
-    """One pass over these tables, or over every enrolled one. Returns a row for each step."""
+    """One pass over these tables, a retention file's, or every enrolled one. A row for each step."""
     if as_of and not dry_run:
         raise UsageError("INVALID_USAGE", "as_of needs dry_run=True.")
     if as_of and not as_of.tzinfo:
         as_of = as_of.replace(tzinfo=UTC)
-    tables = _as_list(table)
-    return call(lambda engine: engine.run(tables, dry_run), executor, as_of, **options)
+    tables, file = _as_list(table), _retention_file(retention, table)
+    return call(lambda engine: engine.run(tables, dry_run, file), executor, as_of, **options)
+
+
+def plan(
+    retention: Path, *, executor: Executor | None = None, **options: Unpack[Options]
+) -> pa.Table:
+    """For each table, what a retention file would change and its first pass would delete."""
+    return call(
+        lambda engine: engine.plan_or_apply(os.fspath(retention), True), executor, **options
+    )
+
+
+def apply(retention: Path, **options: Unpack[Options]) -> pa.Table:
+    """Gives the tables of a retention file its rules, holds and properties."""
+    return call(lambda engine: engine.plan_or_apply(os.fspath(retention), False), **options)
 
 
 def vacuum(
@@ -63,14 +78,15 @@ def vacuum(
 def verify(
     table: Path | Iterable[Path] | None = None,
     *,
+    retention: Path | None = None,
     where: str | None = None,
     every_file: bool = False,
     executor: Executor | None = None,
     **options: Unpack[Options],
 ) -> pa.Table:
     """Returns a receipt for each table. A bad `verdict` is a result, not an exception."""
-    tables = _as_list(table)
-    return call(lambda engine: engine.verify(tables, where, every_file), executor, **options)
+    tables, file = _as_list(table), _retention_file(retention, table)
+    return call(lambda engine: engine.verify(tables, where, every_file, file), executor, **options)
 
 
 def ingest(
@@ -84,6 +100,12 @@ def ingest(
     """Loads each new file of `source` exactly once, with Auto Loader's `options`."""
     places = os.fspath(source), _as_argument(table), os.fspath(checkpoint)
     return call(lambda engine: engine.ingest(*places, as_text(options)), **others)
+
+
+def _retention_file(retention: Path | None, table: object) -> str | None:
+    if retention is not None and table is not None:
+        raise UsageError("INVALID_USAGE", "Give tables or a retention file, not both.")
+    return None if retention is None else os.fspath(retention)
 
 
 def _as_argument(table: Path) -> str:

@@ -76,8 +76,7 @@ std::vector<Session::Target> Session::ToTargets(const std::vector<std::string>& 
     targets.push_back({WithoutSecrets(argument),
                        [this, argument] { return catalog_.Locate(ToTableRef(argument)); }});
   if (!targets.empty()) return targets;
-  for (const Location& root : (catalog_.home().*list)())
-    targets.push_back({root.ToString(), [root] { return root; }});
+  for (const Location& root : (catalog_.home().*list)()) targets.push_back(Target::At(root));
   return targets;
 }
 

@@ -10,7 +10,7 @@
 
 #include <arrow/type_fwd.h>
 
-#include "app/table_pass.h"
+#include "app/table_plan.h"
 #include "catalog/catalog.h"
 #include "home/alerts.h"
 #include "home/principals.h"
@@ -56,6 +56,7 @@ class Session {
   void ActAs(Rights caller) { caller_ = std::move(caller); }
 
   Catalog& catalog() { return catalog_; }
+  ObjectStore& store() { return store_; }
   // A command's argument, for a table that need not exist.
   TableRef ToTableRef(const std::string& argument);
 
@@ -71,6 +72,13 @@ class Session {
   std::vector<TablePass> RunPasses(const std::vector<std::string>& tables, PassMode mode);
   // With no tables, of all that the home knows.
   std::vector<Receipt> Verify(const std::vector<std::string>& tables, const VerifyOptions& options);
+
+  // These take the path of a retention file. They throw, and change nothing, if it is wrong.
+  std::vector<TablePlan> PlanRetention(const std::string& path);
+  std::vector<TablePlan> ApplyRetention(const std::string& path);
+  // On the tables that it covers, after applying it. A dry run only assumes it.
+  std::vector<TablePass> RunRetention(const std::string& path, PassMode mode);
+  std::vector<Receipt> VerifyRetention(const std::string& path, const VerifyOptions& options);
 
   // For `serve`: a refresh if it is a streaming table, and a pass.
   TablePass RunScheduledPass(const Location& table);
@@ -88,9 +96,14 @@ class Session {
 
  private:
   struct Workspace;
+  struct Survey;
 
   // Locating it may fail.
   struct Target {
+    static Target At(const Location& address) {
+      return {address.ToString(), [address] { return address; }};
+    }
+
     std::string label;
     std::function<Location()> locate;
   };
@@ -105,7 +118,9 @@ class Session {
 
   // `verb` starts its errors.
   std::shared_ptr<arrow::Table> Execute(const sql::Statement& statement, const std::string& verb);
-  TablePass RunPassOn(const Target& target, PassMode mode);
+  Survey SurveyLake(const std::string& path);
+  // `assumed` is as for RunPass.
+  TablePass RunPassOn(const Target& target, PassMode mode, std::optional<Properties> assumed = {});
   std::optional<StepReport> RefreshIfStreaming(const Location& table);
   Receipt VerifyOne(const Target& target, const VerifyOptions& options);
   // A home that cannot be written only draws a warning.

@@ -33,10 +33,9 @@ void ExplainFailures(TablePass& pass, PassMode mode) {
   for (StepReport& step : pass.steps) {
     if (!step.error) continue;
     total.step = step.step;
-    step.error = step.step == kDeadlineStep
-                     ? Error(step.error->kind(), step.error->error_class(),
-                             Format("{}: {}", pass.table, step.error->what()))
-                     : InContext(*step.error, pass.table, total);
+    step.error = IsCheck(step) ? Error(step.error->kind(), step.error->error_class(),
+                                       Format("{}: {}", pass.table, step.error->what()))
+                               : InContext(*step.error, pass.table, total);
   }
 }
 
@@ -47,12 +46,11 @@ bool WasInterrupted(const StepReport& step) {
 RunOutcome OutcomeOf(const TablePass& pass, const Settings& settings) {
   RunOutcome outcome{pass.steps.front().started,
                      pass.interval.value_or(settings.pass_interval.value_or(kDefaultPassInterval))};
+  const PassTotals totals = PassTotals() += pass;
+  outcome.rows_deleted = totals.rows_deleted;
+  outcome.bytes_reclaimed = totals.bytes_reclaimed;
   for (const StepReport& step : pass.steps) {
-    outcome.rows_deleted += step.step == kDeleteStep ? step.rows : 0;
-    outcome.bytes_reclaimed +=
-        step.step == kVacuumStep || step.step == kLogCleanupStep ? step.bytes_removed : 0;
-    // Trying again does nothing for a deadline that is at risk.
-    if (step.error && step.step != kDeadlineStep && outcome.error.empty())
+    if (step.error && !IsCheck(step) && outcome.error.empty())
       outcome.error = WithoutPartitionValues(step.error->ToString());
     outcome.was_interrupted = WasInterrupted(step);
     outcome.was_skipped = step.skipped;
@@ -70,7 +68,8 @@ void Session::ForgetSourcePaths(Table& table, const Context& context) try {
                         WithoutPartitionValues(error.what())));
 }
 
-TablePass Session::RunPassOn(const Target& target, PassMode mode) {
+TablePass Session::RunPassOn(const Target& target, PassMode mode,
+                             std::optional<Properties> assumed) {
   TablePass pass{target.label};
   StepReport whole{std::string(kWholePass)};
   Measure(store_, clock_, whole, [&] {
@@ -79,12 +78,14 @@ TablePass Session::RunPassOn(const Target& target, PassMode mode) {
     const auto table = catalog_.Open(root);
     pass.table_id = table->info().id;
     pass.interval = PassInterval(table->info().properties);
+    TableInfo info = table->info();
+    if (assumed) info.properties = *assumed;
     UnlessHomeIsDamaged(
-        [&] { whole.skipped = catalog_.PassSwitchOf(table->info()) == PassSwitch::kDisable; });
+        [&] { whole.skipped = catalog_.PassSwitchOf(info) == PassSwitch::kDisable; });
     if (whole.skipped) whole.detail = "predictive optimization is disabled";
     if (whole.skipped) return;
     const Workspace work(*this);
-    pass.steps = RunPass(*table, mode, work.context);
+    pass.steps = RunPass(*table, mode, work.context, std::move(assumed));
     if (mode == PassMode::kExecute && !pass.steps.back().error)
       ForgetSourcePaths(*table, work.context);
   });
@@ -122,7 +123,7 @@ std::optional<StepReport> Session::RefreshIfStreaming(const Location& table) {
 TablePass Session::RunScheduledPass(const Location& table) {
   // A stream that fails must not keep its table's rows from expiring.
   const auto refresh = RefreshIfStreaming(table);
-  TablePass pass = RunPassOn({table.ToString(), [&] { return table; }}, PassMode::kExecute);
+  TablePass pass = RunPassOn(Target::At(table), PassMode::kExecute);
   if (refresh) pass.steps.insert(pass.steps.begin(), *refresh);
   Record(pass, /*was_claimed=*/true);
   return pass;

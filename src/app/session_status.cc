@@ -7,7 +7,6 @@
 #include "app/workspace.h"
 #include "base/arrow_json.h"
 #include "base/text.h"
-#include "catalog/table_folders.h"
 #include "home/schedule.h"
 #include "lifecycle/blockers.h"
 #include "lifecycle/rewrite/expire.h"
@@ -28,7 +27,7 @@ Json DescribeTable(const std::string& label, const std::function<Location()>& lo
     row.update({{"table", scope.catalog.DisplayName(address)}, {"location", address.ToString()}});
     const auto table = scope.catalog.Open(address);
     row.update({{"format", table->info().format},
-                {"policy", OrNull(DescribePolicy(table->info().properties))}});
+                {"policy", OrNull(DescribeRules(table->info().properties))}});
     blockers = FindBlockers(*table, scope.context);
     const bool is_disabled = scope.catalog.PassSwitchOf(table->info()) == PassSwitch::kDisable;
     if (is_disabled) blockers.emplace_back("predictive optimization is disabled");
@@ -41,6 +40,24 @@ Json DescribeTable(const std::string& label, const std::function<Location()>& lo
   }
   row["blockers"] = Join(blockers, "; ");
   return row;
+}
+
+void CountRows(const Table& table, const Context& context, Json& row) {
+  const std::vector<Rule> rules = ReadRules(table, table.info().properties);
+  if (rules.empty()) return;
+  auto expired = EstimateRows(table, context, rules, Lateness::kExpired);
+  auto overdue = EstimateRows(table, context, rules, Lateness::kOverdue);
+  row["expired_rows"] =
+      std::ranges::fold_left(expired | std::views::values, int64_t{0}, std::plus());
+  row["overdue_rows"] =
+      std::ranges::fold_left(overdue | std::views::values, int64_t{0}, std::plus());
+  if (rules.size() == 1 && rules[0].name == kDefaultRule) return;
+  std::vector<std::string> shares;
+  shares.reserve(rules.size());
+  for (const Rule& rule : rules)
+    shares.push_back(
+        Format("{}: {} expired, {} overdue", rule.name, expired[rule.name], overdue[rule.name]));
+  row["rows_by_rule"] = Join(shares, "; ");
 }
 
 // Its path below the prefix, made into one name that is free in the schema.
@@ -66,21 +83,16 @@ std::shared_ptr<arrow::Table> Session::Status(const std::vector<std::string>& ta
   RowBuilder rows({field("table", text), field("policy", text), field("passes", text),
                    field("last_run", Timestamp()), field("next_run", Timestamp()),
                    field("expired_rows", arrow::int64()), field("overdue_rows", arrow::int64()),
-                   field("last_verdict", text), field("blockers", text),
-                   field("last_error", text)});
+                   field("last_verdict", text), field("blockers", text), field("last_error", text),
+                   field("rows_by_rule", text)});
   const auto to_second = [](Instant time) {
     return ToMicros(std::chrono::floor<std::chrono::seconds>(time));
   };
   for (const Target& target : ToTargets(tables, &Home::ListKnown)) {
     const Workspace work(*this);
     Json row = DescribeTable(
-        target.label, target.locate, work.scope, [&](const Table& table, Json& counts) {
-          const auto policy = Policy::Read(table.info());
-          if (!policy) return;
-          counts["expired_rows"] = EstimateExpiredRows(table, work.context, clock_.Now());
-          counts["overdue_rows"] =
-              EstimateExpiredRows(table, work.context, clock_.Now() - GracePeriod(table, *policy));
-        });
+        target.label, target.locate, work.scope,
+        [&](const Table& table, Json& counts) { CountRows(table, work.context, counts); });
     const TableState state =
         row.contains("location")
             ? Schedule(catalog_.home()).Read(Location::Parse(row["location"].get<std::string>()))
@@ -97,18 +109,9 @@ std::shared_ptr<arrow::Table> Session::Status(const std::vector<std::string>& ta
 
 std::shared_ptr<arrow::Table> Session::Discover(const std::string& prefix,
                                                 const std::string& schema) {
-  const auto dotted = [](const std::string& name) {
-    return Split(name, '.') | std::ranges::to<std::vector<std::string>>();
-  };
-  const Location folder = catalog_.Locate({.path = prefix});
-  const bool may_be_catalog = !prefix.contains('/') && !store_.Stat(folder);
-  const auto in_catalog = may_be_catalog ? catalog_.ListExternal(dotted(prefix)) : std::nullopt;
-  const std::vector<Location> tables = in_catalog ? *in_catalog : FindTableFolders(store_, folder);
-  if (tables.empty())
-    throw NotFound("TABLE_OR_VIEW_NOT_FOUND",
-                   "{} is not a folder or an Iceberg catalog with tables in it.",
-                   WithoutSecrets(prefix));
-  const FullName name_space = catalog_.Complete(dotted(schema), 2);
+  const auto [folder, tables] = catalog_.ListSource(prefix);
+  const FullName name_space =
+      catalog_.Complete(Split(schema, '.') | std::ranges::to<std::vector<std::string>>(), 2);
   catalog_.RequireNamespace(name_space);
 
   const auto& text = arrow::utf8();
@@ -118,7 +121,7 @@ std::shared_ptr<arrow::Table> Session::Discover(const std::string& prefix,
   for (const Location& address : tables) {
     const Workspace work(*this);
     work.context.RequireRunning();
-    if (!in_catalog) Register(address, folder, name_space, catalog_.home());
+    if (folder) Register(address, *folder, name_space, catalog_.home());
     rows.Append(DescribeTable(
         address.ToString(), [&] { return address; }, work.scope,
         [&](const Table& table, Json& /*row*/) {

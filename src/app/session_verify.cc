@@ -78,8 +78,7 @@ std::vector<Receipt> Session::Verify(const std::vector<std::string>& tables,
 Receipt Session::RunScheduledVerify(const Location& table) {
   Receipt receipt;
   StepReport step{"VERIFY"};
-  Measure(store_, clock_, step,
-          [&] { receipt = VerifyOne({table.ToString(), [&] { return table; }}, {}); });
+  Measure(store_, clock_, step, [&] { receipt = VerifyOne(Target::At(table), {}); });
   if (step.error) throw Error(*step.error);
   Home& home = catalog_.home();
   Operation operation = ToOperation(step, Settings::Parse(settings_));

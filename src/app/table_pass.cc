@@ -6,6 +6,7 @@
 
 #include "base/arrow_json.h"
 #include "base/uuid.h"
+#include "lifecycle/rules/rule_clause.h"
 
 namespace lakesweep {
 namespace {
@@ -19,7 +20,7 @@ std::string_view StatusOf(const StepReport& step, PassMode mode) {
 
 std::string TypeOf(const StepReport& step) {
   if (step.step == kWholePass) return "DELETE";
-  if (step.step == kDeadlineStep) return "DEADLINE_CHECK";
+  if (IsCheck(step)) return step.step + "_CHECK";
   std::string type = step.step;
   std::ranges::replace(type, ' ', '_');
   return type;
@@ -48,6 +49,20 @@ std::optional<Error> CombineFailures(const std::vector<TablePass>& passes) {
   return Error(kind, errors.front().error_class(), errors.front().what());
 }
 
+PassTotals& PassTotals::operator+=(const TablePass& pass) {
+  for (const StepReport& step : pass.steps) {
+    rows_deleted += step.step == kDeleteStep ? step.rows : 0;
+    rows_cleared += step.step == kClearStep ? step.rows : 0;
+    if (step.step == kVacuumStep || step.step == kLogCleanupStep) {
+      bytes_reclaimed += step.bytes_removed;
+    } else {
+      bytes_deleted += std::max<int64_t>(0, step.bytes_removed - step.bytes_added);
+      bytes_rewritten += step.bytes_added;
+    }
+  }
+  return *this;
+}
+
 Operation ToOperation(const StepReport& step, const Settings& settings) {
   Operation operation{
       .type = TypeOf(step),
@@ -56,7 +71,7 @@ Operation ToOperation(const StepReport& step, const Settings& settings) {
       .ended = step.ended,
       .usage = std::chrono::duration<double, std::ratio<3600>>(step.cpu_time).count() *
                settings.dbu_per_cpu_hour};
-  const auto note = [&](const char* key, int64_t value) {
+  const auto note = [&](const std::string& key, int64_t value) {
     operation.metrics[key] = std::to_string(value);
   };
   if (operation.type == "DELETE" || operation.type == "PURGE") {
@@ -66,12 +81,21 @@ Operation ToOperation(const StepReport& step, const Settings& settings) {
          std::max<int64_t>(0, step.bytes_removed - step.bytes_added));
     note("number_of_removed_files", step.files_removed);
     note("number_of_output_files", step.files_added);
+  } else if (operation.type == kClearStep) {
+    note("number_of_updated_rows", step.rows);
+    note("number_of_removed_files", step.files_removed);
+    note("number_of_output_files", step.files_added);
   } else if (operation.type == "VACUUM" || operation.type == "LOG_CLEANUP") {
     note("number_of_deleted_files", step.files_removed);
     note("amount_of_data_deleted_bytes", step.bytes_removed);
   } else if (operation.type == "REFRESH") {
     note("number_of_inserted_rows", step.rows);
   }
+  if (step.rows_by_rule.size() != 1 || !step.rows_by_rule.contains(kDefaultRule)) {
+    for (const auto& [rule, rows] : step.rows_by_rule) note(Format("rule.{}.rows", rule), rows);
+  }
+  for (const auto& [rule, rows] : step.unparsed_by_rule)
+    note(Format("rule.{}.unparsed_rows", rule), rows);
   note("cpu_time_micros", step.cpu_time.count());
   note("number_of_storage_requests", step.traffic.requests);
   note("amount_of_storage_read_bytes", step.traffic.bytes_read);

@@ -25,6 +25,23 @@ struct TablePass {
   std::vector<Error> errors() const;
 };
 
+struct PassTotals {
+  PassTotals& operator+=(const TablePass& pass);
+
+  int64_t rows_deleted = 0;
+  int64_t rows_cleared = 0;
+  // By how much the live files shrink, and the size of those that are written.
+  int64_t bytes_deleted = 0;
+  int64_t bytes_rewritten = 0;
+  // Removed from storage.
+  int64_t bytes_reclaimed = 0;
+};
+
+// Whether the step only reports a finding, for which trying again does nothing.
+inline bool IsCheck(const StepReport& step) {
+  return step.step == kDeadlineStep || step.step == kRulesStep;
+}
+
 // Stands for all steps, if the table was skipped or could not be opened.
 inline constexpr std::string_view kWholePass = "PASS";
 

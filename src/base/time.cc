@@ -162,6 +162,12 @@ Instant TimeZone::LatestInstantOf(Instant reading) const {
   return reading - (repeated ? info.second.offset : info.first.offset);
 }
 
+Instant TimeZone::EarliestInstantOf(Instant reading) const {
+  if (zone_ == nullptr) return reading - offset_;
+  return zone_->to_sys(chrono::local_time<Duration>(reading.time_since_epoch()),
+                       chrono::choose::earliest);
+}
+
 Instant TimeZone::ReadingsBefore(Instant instant) const {
   if (zone_ == nullptr) return instant + offset_;
   const Instant reading = instant + zone_->get_info(instant).offset;

@@ -74,6 +74,8 @@ class TimeZone {
 
   // The last instant at which clocks here show `reading`.
   Instant LatestInstantOf(Instant reading) const;
+  // The first one, or where clocks skip the reading, the instant at which they do.
+  Instant EarliestInstantOf(Instant reading) const;
   // Returns the latest wall-clock time such that all earlier wall-clock times occur only before
   // `instant`. That is the local time of `instant`, unless clocks are about to go back and repeat
   // it; then it is the start of the repeated period.

@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "catalog/iceberg/config.h"
 #include "catalog/table_folders.h"
+#include "lifecycle/rules/rule_copy.h"
+#include "lifecycle/rules/rule_properties.h"
 #include "table/own_properties.h"
 
 namespace lakesweep {
@@ -167,7 +169,7 @@ TablePlace Catalog::PlaceOf(const Location& location) const {
 void Catalog::UpdateEnrolment(const Table& table) {
   const TableInfo& info = table.info();
   home_.SetEnrolled(info.address,
-                    FindProperty(info.properties, property::kExpireInDays).has_value());
+                    HasRules(info.properties) || !ReadVanished(table, store_).rules.empty());
   home_.SetStreaming(info.address,
                      FindProperty(info.properties, property::kStreamingDefinition).has_value());
 }
@@ -195,6 +197,23 @@ FullName Catalog::Qualify(const std::vector<std::string>& name, size_t parts) {
   FullName full = NameInCatalog(*address);
   full.resize(full.size() - (3 - parts));
   return full;
+}
+
+Catalog::SourceTables Catalog::ListSource(const std::string& source,
+                                          const std::optional<Location>& base) {
+  const bool is_relative = base && !source.starts_with('/') && !source.contains(":/");
+  const Location folder = Locate({.path = is_relative ? Format("{}/{}", *base, source) : source});
+  const bool may_be_catalog = !source.contains('/') && !store_.Stat(folder);
+  auto in_catalog =
+      may_be_catalog
+          ? ListExternal(Split(source, '.') | std::ranges::to<std::vector<std::string>>())
+          : std::nullopt;
+  SourceTables found = in_catalog ? SourceTables{.tables = *std::move(in_catalog)}
+                                  : SourceTables{folder, FindTableFolders(store_, folder)};
+  if (!found.tables.empty()) return found;
+  throw NotFound("TABLE_OR_VIEW_NOT_FOUND",
+                 "{} is not a folder or an Iceberg catalog with tables in it.",
+                 WithoutSecrets(source));
 }
 
 std::optional<std::vector<Location>> Catalog::ListExternal(const std::vector<std::string>& name) {

@@ -55,8 +55,8 @@ class Catalog {
 
   std::unique_ptr<Table> Create(const Location& location, const TableDefinition& definition) const;
 
-  // Records in the home whether the table has an expiry policy (is "enrolled"), and whether it is a
-  // streaming table to refresh.
+  // Records in the home whether the table has rules, vanished ones too (is "enrolled"), and whether
+  // it is a streaming table to refresh.
   void UpdateEnrolment(const Table& table);
   // Returns the table's own PassSwitch, else the one inherited from its schema and catalog.
   PassSwitch PassSwitchOf(const TableInfo& table);
@@ -68,11 +68,19 @@ class Catalog {
   FullName NameOf(const Location& table);
   // As Complete, but also for names in Iceberg catalogs.
   FullName Qualify(const std::vector<std::string>& name, size_t parts);
-  // Lists the tables at any depth of an Iceberg catalog or one of its namespaces. Returns nullopt
-  // if `name` is neither.
-  std::optional<std::vector<Location>> ListExternal(const std::vector<std::string>& name);
+
+  struct SourceTables {
+    // Nothing for a catalog.
+    std::optional<Location> folder;
+    std::vector<Location> tables;
+  };
+  // Lists the tables at any depth of a folder, an Iceberg catalog or one of its namespaces. Throws
+  // if there is none. A relative folder lies in `base`, or else in the working folder.
+  SourceTables ListSource(const std::string& source, const std::optional<Location>& base = {});
 
  private:
+  // Returns nullopt if `name` is neither an Iceberg catalog nor a namespace of one.
+  std::optional<std::vector<Location>> ListExternal(const std::vector<std::string>& name);
   TablePlace PlaceOf(const Location& location) const;
   const iceberg::CatalogConfig& external() const;
   std::unique_ptr<iceberg::TableOperations> IcebergOperations(const Location& location) const;

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "delta/delta_table.h"
 #include "iceberg/iceberg_table.h"
+#include "table/conventions.h"
 #include "table/publish.h"
 
 namespace lakesweep {
@@ -15,6 +16,8 @@ std::span<const TableFormat> AllFormats() {
   static const std::array kFormats = {
       TableFormat{.name = "delta",
                   .takes_streams = true,
+                  .retention_property = kDeltaFileRetention,
+                  .property_groups = "delta",
                   .open =
                       [](const TablePlace& at) {
                         return delta::OpenTable(at.store, at.clock, at.location);
@@ -26,6 +29,8 @@ std::span<const TableFormat> AllFormats() {
                       }},
       TableFormat{.name = "iceberg",
                   .fits_iceberg_catalogs = true,
+                  .retention_property = kIcebergFileRetention,
+                  .property_groups = "iceberg write read commit history gc",
                   .open =
                       [](const TablePlace& at) {
                         return iceberg::OpenTable(at.store, at.clock, at.operations(),

@@ -30,6 +30,10 @@ struct TableFormat {
   // Whether its tables have the Streaming capability.
   bool takes_streams = false;
   bool fits_iceberg_catalogs = false;
+  // The property that says how long removed files stay.
+  std::string_view retention_property;
+  // How the names of its own properties start, up to the first dot. Separated by spaces.
+  std::string_view property_groups;
   // Null if there is no table of this format.
   std::unique_ptr<Table> (*open)(const TablePlace&) = nullptr;
   std::unique_ptr<Table> (*create)(const TablePlace&, const TableDefinition&) = nullptr;

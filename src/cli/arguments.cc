@@ -16,10 +16,30 @@ Exit codes:
   0  done, or nothing due     3  partly done
   1  failed                   4  refused by a guard
   2  bad usage or syntax      5  worth retrying
-                              6  verify found overdue data)";
+                              6  verify found overdue data
+                              7  plan --check found a difference)";
 
 void AddExamples(CLI::App& command, std::string_view examples) {
   command.footer("Examples:" + std::string(examples) + "\n" + std::string(kExitCodes));
+}
+
+CLI::Option* AddRetention(CLI::App& command, Arguments& arguments, const std::string& help) {
+  return command.add_option("--retention", arguments.retention, help)->type_name("FILE");
+}
+
+void AddPlanAndApply(CLI::App& app, Arguments& arguments) {
+  CLI::App& plan = *app.add_subcommand(
+      "plan", "What a retention file would change, and its first pass would delete");
+  plan.add_flag("--check", arguments.check,
+                "Exit 7 if a table differs from the file, or no entry covers it");
+  plan.callback([&] { arguments.command = kPlan; });
+  AddExamples(plan, "\n  lakesweep plan retention.yaml --check");
+  CLI::App& apply = *app.add_subcommand(
+      "apply", "Give the tables of a retention file its rules, holds and properties");
+  apply.callback([&] { arguments.command = kApply; });
+  AddExamples(apply, "\n  lakesweep apply retention.yaml");
+  for (CLI::App* command : {&plan, &apply})
+    command->add_option("file", arguments.retention, "The retention file")->required();
 }
 
 void AddSql(CLI::App& app, Arguments& arguments) {
@@ -36,8 +56,12 @@ void AddSql(CLI::App& app, Arguments& arguments) {
 }
 
 void AddRun(CLI::App& app, Arguments& arguments) {
-  CLI::App& run = *app.add_subcommand("run", "One pass of DELETE, PURGE, VACUUM and log cleanup");
-  run.add_option("tables", arguments.tables, "Names or paths; by default every enrolled table");
+  CLI::App& run =
+      *app.add_subcommand("run", "One pass of DELETE, CLEAR, PURGE, VACUUM and log cleanup");
+  auto* tables =
+      run.add_option("tables", arguments.tables, "Names or paths; by default every enrolled table");
+  AddRetention(run, arguments, "Apply a retention file, and take the tables that it covers")
+      ->excludes(tables);
   auto* dry_run =
       run.add_flag("--dry-run", arguments.dry_run, "Show what is due, and change nothing");
   run.add_option("--as-of", arguments.as_of,
@@ -48,12 +72,14 @@ void AddRun(CLI::App& app, Arguments& arguments) {
   AddExamples(run, R"(
   lakesweep run /data/events sales.orders
   lakesweep run --dry-run --as-of 2031-01-01
-  lakesweep run --json)");
+  lakesweep run --retention retention.yaml --json)");
 }
 
 void AddVerify(CLI::App& app, Arguments& arguments) {
   CLI::App& verify = *app.add_subcommand("verify", "Check storage for rows that should be gone");
-  verify.add_option("tables", arguments.tables, "Names or paths; by default every enrolled table");
+  auto* tables = verify.add_option("tables", arguments.tables,
+                                   "Names or paths; by default every enrolled table");
+  AddRetention(verify, arguments, "Take the tables that a retention file covers")->excludes(tables);
   verify.add_option("--where", arguments.where, "Check one erasure request instead of the policy")
       ->type_name("PREDICATE");
   verify.add_flag("--every-file", arguments.every_file,
@@ -139,6 +165,7 @@ void AddServe(CLI::App& app, Arguments& arguments) {
   serve.add_option("--workers", arguments.workers, "How many tables are seen to at once")
       ->check(CLI::Range(1, 64))
       ->capture_default_str();
+  AddRetention(serve, arguments, "Keep a retention file applied");
   serve.callback([&] { arguments.command = kServe; });
   AddExamples(serve, R"(
   lakesweep serve
@@ -175,8 +202,8 @@ std::variant<Arguments, ExitCode> ParseArguments(int argc, const char* const* ar
   lakesweep run /data/events --dry-run
   lakesweep run /data/events)");
 
-  for (const auto add :
-       {AddSql, AddRun, AddVerify, AddOverviews, AddIngest, AddPipeline, AddServe, AddDemo})
+  for (const auto add : {AddSql, AddRun, AddPlanAndApply, AddVerify, AddOverviews, AddIngest,
+                         AddPipeline, AddServe, AddDemo})
     add(app, arguments);
   std::string shell;
   CLI::App& completion =

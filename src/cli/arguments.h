@@ -8,12 +8,23 @@
 
 namespace lakesweep {
 
-enum class ExitCode : uint8_t { kDone, kFailed, kUsage, kPartlyDone, kRefused, kRetry, kOverdue };
+enum class ExitCode : uint8_t {
+  kDone,
+  kFailed,
+  kUsage,
+  kPartlyDone,
+  kRefused,
+  kRetry,
+  kOverdue,
+  kDiffers
+};
 
 struct Arguments {
   enum class Command : uint8_t {
     kSql,
     kRun,
+    kPlan,
+    kApply,
     kVerify,
     kStatus,
     kDiscover,
@@ -34,6 +45,9 @@ struct Arguments {
   std::vector<std::string> tables;
   bool dry_run = false;
   std::optional<std::string> as_of;
+
+  std::optional<std::string> retention;
+  bool check = false;
 
   std::optional<std::string> where;
   bool every_file = false;

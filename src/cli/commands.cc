@@ -14,6 +14,7 @@
 #include "cli/demo.h"
 #include "cli/python_pipeline.h"
 #include "cli/render.h"
+#include "cli/summaries.h"
 #include "expr/tokens.h"
 #include "service/serve.h"
 #include "storage/stores.h"
@@ -81,6 +82,9 @@ class Commands {
     switch (arguments_.command) {
       case kRun:
         return RunPasses();
+      case kPlan:
+      case kApply:
+        return PlanOrApply();
       case kVerify:
         return Verify();
       case kSql: {
@@ -115,7 +119,7 @@ class Commands {
       case kServe:
         terminal_.BecomeLog();
         service::Serve({home_, ParsePairs(arguments_.settings, "--conf"), arguments_.host,
-                        arguments_.port, arguments_.workers},
+                        arguments_.port, arguments_.workers, arguments_.retention},
                        *clock_, terminal_, StopOnSignal());
         break;
       case kDemo:
@@ -128,10 +132,12 @@ class Commands {
   }
 
  private:
+  bool is_for_people() const { return !arguments_.json && isatty(STDOUT_FILENO) != 0; }
+
   void Show(const arrow::Table& result) {
     terminal_.ClearProgress();
     if (std::exchange(has_shown_, true) && !arguments_.json) std::cout << '\n';
-    (arguments_.json ? PrintJsonLines : PrintTable)(result, std::cout);
+    arguments_.json ? PrintJsonLines(result, std::cout) : PrintTable(result, std::cout);
     std::cout.flush();
   }
 
@@ -139,15 +145,18 @@ class Commands {
     const PassMode mode = arguments_.dry_run ? PassMode::kDryRun : PassMode::kExecute;
     const StopFlag& stop = StopOnSignal();
     session_.StopOn(stop);
-    const std::vector<TablePass> passes = session_.RunPasses(arguments_.tables, mode);
+    const std::vector<TablePass> passes = arguments_.retention
+                                              ? session_.RunRetention(*arguments_.retention, mode)
+                                              : session_.RunPasses(arguments_.tables, mode);
     if (passes.empty()) return ExitCode::kDone;
-    auto result = ToResult(passes, mode);
+    auto result = ToResult(is_for_people() ? WithQuietOnesFolded(passes) : passes, mode);
     if (!arguments_.json && store_.traffic().requests == 0) {
       for (const char* name : {"requests", "bytes_read", "bytes_written"}) {
         result = Unwrap(result->RemoveColumn(result->schema()->GetFieldIndex(name)));
       }
     }
-    Show(*result);
+    terminal_.ClearProgress();
+    is_for_people() ? PrintPasses(*result, passes, mode, std::cout) : Show(*result);
     for (const TablePass& pass : passes) {
       for (const Error& error : pass.errors()) terminal_.Fail(error);
     }
@@ -156,9 +165,30 @@ class Commands {
     return failure.transform(ExitCodeOf).value_or(ExitCode::kDone);
   }
 
+  ExitCode PlanOrApply() {
+    const bool only_plans = arguments_.command == Arguments::Command::kPlan;
+    const std::string path = arguments_.retention.value_or("");
+    session_.StopOn(StopOnSignal());
+    const std::vector<TablePlan> plans =
+        only_plans ? session_.PlanRetention(path) : session_.ApplyRetention(path);
+    terminal_.ClearProgress();
+    is_for_people() ? PrintPlans(plans, std::cout) : Show(*ToResult(plans, only_plans));
+    if (!arguments_.json) std::cout << '\n' << DescribeTotals(plans) << '\n' << std::flush;
+    for (const TablePlan& plan : plans) {
+      if (plan.error) terminal_.Fail(*plan.error);
+    }
+    const auto differs = [](const TablePlan& plan) {
+      return plan.is_pending() || !plan.is_covered;
+    };
+    if (arguments_.check && std::ranges::any_of(plans, differs)) return ExitCode::kDiffers;
+    return CombineFailures(plans).transform(ExitCodeOf).value_or(ExitCode::kDone);
+  }
+
   ExitCode Verify() {
+    const VerifyOptions options{arguments_.where, arguments_.every_file};
     const std::vector<Receipt> receipts =
-        session_.Verify(arguments_.tables, {arguments_.where, arguments_.every_file});
+        arguments_.retention ? session_.VerifyRetention(*arguments_.retention, options)
+                             : session_.Verify(arguments_.tables, options);
     const Verdict heaviest = std::ranges::max(receipts, {}, &Receipt::verdict).verdict();
     terminal_.ClearProgress();
     arguments_.json ? Show(*ToResult(receipts)) : PrintReceipts(receipts, std::cout);

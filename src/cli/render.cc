@@ -10,6 +10,7 @@
 #include "base/arrow_status.h"
 #include "base/format.h"
 #include "base/text.h"
+#include "lifecycle/rules/rule_clause.h"
 
 namespace lakesweep {
 namespace {
@@ -36,13 +37,23 @@ size_t Width(std::string_view text) {
 
 }  // namespace
 
-void PrintTable(const arrow::Table& table, std::ostream& out) {
+std::string ReadableSize(int64_t bytes) {
+  if (bytes < 1000) return Format("{} B", bytes);
+  auto size = static_cast<double>(bytes) / 1000;
+  std::string_view units = "kMGTPE";
+  for (; size >= 999.95; size /= 1000) units.remove_prefix(1);
+  return Format("{:.1f} {}B", size, units[0]);
+}
+
+void PrintTable(const arrow::Table& table, std::ostream& out, Sizes sizes) {
   // One long value should not pad every other row.
   constexpr size_t kMaxWidth = 120;
   std::vector<Cells> lines(2);
   for (const auto& field : table.fields()) lines[0].push_back(Printable(field->name()));
-  const auto format = [](int /*column*/, const Json& cell) {
+  const auto format = [&](int column, const Json& cell) {
     if (cell.is_null()) return std::string("NULL");
+    if (sizes == Sizes::kReadable && table.field(column)->name().starts_with("bytes_"))
+      return ReadableSize(cell.get<int64_t>());
     return Printable(JsonText(cell));
   };
   ForEachRow(table, format, [&](Cells cells) { lines.push_back(std::move(cells)); });
@@ -85,6 +96,10 @@ void PrintReceipts(std::span<const Receipt> receipts, std::ostream& out) {
       if (finding.rows > 0) facts.push_back(Count(finding.rows, "row"));
       if (finding.overdue_rows > 0)
         facts.push_back(Format("{} of them overdue", finding.overdue_rows));
+      for (const auto& [rule, share] : finding.rules) {
+        if (rule != kDefaultRule || finding.rules.size() > 1)
+          facts.push_back(Format("{} under the rule {}", share.rows, rule));
+      }
       if (finding.other_rows > 0) facts.push_back(Count(finding.other_rows, "unexpired row"));
       if (finding.files > 0)
         facts.push_back(

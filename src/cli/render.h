@@ -11,8 +11,13 @@
 
 namespace lakesweep {
 
+// Such as `512 B` and `1.5 GB`.
+std::string ReadableSize(int64_t bytes);
+
+// For the columns whose names start with `bytes_`.
+enum class Sizes : uint8_t { kExact, kReadable };
 // Aligned columns under a header.
-void PrintTable(const arrow::Table& table, std::ostream& out);
+void PrintTable(const arrow::Table& table, std::ostream& out, Sizes sizes = Sizes::kExact);
 // One object for each row, one a line.
 void PrintJsonLines(const arrow::Table& table, std::ostream& out);
 

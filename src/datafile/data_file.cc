@@ -119,11 +119,24 @@ void DataFile::ReadLive(std::span<const Field> columns, const BatchVisitor& visi
   }
 }
 
-Bounds DataFile::GroupBounds(int group, const Field& column) const {
-  if (const auto* constant = FindConstant(column)) return Bounds::OfConstant(*constant);
-  const StoredField* stored = Find(column);
+const StoredField* DataFile::Find(std::span<const Field* const> path) const {
+  const StoredField* stored = Find(*path[0]);
+  for (const Field* member : path.subspan(1)) {
+    if (stored == nullptr || stored->field->type()->id() != arrow::Type::STRUCT) return nullptr;
+    const auto index = FindStored(layout_, *member, ArrowFieldsOf(stored->children));
+    stored = index ? &stored->children[*index] : nullptr;
+  }
+  return stored;
+}
+
+Bounds DataFile::GroupBounds(int group, std::span<const Field* const> path) const {
+  const Field& column = *path.back();
+  const bool is_top = path.size() == 1;
+  if (const auto* constant = is_top ? FindConstant(column) : nullptr)
+    return Bounds::OfConstant(*constant);
+  const StoredField* stored = Find(path);
   if (stored == nullptr)
-    return HasDefault(layout_, column) ? Bounds() : Bounds::OfConstant(std::nullopt);
+    return !is_top || HasDefault(layout_, column) ? Bounds() : Bounds::OfConstant(std::nullopt);
   if (!stored->is_leaf()) return {};
   const ColumnSummary summary = SummarizeChunk(parquet_, group, stored->column_index, column);
   return IfPlausible(column,

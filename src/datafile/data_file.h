@@ -32,8 +32,10 @@ class DataFile {
   // The rows that are not hidden.
   void ReadLive(std::span<const Field> columns, const BatchVisitor& visit) const;
 
-  // What the footer and the table tell of a top-level column in one row group.
-  Bounds GroupBounds(int group, const Field& column) const;
+  // The stored field that a path through structs leads to, or null.
+  const StoredField* Find(std::span<const Field* const> path) const;
+  // What the footer and the table tell of such a field in one row group.
+  Bounds GroupBounds(int group, std::span<const Field* const> path) const;
 
  private:
   const FileLayout& layout_;

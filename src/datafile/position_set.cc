@@ -62,6 +62,13 @@ void PositionSet::Remove(const PositionSet& other) {
   roaring64_bitmap_andnot_inplace(bitmap_.get(), other.bitmap_.get());
 }
 
+PositionSet PositionSet::Complement(int64_t count) const {
+  PositionSet others;
+  others.Add(RowRange{0, count});
+  others.Remove(*this);
+  return others;
+}
+
 int64_t PositionSet::size() const {
   return static_cast<int64_t>(roaring64_bitmap_get_cardinality(bitmap_.get()));
 }

@@ -38,6 +38,9 @@ class PositionSet {
   void Add(const PositionSet& other);
   void Remove(const PositionSet& other);
 
+  // The positions below `count` that are not in the set.
+  PositionSet Complement(int64_t count) const;
+
   int64_t size() const;
   int64_t CountIn(RowRange range) const;
   // Returns the subranges of `range` that are not in the set, in order.

@@ -87,6 +87,16 @@ const Field* FindField(std::span<const Field> fields, std::string_view name) {
   return found == fields.end() ? nullptr : &*found;
 }
 
+std::vector<const Field*> FindPath(const Schema& schema, std::span<const std::string> names) {
+  std::vector<const Field*> path;
+  for (const std::string& name : names) {
+    if (!path.empty() && path.back()->type != Type::kStruct) return {};
+    path.push_back(FindField(path.empty() ? schema : path.back()->children, name));
+    if (path.back() == nullptr) return {};
+  }
+  return path;
+}
+
 bool IsTime(Type type) { return type >= Type::kDate && type <= Type::kTimestampNtz; }
 bool IsInteger(Type type) { return type >= Type::kByte && type <= Type::kLong; }
 bool IsOrdered(Type type) { return (type >= Type::kByte && type <= Type::kString) || IsTime(type); }

@@ -65,6 +65,10 @@ using Schema = std::vector<Field>;
 // An exact match, else one that ignores case, else null.
 const Field* FindField(std::span<const Field> fields, std::string_view name);
 
+// The fields that these names lead to through structs, from the column down. Empty if there are
+// none.
+std::vector<const Field*> FindPath(const Schema& schema, std::span<const std::string> names);
+
 bool IsTime(Type type);
 bool IsInteger(Type type);
 // Whether values have an order, and so can have bounds.

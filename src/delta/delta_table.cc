@@ -167,6 +167,13 @@ class DeltaTable final : public Table,
     Require(Access::kAlter);
     CommitAlteration(log_, alteration);
   }
+  Properties PreviewProperties(const ChangeProperties& change) const override {
+    Require(Access::kAlter);
+    return delta::PreviewProperties(log_, change);
+  }
+  void RequireClearable(const ColumnPath& path) const override {
+    delta::RequireClearable(log_.config(), path);
+  }
   std::vector<Constraint> constraints() const override { return ConstraintsOf(log_.config()); }
   void Append(const std::vector<NewFile>& files) override {
     Require(Access::kAppend);

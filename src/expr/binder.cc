@@ -63,8 +63,6 @@ class Binder {
     std::unreachable();
   }
 
-  Schema columns;
-
  private:
   std::vector<Expr> BindAll(std::span<const Syntax> nodes) {
     std::vector<Expr> bound;
@@ -73,19 +71,24 @@ class Binder {
     return bound;
   }
 
-  Expr Use(const Field& column) {
-    const size_t index = std::ranges::find(columns, column.name, &Field::name) - columns.begin();
-    if (index == columns.size()) columns.push_back(column);
-    return {.kind = Expr::Kind::kColumn, .type = column, .index = index};
+  Expr Use(const std::string& name) const {
+    const Field* column = FindField(names_.columns, name);
+    return {.kind = Expr::Kind::kColumn,
+            .type = *column,
+            .index = static_cast<size_t>(column - names_.columns.data())};
+  }
+
+  Instant now() const {
+    if (names_.now) return *names_.now;
+    throw Refused("UNSUPPORTED_SQL", "This expression must not depend on the current time.");
   }
 
   Expr Now(Type type) const {
-    return CastTo({.type = type},
-                  Expr::Literal({.type = Type::kTimestamp}, {ToMicros(names_.now)}));
+    return CastTo({.type = type}, Expr::Literal({.type = Type::kTimestamp}, {ToMicros(now())}));
   }
 
   Expr BindName(const Syntax& name) {
-    if (const Field* column = FindField(names_.columns, name.name)) return Use(*column);
+    if (FindField(names_.columns, name.name) != nullptr) return Use(name.name);
     if (EqualsIgnoreCase(name.name, "current_date")) return Now(Type::kDate);
     if (EqualsIgnoreCase(name.name, "current_timestamp")) return Now(Type::kTimestamp);
     throw Failed("UNRESOLVED_COLUMN", "Line {}: there is no column {}. Put text in single quotes.",
@@ -178,7 +181,8 @@ class Binder {
   std::optional<Instant> SpecialTimeOf(const Expr& value) const {
     if (!value.is_literal() || value.type.type != Type::kString || value.value.is_null())
       return std::nullopt;
-    return ReadSpecialTime(value.value.text(), names_.now);
+    const std::string& text = value.value.text();
+    return ReadSpecialTime(text, {}) ? ReadSpecialTime(text, now()) : std::nullopt;
   }
 
   Expr BindCast(Expr value, const Field& type, bool is_try) const {
@@ -212,9 +216,12 @@ class Binder {
 
   Expr BindPerRow(const Syntax& node) {
     SubqueryRunner::PerRow query = runner().PreparePerRow(node.tokens);
-    for (const Field& column : query.columns) Use(column);
+    std::vector<Expr> read;
+    read.reserve(query.columns.size());
+    for (const Field& column : query.columns) read.push_back(Use(column.name));
     return {.kind = Expr::Kind::kExternal,
             .type = std::move(query.type),
+            .args = std::move(read),
             .external = std::make_shared<ExternalQuery>(std::move(query.evaluate))};
   }
 
@@ -261,15 +268,31 @@ class Binder {
 
 }  // namespace
 
-Predicate BindPredicate(const Syntax& condition, const Names& names) {
-  Binder binder(names, condition);
-  Expr bound = AsCondition(binder.Bind(condition));
-  return {std::move(binder.columns), std::move(bound)};
+Expr Bind(const Syntax& expression, const Names& names) {
+  return Binder(names, expression).Bind(expression);
 }
 
-Expr BindConstant(const Syntax& value, Instant now) {
-  const Names names{.now = now};
-  return Binder(names, value).Bind(value);
+Predicate BindPredicate(const Syntax& condition, const Names& names) {
+  return Predicate::Over(names.columns, AsCondition(Bind(condition, names)));
+}
+
+void RequireUncollated(const Schema& columns) {
+  for (const Field& column : columns) {
+    RequireUncollated(column.children);
+    if (!column.collated) continue;
+    throw Refused("UNSUPPORTED_SQL",
+                  "Column {} has a collation, or is a CHAR, UUID, TIME, interval or geometry, and "
+                  "lakesweep compares only bytes.",
+                  column.name);
+  }
+}
+
+void RequireUncollated(const Expr& expression, const Schema& schema) {
+  // The node's own type may be the one that it is cast to.
+  if (expression.kind == Expr::Kind::kColumn) return RequireUncollated({schema[expression.index]});
+  if (expression.kind == Expr::Kind::kMember && IsColumnPath(expression))
+    return RequireUncollated({expression.args[0].type.children[expression.index]});
+  for (const Expr& arg : expression.args) RequireUncollated(arg, schema);
 }
 
 }  // namespace lakesweep::expr

@@ -30,15 +30,20 @@ struct Names {
   Schema columns;
   // May qualify a column, as in `t.id`.
   std::string alias;
-  Instant now;
+  // Without one, the current time is refused.
+  std::optional<Instant> now;
   // Without one, subqueries are refused.
   SubqueryRunner* subqueries = nullptr;
 };
 
 // Resolves names, inserts Spark's casts, and runs uncorrelated subqueries. It throws for whatever
 // it cannot give Spark's meaning.
+Expr Bind(const Syntax& expression, const Names& names);
 Predicate BindPredicate(const Syntax& condition, const Names& names);
-// For an expression that names no column. The result is a literal.
-Expr BindConstant(const Syntax& value, Instant now);
+
+// Refuses these columns, or those that an expression over `schema` reads, if other engines do not
+// compare their values as the bytes that we see.
+void RequireUncollated(const Schema& columns);
+void RequireUncollated(const Expr& expression, const Schema& schema);
 
 }  // namespace lakesweep::expr

@@ -1,5 +1,8 @@
 #include "expr/casts.h"
 
+#include <unicode/uchar.h>
+#include <unicode/unistr.h>
+
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -41,6 +44,17 @@ std::optional<Datum> ReadReal(std::string_view written) {
   return Datum{sign * (is_tiny ? 0 : HUGE_VAL)};
 }
 
+// Java's BigDecimal reads the digits of other scripts too.
+std::string WithAsciiDigits(std::string_view text) {
+  const auto wide = icu::UnicodeString::fromUTF8(text);
+  std::string ascii;
+  for (int32_t i = 0; i < wide.length(); ++i) {
+    const int digit = u_digit(wide[i], 10);
+    ascii += static_cast<char>(digit >= 0 ? '0' + digit : std::min<int>(wide[i], 0x7F));
+  }
+  return ascii;
+}
+
 std::optional<Datum> FromText(const std::string& whole, const Field& to) {
   std::string_view text = TrimControls(whole);
   switch (to.type) {
@@ -55,7 +69,7 @@ std::optional<Datum> FromText(const std::string& whole, const Field& to) {
     case Type::kDouble:
       return ReadReal<double>(text);
     case Type::kDecimal:
-      return Wrap(Decimal::Parse(text, to));
+      return Wrap(Decimal::Parse(WithAsciiDigits(text), to));
     case Type::kDate:
       return Wrap(ReadDate(text));
     case Type::kTimestamp:

@@ -21,10 +21,6 @@ namespace {
 using Kind = Expr::Kind;
 using Rows = std::vector<int64_t>;
 
-bool IsColumnPath(const Expr& expr) {
-  return expr.kind == Kind::kColumn || (expr.kind == Kind::kMember && IsColumnPath(expr.args[0]));
-}
-
 class Evaluator {
  public:
   explicit Evaluator(std::span<const Datum> constants) : constants_(constants) {}
@@ -52,10 +48,14 @@ class Evaluator {
     }
     if (auto found = FilterColumn(expr, wanted, rows)) return *std::move(found);
     return Keep(rows, [&](int64_t row) {
-      row_ = row;
-      const Datum truth = Run(expr);
+      const Datum truth = RunAt(expr, row);
       return !truth.is_null() && truth.is_true() == wanted;
     });
+  }
+
+  Datum RunAt(const Expr& expr, int64_t row) {
+    row_ = row;
+    return Run(expr);
   }
 
   Datum Run(const Expr& expr) {
@@ -87,9 +87,10 @@ class Evaluator {
         return is_unknown ? Datum() : Datum::Of(false);
       }
       case Kind::kCast:
-        return Cast(Run(args[0]), args[0].type, expr.type);
       case Kind::kTryCast:
-        return CastOrNull(Run(args[0]), args[0].type, expr.type);
+        return Convert(expr);
+      case Kind::kTry:
+        return Try(expr);
       case Kind::kCase:
         for (size_t i = 0; i + 1 < args.size(); i += 2) {
           if (Run(args[i]).is_true()) return Run(args[i + 1]);
@@ -117,8 +118,13 @@ class Evaluator {
     return kept;
   }
 
-  // For a column that is compared with a literal or looked up in a set. Nothing for other tests.
+  // For a column that is tested for NULL, compared with a literal or looked up in a set. Nothing
+  // for other tests.
   std::optional<Rows> FilterColumn(const Expr& expr, bool wanted, const auto& rows) const {
+    if (expr.kind == Kind::kIsNull && expr.args[0].kind == Kind::kColumn) {
+      const arrow::Array& column = *columns_[expr.args[0].index];
+      return Keep(rows, [&](int64_t row) { return column.IsNull(row) == wanted; });
+    }
     const bool compares =
         expr.kind == Kind::kCompare && expr.args[1].is_literal() && !expr.args[1].value.is_null();
     const bool looks_up = expr.kind == Kind::kInSet && !expr.keys->keys().empty() &&
@@ -188,13 +194,38 @@ class Evaluator {
     return is_unknown ? Datum() : Datum::Of(!decisive);
   }
 
+  Datum Convert(const Expr& cast) {
+    const Datum value = Run(cast.args[0]);
+    const bool is_try = cast.kind == Kind::kTryCast;
+    if (!is_try && failures_ == nullptr) return Cast(value, cast.args[0].type, cast.type);
+    auto result = TryCast(value, cast.args[0].type, cast.type);
+    if (!result && failures_ != nullptr) (is_try ? failures_->tolerated : failures_->fatal) = true;
+    if (!result && is_try && !cast.type.children.empty())
+      return CastOrNull(value, cast.args[0].type, cast.type);
+    return std::move(result).value_or(Datum());
+  }
+
+  Datum Try(const Expr& node) {
+    Failures failures;
+    Failures* const outer = std::exchange(failures_, &failures);
+    Datum value;
+    try {
+      value = Run(node.args[0]);
+    } catch (const EvaluationError&) {
+      failures.fatal = true;
+    }
+    failures_ = outer;
+    if (node.index == kValueOrNull) return failures.fatal ? Datum() : std::move(value);
+    return Datum::Of(failures.fatal || (failures.tolerated && value.is_null()));
+  }
+
   Datum Apply(const Expr& call) {
     const Function& function = AllFunctions()[call.index];
     boost::container::small_vector<Datum, 3> values;
     for (const Expr& arg : call.args) {
       if (values.emplace_back(Run(arg)).is_null() && !function.takes_nulls) return {};
     }
-    return function.apply({call, {values.data(), values.size()}});
+    return function.apply({call, {values.data(), values.size()}, failures_});
   }
 
   const arrow::Array& Ask(const Expr& expr) try {
@@ -209,10 +240,22 @@ class Evaluator {
   const arrow::RecordBatch* batch_ = nullptr;
   arrow::ArrayVector columns_;
   int64_t row_ = 0;
+  // Set below a kTry node.
+  Failures* failures_ = nullptr;
   std::map<const Expr*, std::shared_ptr<arrow::Array>> answers_;
 };
 
 }  // namespace
+
+bool MayFail(const Expr& expr) {
+  return expr.kind == Kind::kCast || expr.kind == Kind::kTryCast || expr.kind == Kind::kCall ||
+         expr.kind == Kind::kExternal ||
+         (expr.kind != Kind::kTry && std::ranges::any_of(expr.args, MayFail));
+}
+
+bool IsColumnPath(const Expr& expr) {
+  return expr.kind == Kind::kColumn || (expr.kind == Kind::kMember && IsColumnPath(expr.args[0]));
+}
 
 Datum Evaluate(const Expr& expr, std::span<const Datum> columns) {
   return Evaluator(columns).Run(expr);
@@ -225,6 +268,14 @@ std::vector<int64_t> SelectRows(const Expr& condition, const arrow::RecordBatch&
   Rows rows;
   for (const RowRange range : ranges) rows.append_range(rows_of(range));
   return Evaluator(batch).Filter(condition, true, rows);
+}
+
+void VisitValues(const Expr& expr, const arrow::RecordBatch& batch,
+                 std::span<const RowRange> ranges, const std::function<void(Datum)>& visit) {
+  Evaluator evaluator(batch);
+  for (const RowRange range : ranges) {
+    for (int64_t row = range.begin; row < range.end; ++row) visit(evaluator.RunAt(expr, row));
+  }
 }
 
 Expr Fold(Expr expr) {

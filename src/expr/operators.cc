@@ -69,9 +69,12 @@ Expr AsCondition(Expr value) {
                TypeName(value.type));
 }
 
+Expr MakeTruth(bool truth) { return Expr::Literal(kTruth, Datum::Of(truth)); }
+
 Expr MakeLogical(Expr::Kind kind, std::vector<Expr> operands) {
   for (Expr& operand : operands) operand = AsCondition(std::move(operand));
   if (kind == Expr::Kind::kOr) operands = GatherEqualities(std::move(operands));
+  if (operands.size() == 1) return std::move(operands[0]);
   return Fold({kind, kTruth, std::move(operands)});
 }
 

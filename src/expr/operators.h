@@ -11,6 +11,7 @@ namespace lakesweep::expr {
 
 // Refuses a value that is not boolean. A number does not count as TRUE.
 Expr AsCondition(Expr value);
+Expr MakeTruth(bool truth);
 // kAnd or kOr. Equalities of one column under OR become a set of keys.
 Expr MakeLogical(Expr::Kind kind, std::vector<Expr> operands);
 Expr MakeNot(Expr operand);

@@ -33,7 +33,12 @@ int PrecedenceOf(const Token& token) {
 // Each method reads one level of the grammar, from the loosest to the tightest.
 class Parser {
  public:
-  explicit Parser(TokenSpan tokens) : in_(tokens) {}
+  explicit Parser(Cursor in) : in_(in) {}
+
+  Cursor SkipExpression() {
+    Expression();
+    return in_;
+  }
 
   Syntax Whole() {
     Syntax whole = Expression();
@@ -293,6 +298,26 @@ class Parser {
 
 }  // namespace
 
-Syntax Parse(TokenSpan tokens) { return Parser(tokens).Whole(); }
+Syntax Parse(TokenSpan tokens) { return Parser(Cursor(tokens)).Whole(); }
+
+TokenSpan TakeExpression(Cursor& in) {
+  const Cursor start = in;
+  in = Parser(start).SkipExpression();
+  return in.Since(start);
+}
+
+std::vector<std::vector<std::string>> NamedPaths(const Syntax& expression) {
+  std::vector<std::string> path;
+  const Syntax* node = &expression;
+  for (; node->kind == Syntax::Kind::kMember; node = node->args.data())
+    path.insert(path.begin(), node->name);
+  if (node->kind == Syntax::Kind::kName) {
+    path.insert(path.begin(), node->name);
+    return {path};
+  }
+  std::vector<std::vector<std::string>> paths;
+  for (const Syntax& arg : node->args) paths.append_range(NamedPaths(arg));
+  return paths;
+}
 
 }  // namespace lakesweep::expr

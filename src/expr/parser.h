@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "datafile/schema.h"
+#include "expr/cursor.h"
 #include "expr/datum.h"
-#include "expr/tokens.h"
 
 namespace lakesweep::expr {
 
@@ -38,5 +38,9 @@ struct Syntax {
 
 // With Spark's grammar and precedence.
 Syntax Parse(TokenSpan tokens);
+// The tokens of the longest expression that comes next.
+TokenSpan TakeExpression(Cursor& in);
+// The columns that it names, each with the fields that follow it: `a.b` gives {a, b}.
+std::vector<std::vector<std::string>> NamedPaths(const Syntax& expression);
 
 }  // namespace lakesweep::expr

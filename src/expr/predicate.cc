@@ -9,34 +9,44 @@ namespace {
 
 using expr::Expr;
 
-bool MayFail(const Expr& node) {
-  return node.kind == Expr::Kind::kCast || node.kind == Expr::Kind::kTryCast ||
-         node.kind == Expr::Kind::kCall || node.kind == Expr::Kind::kExternal ||
-         std::ranges::any_of(node.args, MayFail);
+// Points the node's columns, which are among `from`, at `to`, and adds those that `to` lacks.
+void Renumber(Expr& node, const Schema& from, Schema& to) {
+  for (Expr& arg : node.args) Renumber(arg, from, to);
+  if (node.kind != Expr::Kind::kColumn) return;
+  const Field& column = from[node.index];
+  node.index = std::ranges::find(to, column.name, &Field::name) - to.begin();
+  if (node.index == to.size()) to.push_back(column);
 }
 
+// Reads a row group, and gives each batch with its rows that are not `left_out`.
+void ReadExcept(const DataFile& file, int group, const Schema& columns, const PositionSet& left_out,
+                const std::function<void(const arrow::RecordBatch&, std::span<const RowRange>,
+                                         int64_t first_position)>& visit) {
+  int64_t first = file.parquet().group(group).begin;
+  file.Read(group, columns, [&](const std::shared_ptr<arrow::RecordBatch>& batch) {
+    std::vector<RowRange> ranges = left_out.GapsIn({first, first + batch->num_rows()});
+    for (RowRange& rows : ranges) rows = {rows.begin - first, rows.end - first};
+    visit(*batch, ranges, first);
+    first += batch->num_rows();
+  });
+}
+
+// The rows that are left out are not evaluated, so a deleted value cannot make the predicate fail.
 PositionSet SelectExcept(const Predicate& predicate, const DataFile& file,
                          const PositionSet& left_out) {
   PositionSet selected;
   for (int group = 0; group < file.parquet().group_count(); ++group) {
     const RowRange range = file.parquet().group(group);
     if (left_out.CountIn(range) == range.size()) continue;
-    const Match match =
-        predicate.JudgeBy([&](const Field& column) { return file.GroupBounds(group, column); });
+    const Match match = predicate.JudgeBy([&](auto path) { return file.GroupBounds(group, path); });
     if (match == Match::kAll) selected.Add(range);
     if (match != Match::kSome) continue;
-
-    int64_t first = range.begin;
-    file.Read(group, predicate.columns, [&](const std::shared_ptr<arrow::RecordBatch>& batch) {
-      // A deleted row's value must not make the predicate fail.
-      const RowRange whole = {first, first + batch->num_rows()};
-      std::vector<RowRange> ranges = left_out.GapsIn(whole);
-      for (RowRange& rows : ranges) rows = {rows.begin - first, rows.end - first};
-      std::vector<int64_t> rows = expr::SelectRows(predicate.condition, *batch, ranges);
-      for (int64_t& row : rows) row += first;
-      selected.Add(rows);
-      first = whole.end;
-    });
+    ReadExcept(file, group, predicate.columns, left_out,
+               [&](const arrow::RecordBatch& batch, auto ranges, int64_t first) {
+                 std::vector<int64_t> rows = expr::SelectRows(predicate.condition, batch, ranges);
+                 for (int64_t& row : rows) row += first;
+                 selected.Add(rows);
+               });
   }
   selected.Remove(left_out);
   return selected;
@@ -44,19 +54,21 @@ PositionSet SelectExcept(const Predicate& predicate, const DataFile& file,
 
 }  // namespace
 
-Predicate Predicate::Before(const Field& column, int64_t limit) {
-  return {{column},
-          {.kind = Expr::Kind::kCompare,
-           .type = {.type = Type::kBoolean},
-           .args = {{.kind = Expr::Kind::kColumn, .type = column}, Expr::Literal(column, {limit})},
-           .index = expr::kLess}};
+Predicate Predicate::Over(const Schema& schema, Expr condition) {
+  Projection own = Projection::Over(schema, std::move(condition));
+  return {std::move(own.columns), std::move(own.value)};
 }
 
 Predicate Predicate::Always() {
   return {.condition = Expr::Literal({.type = Type::kBoolean}, expr::Datum::Of(true))};
 }
 
-bool Predicate::may_fail() const { return MayFail(condition); }
+Expr Predicate::BoundTo(const Schema& schema) const {
+  Expr bound = condition;
+  Schema all = schema;
+  Renumber(bound, columns, all);
+  return bound;
+}
 
 PositionSet Predicate::SelectLive(const DataFile& file) const {
   return SelectExcept(*this, file, file.hidden());
@@ -64,6 +76,24 @@ PositionSet Predicate::SelectLive(const DataFile& file) const {
 
 PositionSet Predicate::SelectStored(const DataFile& file) const {
   return SelectExcept(*this, file, {});
+}
+
+Projection Projection::Over(const Schema& schema, Expr value) {
+  Projection projection{.value = std::move(value)};
+  Renumber(projection.value, schema, projection.columns);
+  return projection;
+}
+
+void Projection::Visit(const DataFile& file, const PositionSet& rows,
+                       const std::function<void(expr::Datum)>& visit) const {
+  const PositionSet others = rows.Complement(file.parquet().rows());
+  for (int group = 0; group < file.parquet().group_count(); ++group) {
+    if (rows.CountIn(file.parquet().group(group)) == 0) continue;
+    ReadExcept(file, group, columns, others,
+               [&](const arrow::RecordBatch& batch, auto ranges, int64_t /*first*/) {
+                 expr::VisitValues(value, batch, ranges, visit);
+               });
+  }
 }
 
 }  // namespace lakesweep

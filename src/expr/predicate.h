@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -15,23 +16,21 @@ class DataFile;
 // For how many rows a predicate is TRUE. kSome also stands for "cannot tell".
 enum class Match : uint8_t { kNone, kSome, kAll };
 
+// Gives the bounds of a column, or of a field that the path leads to through structs.
+using BoundsSource = std::function<Bounds(std::span<const Field* const> path)>;
+
 // A condition on a table's rows. It selects those for which it is TRUE; NULL selects nothing.
 struct Predicate {
-  // `column < limit`, for a date or time column.
-  static Predicate Before(const Field& column, int64_t limit);
+  // `condition` was bound to `schema`.
+  static Predicate Over(const Schema& schema, expr::Expr condition);
   static Predicate Always();
+  // The inverse of Over.
+  expr::Expr BoundTo(const Schema& schema) const;
 
   bool is_always() const { return condition.is_literal() && condition.value.is_true(); }
-  // Whether some value could make it throw expr::EvaluationError.
-  bool may_fail() const;
 
-  // What bounds prove about some rows. `bounds` are those of `columns`.
-  Match Judge(std::span<const Bounds> bounds) const;
-  Match JudgeBy(const auto& bounds_of_column) const {
-    std::vector<Bounds> bounds(columns.size());
-    std::ranges::transform(columns, bounds.begin(), bounds_of_column);
-    return Judge(bounds);
-  }
+  // What bounds prove about some rows.
+  Match JudgeBy(const BoundsSource& bounds_of) const;
 
   // The live rows that it selects. Only row groups that the footer leaves open are read.
   PositionSet SelectLive(const DataFile& file) const;
@@ -41,6 +40,19 @@ struct Predicate {
   // The top-level columns that it reads.
   Schema columns;
   expr::Expr condition;
+};
+
+// A value that is computed from each of a table's rows.
+struct Projection {
+  // `value` was bound to `schema`.
+  static Projection Over(const Schema& schema, expr::Expr value);
+
+  // In the order of the rows.
+  void Visit(const DataFile& file, const PositionSet& rows,
+             const std::function<void(expr::Datum)>& visit) const;
+
+  Schema columns;
+  expr::Expr value;
 };
 
 }  // namespace lakesweep

@@ -274,4 +274,18 @@ std::string TimePattern::Write(int64_t micros) const {
   return text;
 }
 
+bool TimePattern::keeps_order() const {
+  std::string letters;
+  for (const Part& part : parts_) {
+    if (part.letter != '\0') letters.append(part.count, part.letter);
+  }
+  return !parts_.empty() && parts_[0].letter == 'y' &&
+         IsAmong(letters, "yyyy yyyyMM yyyyMMdd yyyyMMddHH yyyyMMddHHmm yyyyMMddHHmmss");
+}
+
+bool TimePattern::has_offset() const {
+  return std::ranges::any_of(
+      parts_, [](const Part& part) { return std::string_view("XxZ").contains(part.letter); });
+}
+
 }  // namespace lakesweep::expr

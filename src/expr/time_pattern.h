@@ -20,6 +20,10 @@ class TimePattern {
   std::optional<int64_t> Parse(std::string_view text) const;
   std::string Write(int64_t micros) const;
 
+  // Whether the texts that fit it sort as their times do, as with `yyyyMMdd`.
+  bool keeps_order() const;
+  bool has_offset() const;
+
   // A run of one letter, or else literal text.
   struct Part {
     char letter = '\0';

@@ -176,6 +176,22 @@ class IcebergTable final : public Table, public SnapshotMaintenance {
     Require(Access::kAlter);
     CommitAlteration(state_, alteration);
   }
+  Properties PreviewProperties(const ChangeProperties& change) const override {
+    Require(Access::kAlter);
+    return PropertiesAfter(table(), change);
+  }
+  // Earlier specs count too, since a rewritten file stays in its partition.
+  void RequireClearable(const ColumnPath& path) const override {
+    const Schema& schema = info().layout->schema;
+    const Field* cleared = FindPath(schema, path).at(path.size() - 1);
+    for (const PartitionField& field : table().specs | std::views::values | std::views::join) {
+      if (field.transform != "void" &&
+          std::ranges::contains(PathToField(schema, field.source_id), cleared)) {
+        throw Refused("RULE_CANNOT_CLEAR_COLUMN", "The table is or was partitioned by {}.",
+                      Join(path, "."));
+      }
+    }
+  }
   void Append(const std::vector<NewFile>& files) override {
     Require(Access::kAppend);
     CommitAppend(state_, files);

@@ -188,7 +188,7 @@ FileStates FileStream::PlanCleaning(const SourceListing& listing) {
   FileStates due = cleaner_.Plan(checkpoint_, listing);
   if (due.empty() || options_.clean.mode != CleanMode::kDelete || table() == nullptr) return due;
   table()->Refresh();
-  const Holds holds = ReadHolds(table()->info().properties);
+  const Holds holds = HoldsInForce(*table(), context_);
   if (holds.empty()) return due;
   const std::string note =
       Format("No source file is deleted while the table has {}.", DescribeHolds(holds));

@@ -13,7 +13,7 @@
 #include "base/text.h"
 #include "ingest/file_stream.h"
 #include "ingest/read/inference.h"
-#include "table/own_properties.h"
+#include "lifecycle/rules/rule_properties.h"
 
 namespace lakesweep::ingest {
 namespace {
@@ -131,12 +131,13 @@ std::vector<ObjectInfo> FileStream::TakeBatch(Queue& files) const {
 std::vector<ObjectInfo> FileStream::LoadBatch(const std::vector<ObjectInfo>& files,
                                               StreamReport& report) {
   using Outcome = LoadResult::Outcome;
-  const auto policy_column = FindProperty(table()->info().properties, property::kTimestampColumn);
+  const std::vector<std::string> of_rules = RuleColumns(table()->info().properties);
   std::vector<std::string> strict_columns;
   for (const Field& column : columns_) {
-    // A query may make the policy's column of any time.
-    if (policy_column && (EqualsIgnoreCase(column.name, *policy_column) ||
-                          (target_.has_query() && IsTime(column.type))))
+    const auto is_it = [&](const std::string& name) { return EqualsIgnoreCase(column.name, name); };
+    // A query may make a rule's column of any time.
+    if (std::ranges::any_of(of_rules, is_it) ||
+        (!of_rules.empty() && target_.has_query() && IsTime(column.type)))
       strict_columns.push_back(column.name);
   }
   std::vector<NewFile> written;

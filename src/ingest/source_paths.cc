@@ -33,7 +33,9 @@ SourceListing ListSourceOf(const Checkpoint& checkpoint, const Context& context)
 
 bool MayMatch(const Predicate& predicate, std::string_view key) {
   bool names_column = false;
-  const Match match = predicate.JudgeBy([&](const Field& column) -> Bounds {
+  const Match match = predicate.JudgeBy([&](std::span<const Field* const> path) -> Bounds {
+    if (path.size() > 1) return {};
+    const Field& column = *path[0];
     for (const std::string_view folder : Split(key.substr(0, key.rfind('/')), '/')) {
       const size_t equals = folder.find('=');
       if (equals == std::string_view::npos ||

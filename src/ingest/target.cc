@@ -64,12 +64,12 @@ void Target::Prepare(const Schema& input) {
     for (const auto& field : none->fields()) wanted.push_back(FromArrowField(*field));
     SettleTypes(wanted);
   }
-  if (const auto& column = definition_.time_column;
-      column && FindField(wanted, *column) == nullptr) {
+  for (const std::string& column : definition_.rule_columns) {
+    if (FindField(wanted, column) != nullptr) continue;
     throw Refused("AUTO_TTL_COLUMN_IN_USE",
                   "The policy expires rows by {}, which the query does not give. Select that "
                   "column, or change the policy.",
-                  *column);
+                  column);
   }
   if (!table_) table_ = definition_.create(wanted);
   table_->Require(Access::kAppend);

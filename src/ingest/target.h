@@ -17,8 +17,8 @@ class Target {
     Tokens query;
     // Called once, when the query has proved to work and the table has its columns.
     std::function<void(Table&)> redefine;
-    // The time column of a redefined table's expiry policy. Rows without it would never expire.
-    std::optional<std::string> time_column;
+    // The columns that a redefined table's rules read. Rows without them would never expire.
+    std::vector<std::string> rule_columns;
   };
 
   Target(const QueryContext& around, Definition definition);

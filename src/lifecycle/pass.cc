@@ -10,6 +10,7 @@
 #include "lifecycle/rewrite/run_rewrite.h"
 #include "lifecycle/rules/deadline.h"
 #include "lifecycle/rules/holds.h"
+#include "lifecycle/rules/rule_copy.h"
 #include "lifecycle/vacuum/deleter.h"
 #include "lifecycle/vacuum/object_versions.h"
 #include "lifecycle/vacuum/vacuum.h"
@@ -23,10 +24,14 @@ class Steps {
   Steps(Table& table, const Context& context) : table_(table), context_(context) {}
 
   void Delete(StepReport& report) {
-    if (context_.dry_run == nullptr) RequireSoundClock(table_, context_);
-    const Instant now = context_.clock.Now();
-    RunRewrite(table_, context_, [&] { return PlanExpiry(StillEnabled(), context_, now); }, report);
+    if (context_.dry_run == nullptr) {
+      RequireSoundClock(table_, context_);
+      UpdateCopy(table_, context_);
+    }
+    DeleteExpired(table_, context_, now_, report);
   }
+
+  void Clear(StepReport& report) { ClearExpired(table_, context_, now_, report); }
 
   void Purge(StepReport& report) {
     RunRewrite(
@@ -82,27 +87,30 @@ class Steps {
   }
 
  private:
-  // A RESTORE disables passes, and one that is under way must not undo it.
   const Table& StillEnabled() const {
-    if (OwnPassSwitch(table_.info().properties) != PassSwitch::kDisable) return table_;
-    throw Refused("PREDICTIVE_OPTIMIZATION_DISABLED",
-                  "Passes were disabled on the table meanwhile.");
+    RequirePassesEnabled(table_);
+    return table_;
   }
 
   Table& table_;
   const Context& context_;
+  const Instant now_ = context_.clock.Now();
   // Only in a dry run: whether the steps so far would have added to the log.
   bool would_commit_ = false;
 };
 
-// What the counts of a DELETE do not tell.
-std::string DescribeDelete(const Table& table, const StepReport& report) {
-  const TableInfo& info = table.info();
-  if (!Policy::Read(info)) return "no policy";
+// What the counts of a DELETE or CLEAR do not tell.
+std::string DescribeExpiry(const Table& table, const Context& context, const StepReport& report) {
+  if (!HasRules(PropertiesInForce(table, context))) return "no policy";
   std::vector<std::string> remarks;
+  if (std::string shares = DescribeByRule(report.rows_by_rule, "row"); !shares.empty())
+    remarks.push_back(std::move(shares));
+  for (const auto& [rule, rows] : report.unparsed_by_rule)
+    remarks.push_back(
+        Format("{} kept whose time does not parse under {}", Count(rows, "row"), rule));
   if (report.files_marked > 0)
     remarks.push_back(Format("by deletion vector in {}", Count(report.files_marked, "file")));
-  if (const Holds holds = ReadHolds(info.properties); !holds.empty())
+  if (const Holds holds = HoldsInForce(table, context); !holds.empty())
     remarks.push_back("but for the rows under " + DescribeHolds(holds));
   if (report.files_held > 0)
     remarks.push_back(Format("held rows keep the bytes of {}", Count(report.files_held, "file")));
@@ -126,31 +134,58 @@ void RunStep(Table& table, const std::function<void()>& step, const StepReport& 
   throw PartlyDone(error.error_class(), "{}", error.what());
 }
 
+bool HasClearingRule(const Properties& properties) try {
+  return std::ranges::any_of(ReadStoredRules(properties),
+                             [](const StoredRule& rule) { return !rule.clause.cleared.empty(); });
+} catch (const Error&) {
+  // Another writer has just spoilt a rule. The step says how.
+  return true;
+}
+
+void RequireNothingVanished(Table& table, const Context& context) {
+  // A dry run that assumes other properties is about to set them again.
+  if (context.dry_run != nullptr && context.dry_run->properties()) return;
+  if (const RulesAndHolds vanished = ConfirmVanished(table, context.store); !vanished.empty())
+    throw PartlyDone("RULES_VANISHED", "{}.", ExplainVanished(vanished));
+}
+
 std::vector<StepReport> RunSteps(Table& table, const Context& context) {
   Steps steps(table, context);
   std::vector<StepReport> reports;
   for (const auto& [name, step] :
-       {std::pair(kDeleteStep, &Steps::Delete), std::pair(kPurgeStep, &Steps::Purge),
-        std::pair(kVacuumStep, &Steps::Vacuum), std::pair(kLogCleanupStep, &Steps::CleanLog)}) {
+       {std::pair(kDeleteStep, &Steps::Delete), std::pair(kClearStep, &Steps::Clear),
+        std::pair(kPurgeStep, &Steps::Purge), std::pair(kVacuumStep, &Steps::Vacuum),
+        std::pair(kLogCleanupStep, &Steps::CleanLog)}) {
+    if (name == kClearStep && !HasClearingRule(PropertiesInForce(table, context))) continue;
     StepReport& report = reports.emplace_back(std::string(name));
     Measure(context.store, context.clock, report, [&] {
       context.RequireRunning();
       table.Require(Access::kVacuum);
       RunStep(table, [&] { (steps.*step)(report); }, report);
-      if (name == kDeleteStep) report.detail = DescribeDelete(table, report);
+      if (name == kDeleteStep || name == kClearStep)
+        report.detail = DescribeExpiry(table, context, report);
     });
-    if (report.error && !LetsPassGoOn(report)) return reports;
+    if (report.error && !LetsPassGoOn(report)) break;
   }
-  StepReport deadline{std::string(kDeadlineStep)};
-  Measure(context.store, context.clock, deadline, [&] { RequireDeadlineKept(table, context); });
-  if (deadline.error) reports.push_back(std::move(deadline));
+  const bool has_ended = reports.back().step == kLogCleanupStep &&
+                         (!reports.back().error || LetsPassGoOn(reports.back()));
+  const auto check = [&](std::string_view name, const std::function<void()>& require) {
+    StepReport report{std::string(name)};
+    Measure(context.store, context.clock, report, require);
+    // After a failure that ended the pass, only a finding is worth another line.
+    if (report.error && (has_ended || report.error->kind() == ErrorKind::kPartial))
+      reports.push_back(std::move(report));
+  };
+  if (has_ended) check(kDeadlineStep, [&] { RequireDeadlinesKept(table, context); });
+  if (!*context.stop) check(kRulesStep, [&] { RequireNothingVanished(table, context); });
   return reports;
 }
 
 }  // namespace
 
-std::vector<StepReport> RunPass(Table& table, PassMode mode, const Context& context) {
-  DryRun dry_run;
+std::vector<StepReport> RunPass(Table& table, PassMode mode, const Context& context,
+                                std::optional<Properties> assumed) {
+  DryRun dry_run(std::move(assumed));
   Context own = context;
   if (mode == PassMode::kDryRun) own.dry_run = &dry_run;
   return RunSteps(table, own);

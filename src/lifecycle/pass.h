@@ -12,11 +12,16 @@ enum class PassMode : uint8_t { kExecute, kDryRun };
 // Follows the others, with an error, if the table's declared deadline cannot be kept.
 inline constexpr std::string_view kDeadlineStep = "DEADLINE";
 
-inline constexpr std::string_view kDeleteStep = "DELETE", kPurgeStep = "PURGE",
-                                  kVacuumStep = "VACUUM", kLogCleanupStep = "LOG CLEANUP";
+// Follows the others, with an error, if rules or holds have vanished from the table's properties.
+inline constexpr std::string_view kRulesStep = "RULES";
+inline constexpr std::string_view kDeleteStep = "DELETE", kClearStep = "CLEAR",
+                                  kPurgeStep = "PURGE", kVacuumStep = "VACUUM",
+                                  kLogCleanupStep = "LOG CLEANUP";
 
-// DELETE, PURGE, VACUUM and log cleanup, each as far as it is due. Bad files, failed deletes and
-// a full disk let the later steps run. Any other failure ends the pass.
-std::vector<StepReport> RunPass(Table& table, PassMode mode, const Context& context);
+// DELETE, CLEAR if a rule asks for it, PURGE, VACUUM and log cleanup, each as far as it is due. Bad
+// files, failed deletes and a full disk let the later steps run. Any other failure ends the pass.
+// A dry run takes its rules and holds from `assumed`, if that is given.
+std::vector<StepReport> RunPass(Table& table, PassMode mode, const Context& context,
+                                std::optional<Properties> assumed = std::nullopt);
 
 }  // namespace lakesweep

@@ -2,6 +2,7 @@
 
 #include "base/parallel.h"
 #include "base/text.h"
+#include "lifecycle/rules/rule_clause.h"
 
 namespace lakesweep {
 
@@ -46,6 +47,15 @@ Error InContext(const Error& error, std::string_view table, const StepReport& pr
   }
   return {kind, error.error_class(),
           Format("{} of {}: {} {}", progress.step, table, error.what(), changes)};
+}
+
+std::string DescribeByRule(const std::map<std::string, int64_t>& counts, std::string_view noun) {
+  if (counts.size() == 1 && counts.contains(kDefaultRule)) return "";
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [rule, count] : counts)
+    parts.push_back(Format("{}: {}", rule, Count(count, noun)));
+  return Join(parts, ", ");
 }
 
 }  // namespace lakesweep

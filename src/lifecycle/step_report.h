@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,6 +17,9 @@ namespace lakesweep {
 struct StepReport {
   std::string step;
   int64_t rows = 0;
+  // By rule: its share of `rows`, and the rows whose time does not parse.
+  std::map<std::string, int64_t> rows_by_rule;
+  std::map<std::string, int64_t> unparsed_by_rule;
   // Taken out of the table by a DELETE or PURGE, and out of storage by the other steps.
   int64_t files_removed = 0;
   int64_t bytes_removed = 0;
@@ -53,5 +57,8 @@ std::string WithoutPartitionValues(std::string_view message);
 // `error` with the table's name and what has already changed. A plain failure or refusal that
 // comes after changes is a partial success.
 Error InContext(const Error& error, std::string_view table, const StepReport& progress);
+
+// "a: 3 rows, b: 1 row". Empty if there is no rule but the default one.
+std::string DescribeByRule(const std::map<std::string, int64_t>& counts, std::string_view noun);
 
 }  // namespace lakesweep

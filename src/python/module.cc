@@ -87,16 +87,26 @@ class Call final : private Reporter {
     session_.Ingest({source, table, checkpoint, options}, Keep());
   }
 
-  void Run(const std::vector<std::string>& tables, bool dry_run) {
+  void Run(const std::vector<std::string>& tables, bool dry_run,
+           const std::optional<std::string>& retention) {
     const PassMode mode = dry_run ? PassMode::kDryRun : PassMode::kExecute;
-    const std::vector<TablePass> passes = session_.RunPasses(tables, mode);
+    const std::vector<TablePass> passes =
+        retention ? session_.RunRetention(*retention, mode) : session_.RunPasses(tables, mode);
     result_ = ToResult(passes, mode);
     if (auto failure = CombineFailures(passes)) throw *std::move(failure);
   }
 
+  void PlanOrApply(const std::string& path, bool only_plans) {
+    const std::vector<TablePlan> plans =
+        only_plans ? session_.PlanRetention(path) : session_.ApplyRetention(path);
+    result_ = ToResult(plans, only_plans);
+    if (auto failure = CombineFailures(plans)) throw *std::move(failure);
+  }
+
   void Verify(const std::vector<std::string>& tables, const std::optional<std::string>& where,
-              bool every_file) {
-    result_ = ToResult(session_.Verify(tables, {where, every_file}));
+              bool every_file, const std::optional<std::string>& retention) {
+    result_ = ToResult(retention ? session_.VerifyRetention(*retention, {where, every_file})
+                                 : session_.Verify(tables, {where, every_file}));
   }
 
  private:
@@ -192,9 +202,11 @@ void Define(nb::module_& module) {
       .def("sql", &Call::Sql, released)
       .def("pipeline", &Call::Pipeline, released)
       .def("ingest", &Call::Ingest, released)
-      .def("run", &Call::Run, released)
+      .def("run", &Call::Run, nb::arg("tables"), nb::arg("dry_run"), nb::arg("retention").none(),
+           released)
+      .def("plan_or_apply", &Call::PlanOrApply, released)
       .def("verify", &Call::Verify, nb::arg("tables"), nb::arg("where").none(),
-           nb::arg("every_file"), released);
+           nb::arg("every_file"), nb::arg("retention").none(), released);
 }
 
 }  // namespace

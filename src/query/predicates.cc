@@ -21,17 +21,6 @@ namespace {
 
 constexpr const char* kRowNumber = "_lakesweep_row";
 
-void RequireUncollated(const Schema& columns) {
-  for (const Field& column : columns) {
-    RequireUncollated(column.children);
-    if (!column.collated) continue;
-    throw Refused("UNSUPPORTED_SQL",
-                  "Column {} has a collation, or is a CHAR, UUID, TIME, interval or geometry, and "
-                  "lakesweep compares only bytes.",
-                  column.name);
-  }
-}
-
 // DuckDB's messages are about the query as we translated it.
 auto InOurWords(const auto& work) try { return work(); } catch (const Error& error) {
   if (dynamic_cast<const DuckDb::Failure*>(&error) == nullptr) throw;
@@ -52,7 +41,7 @@ bool HasCallOrDivision(const expr::Syntax& node) {
 // Whether both engines give it one meaning.
 bool IsPlain(TokenSpan where, const expr::Names& names) try {
   const expr::Syntax parsed = expr::Parse(where);
-  return !HasCallOrDivision(parsed) && !expr::BindPredicate(parsed, names).may_fail();
+  return !HasCallOrDivision(parsed) && !expr::MayFail(expr::BindPredicate(parsed, names).condition);
 } catch (const Error&) {
   return false;
 }
@@ -114,7 +103,7 @@ class QueryEngine::Subqueries final : public expr::SubqueryRunner {
     const Schema inner = dialect.declared();
     dialect.Declare(NamedColumns(query, schema_));
     if (checks_) {
-      RequireUncollated(dialect.declared());
+      expr::RequireUncollated(dialect.declared());
       RequireSameReading(query, inner, schema_);
       for (auto [verb, pattern] : bound | std::views::pairwise) {
         if (verb.IsAny({"rlike", "regexp"})) pattern.text = expr::FromJavaRegex(pattern.text);
@@ -140,7 +129,7 @@ class QueryEngine::Subqueries final : public expr::SubqueryRunner {
 Predicate QueryEngine::Compile(TokenSpan where, const Schema& schema, const std::string& alias) {
   Subqueries subqueries(*this, schema, alias);
   Predicate predicate = expr::BindPredicate(expr::Parse(where), {schema, alias, now_, &subqueries});
-  RequireUncollated(predicate.columns);
+  expr::RequireUncollated(predicate.columns);
   return predicate;
 }
 
@@ -176,7 +165,7 @@ Predicate QueryEngine::CompileHolds(std::span<const std::string> holds, const Sc
   }
   names.subqueries = &released;
   Predicate predicate = expr::BindPredicate(any, names);
-  RequireUncollated(predicate.columns);
+  expr::RequireUncollated(predicate.columns);
   return predicate;
 }
 

@@ -133,7 +133,7 @@ std::shared_ptr<arrow::Table> QueryEngine::Run(TokenSpan query) {
 
 AsOf QueryEngine::Evaluate(const AsOfClause& clause) {
   if (clause.version) return *clause.version;
-  const expr::Expr time = expr::BindConstant(expr::Parse(clause.timestamp), now_);
+  const expr::Expr time = expr::Bind(expr::Parse(clause.timestamp), {.now = now_});
   const auto value = IsTime(time.type.type) || time.type.type == Type::kString
                          ? expr::TryCast(time.value, time.type, {.type = Type::kTimestamp})
                          : std::nullopt;

@@ -17,6 +17,15 @@ int64_t OverdueRows(const TableState& state) {
   return rows;
 }
 
+std::map<std::string, int64_t> OverdueRowsByRule(const TableState& state) {
+  std::map<std::string, int64_t> rows;
+  for (const Json& finding : state.receipt.value("findings", Json::array())) {
+    for (const Json& rule : finding.value("rules", Json::array()))
+      rows[rule.at("name")] += rule.at("overdue_rows").get<int64_t>();
+  }
+  return rows;
+}
+
 }  // namespace
 
 std::string RenderMetrics(std::span<const TableOverview> tables, Instant now) {
@@ -49,6 +58,16 @@ std::string RenderMetrics(std::span<const TableOverview> tables, Instant now) {
       [](const TableState& state) { return state.bytes_reclaimed; });
   add("failures_total", "Passes that failed.", Counter,
       [](const TableState& state) { return state.failures; });
+  auto& by_rule = families.emplace_back(
+      "lakesweep_rule_overdue_rows",
+      "Stored rows that were overdue under each rule at the last check.", Gauge);
+  for (const TableOverview& table : tables) {
+    for (const auto& [rule, rows] : OverdueRowsByRule(table.state)) {
+      prometheus::ClientMetric& metric = by_rule.metric.emplace_back();
+      metric.label = {{"table", table.name}, {"rule", rule}};
+      metric.gauge.value = static_cast<double>(rows);
+    }
+  }
   return prometheus::TextSerializer().Serialize(families);
 }
 

@@ -4,15 +4,16 @@
 
 namespace lakesweep::service {
 
-bool Scheduler::RunNext(Session& session) {
+bool Scheduler::RunNext(Session& session, std::set<Location> barred) {
   std::unique_lock lock(claiming_);
+  barred.insert_range(running_);
   Schedule schedule(session.catalog().home());
   const Instant now = clock_.Now();
   if (round_started_ == Instant()) round_started_ = now;
-  auto state = schedule.Claim(round_started_, now, running_);
+  auto state = schedule.Claim(round_started_, now, barred);
   if (!state) {
     round_started_ = now;
-    state = schedule.Claim(now, now, running_);
+    state = schedule.Claim(now, now, barred);
   }
   if (!state) return false;
   running_.insert(state->table);

@@ -13,9 +13,9 @@ class Scheduler {
  public:
   Scheduler(const Clock& clock, Reporter& log) : clock_(clock), log_(log) {}
 
-  // Runs the work due on the most urgent table that no other worker has. Returns false if no table
-  // is due.
-  bool RunNext(Session& session);
+  // Runs the work due on the most urgent table that no other worker has, and that is not `barred`.
+  // Returns false if no table is due.
+  bool RunNext(Session& session, std::set<Location> barred = {});
 
  private:
   void RunDueWork(const TableState& state, Session& session);

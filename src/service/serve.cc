@@ -4,6 +4,7 @@
 
 #include "lifecycle/rules/deadline.h"
 #include "service/alerting.h"
+#include "service/retention_keeper.h"
 #include "service/scheduler.h"
 #include "service/web_server.h"
 #include "storage/stores.h"
@@ -15,6 +16,15 @@ void Serve(ServeOptions options, const Clock& clock, Reporter& log, const StopFl
   if (!Settings::Parse(options.settings).pass_interval)
     options.settings.emplace(property::kPassInterval, FormatInterval(kDefaultPassInterval));
   Home(options.home).database().ForWriting();
+  std::optional<RetentionKeeper> keeper;
+  if (options.retention) {
+    const Duration period = std::min<Duration>(
+        Settings::Parse(options.settings).pass_interval.value(), std::chrono::hours(1));
+    Stores store;
+    Session session(store, clock, log, options.home, options.settings);
+    session.StopOn(stop);
+    keeper.emplace(*options.retention, period, clock, log).Apply(session);
+  }
   const WebServer web(options, clock, log, stop);
   log.Note(Format("Serving on {}", web.address()));
 
@@ -37,8 +47,11 @@ void Serve(ServeOptions options, const Clock& clock, Reporter& log, const StopFl
   };
   Scheduler scheduler(clock, log);
   std::vector<std::jthread> workers(options.workers);
-  for (std::jthread& worker : workers)
-    worker = std::jthread(repeat, [&](Session& session) { return scheduler.RunNext(session); });
+  const auto run_next = [&](Session& session) {
+    auto barred = keeper ? keeper->Keep(session) : std::set<Location>();
+    return barred && scheduler.RunNext(session, *std::move(barred));
+  };
+  for (std::jthread& worker : workers) worker = std::jthread(repeat, run_next);
   repeat([&](Session& session) {
     CheckAlerts(session, clock, log);
     return false;

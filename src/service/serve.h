@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 
 #include "base/parallel.h"
@@ -17,6 +18,8 @@ struct ServeOptions {
   int port = 8484;
   // How many tables are processed at once.
   int workers = 4;
+  // The path of a retention file to keep applied.
+  std::optional<std::string> retention;
 };
 
 // Runs passes, alerts and the web server until `stop` is set. `log` must be thread-safe.

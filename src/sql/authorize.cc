@@ -58,9 +58,16 @@ class Gate {
   }
   void operator()(const Describe& statement) const { Require(Privilege::kSelect, statement.table); }
 
-  void operator()(const SetPolicy& statement) const {
-    Require(Privilege::kModify, statement.table);
+  void operator()(const ShowRules& statement) const {
+    if (statement.on) Require(Privilege::kSelect, *statement.on);
   }
+
+  void operator()(const SetRule& statement) const {
+    Require(Privilege::kModify, statement.table);
+    // The estimate for a condition or an expression tells what the table holds.
+    if (!statement.clause.is_auto_ttl()) Require(Privilege::kSelect, statement.table);
+  }
+  void operator()(const DropRule& statement) const { Require(Privilege::kModify, statement.table); }
   void operator()(const Insert& statement) const { Require(Privilege::kModify, statement.table); }
   void operator()(const Reorg& statement) const { Require(Privilege::kModify, statement.table); }
   void operator()(const Vacuum& statement) const {

@@ -1,30 +1,41 @@
 // CREATE TABLE: a new table, a clone, or a name for one that exists.
 
 #include <algorithm>
+#include <ranges>
 
 #include <arrow/table.h>
 
 #include "base/text.h"
+#include "lifecycle/rules/holds.h"
+#include "lifecycle/rules/rule.h"
+#include "lifecycle/rules/rule_copy.h"
 #include "lifecycle/vacuum/clones.h"
-#include "sql/statement_context.h"
+#include "sql/property_changes.h"
 #include "table/conventions.h"
 #include "table/publish.h"
 
 namespace lakesweep::sql {
-Properties PropertiesOf(const CreateTable& statement, const Properties& others,
-                        const Schema& schema) {
-  Properties properties = statement.definition.properties;
-  if (statement.policy) {
-    Properties all = others;
-    for (const auto& [key, value] : properties) SetProperty(all, key, value);
-    // There may be no table to ask yet. Each pass checks the deadline against the real retention.
-    const auto retention = std::max(IntervalProperty(all, kDeltaFileRetention),
-                                    IntervalProperty(all, kIcebergFileRetention));
-    for (auto& [key, value] : PolicyProperties(*statement.policy, all,
-                                               retention.value_or(kDefaultFileRetention), schema))
-      SetProperty(properties, key, value);
+
+ChangeProperties PropertiesOf(const CreateTable& statement, const Properties& others,
+                              const Schema& schema) {
+  ChangeProperties change{CheckOwnProperties(statement.definition.properties)};
+  const Properties given = change.AppliedTo(others);
+  // There may be no table to ask yet. Each pass checks a deadline against the real retention.
+  const Duration retention = std::max(IntervalProperty(given, kDeltaFileRetention),
+                                      IntervalProperty(given, kIcebergFileRetention))
+                                 .value_or(kDefaultFileRetention);
+  for (const auto& [name, clause] : statement.rules) {
+    StoreRule(name, clause, given, retention, schema, change);
+    for (const auto& [path, partition] :
+         std::views::cartesian_product(clause.cleared, statement.definition.partition_columns)) {
+      if (MayRead(partition, path))
+        throw InRule(
+            name, Refused("RULE_CANNOT_CLEAR_COLUMN", "The table is partitioned by {}.", path[0]));
+    }
   }
-  return CheckOwnProperties(properties, others, schema);
+  if (!RulesAndHolds::Of(change.set).rules.empty())
+    BindRules(change.AppliedTo(others), schema, retention);
+  return change;
 }
 
 namespace {
@@ -44,7 +55,7 @@ std::unique_ptr<Table> CreateNew(const CreateTable& statement, const Location& l
         "There is no table at {} to register. Check the path, or give columns to create one.",
         location);
   }
-  definition.properties = PropertiesOf(statement, {}, definition.schema);
+  definition.properties = PropertiesOf(statement, {}, definition.schema).set;
   std::vector<std::string> names(definition.schema.size());
   std::ranges::transform(definition.schema, names.begin(), &Field::name);
   // Rows that do not fit must not leave an empty table behind.
@@ -68,9 +79,12 @@ std::unique_ptr<Table> CreateClone(const CreateTable& statement, const TableRef&
   RequireUnusedFolder(scope.context.store, location);
   const TableInfo& info = source->info();
   RequireSameFormat(statement.definition, info);
-  return CreateShallowClone(*source, location,
-                            PropertiesOf(statement, info.properties, info.layout->schema),
-                            scope.context);
+  const ChangeProperties change = PropertiesOf(statement, info.properties, info.layout->schema);
+  CheckRules(*source, change, scope.context);
+  auto clone = CreateShallowClone(*source, location, change.set, scope.context);
+  // The source may store a rule of the same name in other properties.
+  if (!change.unset.empty()) clone->Alter(ChangeProperties{.unset = change.unset});
+  return clone;
 }
 
 void RequireSameShape(const TableDefinition& given, const TableInfo& info) {
@@ -98,9 +112,9 @@ void Adopt(const CreateTable& statement, Table& table, StatementContext& scope) 
   }
   RequireSameFormat(statement.definition, info);
   RequireSameShape(statement.definition, info);
-  const Properties properties = PropertiesOf(statement, info.properties, info.layout->schema);
+  const ChangeProperties change = PropertiesOf(statement, info.properties, info.layout->schema);
   RegisterAsClone(table, scope.context);
-  if (!properties.empty()) ChangeTableProperties(table, {.set = properties}, scope);
+  if (!change.set.empty()) ChangeTableProperties(table, change, scope);
 }
 
 Error NameTaken(const FullName& name) {
@@ -126,6 +140,7 @@ Result Execute(const CreateTable& statement, StatementContext& scope) {
   auto table = catalog.OpenIfExists(location);
   if (table && !named && statement.if_not_exists) return nullptr;
   if (table && outside) throw NameTaken(statement.table.name);
+  const bool is_new = table == nullptr;
   if (table) {
     Adopt(statement, *table, scope);
   } else if (statement.clone_source) {
@@ -137,6 +152,7 @@ Result Execute(const CreateTable& statement, StatementContext& scope) {
     throw NameTaken(name);
   }
   catalog.UpdateEnrolment(*table);
+  if (is_new) UpdateCopy(*table, scope.context);
   return nullptr;
 }
 

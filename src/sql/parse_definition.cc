@@ -1,8 +1,5 @@
 #include "sql/parse_definition.h"
 
-#include <algorithm>
-#include <cctype>
-
 #include "base/text.h"
 #include "table/own_properties.h"
 
@@ -36,16 +33,15 @@ Properties TakeProperties(Cursor& in) {
   return properties;
 }
 
-// After DELETE ROWS.
-PolicyClause TakePolicy(Cursor& in) {
-  const int line = in.Peek().line;
-  const bool is_deadline = in.Accept("WITHIN");
-  PolicyClause policy{.days = in.TakeWholeNumber(), .is_deadline = is_deadline};
-  if (policy.days > kMaxDays) throw SyntaxError(line, Format("the limit is {} days", kMaxDays));
-  if (!in.Accept("DAY")) in.Expect("DAYS");
-  in.Expect("AFTER");
-  policy.column = Join(in.TakeDottedName(), ".");
-  return policy;
+// `[SET] RULE name clause`, or a bare `DELETE ROWS …`.
+std::optional<SetRule> AcceptRule(Cursor& in, const TableRef& table) {
+  if (in.Sees("DELETE ROWS")) return SetRule{table, std::nullopt, RuleClause::Take(in)};
+  if (RuleClause::ComesNext(in))
+    throw SyntaxError(in.Peek().line,
+                      "this rule needs a name, as in SET RULE contact CLEAR COLUMNS …");
+  if (!in.Accept("SET RULE") && !in.Accept("RULE")) return std::nullopt;
+  if (RuleClause::ComesNext(in)) throw in.Unexpected("the rule's name");
+  return SetRule{table, TakeLabel(in), RuleClause::Take(in)};
 }
 
 std::optional<PassSwitch> AcceptSwitch(Cursor& in) {
@@ -95,8 +91,11 @@ CreateTable TakeCreateTable(Cursor& in) {
       create.location = in.TakeString();
     } else if (table.properties.empty() && in.Accept("TBLPROPERTIES")) {
       table.properties = TakeProperties(in);
-    } else if (!create.policy && in.Accept("DELETE ROWS")) {
-      create.policy = TakePolicy(in);
+    } else if (auto rule = AcceptRule(in, create.table)) {
+      const std::string name = rule->name.value_or(kDefaultRule);
+      const int line = rule->clause.time[0].line;
+      if (!create.rules.emplace(name, std::move(rule->clause)).second)
+        throw SyntaxError(line, Format("the rule {} is given twice", name));
     } else if (!is_clone && table.partition_columns.empty() && in.Accept("PARTITIONED BY")) {
       TakePartitioning(in, table);
     } else if (!is_clone && in.Accept("AS")) {
@@ -104,7 +103,8 @@ CreateTable TakeCreateTable(Cursor& in) {
       create.query.assign_range(in.TakeRest());
     } else {
       throw in.Unexpected(
-          "USING, PARTITIONED BY, LOCATION, TBLPROPERTIES, DELETE ROWS or AS, each at most once");
+          "USING, PARTITIONED BY, LOCATION, TBLPROPERTIES, DELETE ROWS, RULE or AS, each at most "
+          "once");
     }
   }
   return create;
@@ -122,7 +122,12 @@ AlterTable TakeDropColumns(Cursor& in, TableRef table) {
 
 Statement TakeAlterTable(Cursor& in) {
   TableRef table = TakeTable(in);
-  if (in.Accept("DELETE ROWS")) return SetPolicy{std::move(table), TakePolicy(in)};
+  if (auto rule = AcceptRule(in, table)) return *std::move(rule);
+  if (in.Accept("DROP ROW DELETION")) return DropRule{std::move(table), kDefaultRule, true};
+  if (in.Accept("DROP RULE")) {
+    const bool if_exists = in.Accept("IF EXISTS");
+    return DropRule{std::move(table), TakeLabel(in), if_exists};
+  }
   if (in.Accept("SET HOLD")) {
     SetHold hold{std::move(table), TakeLabel(in)};
     if (!in.Accept("WHERE")) return hold;
@@ -143,9 +148,7 @@ Statement TakeAlterTable(Cursor& in) {
   }
   ChangeProperties change;
   bool if_exists = true;
-  if (in.Accept("DROP ROW DELETION")) {
-    change.unset = {std::string(property::kExpireInDays), std::string(property::kTimestampColumn)};
-  } else if (in.Accept("SET TBLPROPERTIES")) {
+  if (in.Accept("SET TBLPROPERTIES")) {
     change.set = TakeProperties(in);
   } else if (in.Accept("UNSET TBLPROPERTIES")) {
     if_exists = in.Accept("IF EXISTS");
@@ -156,8 +159,8 @@ Statement TakeAlterTable(Cursor& in) {
     if (value != PassSwitch::kInherit) change.set[key] = ToString(*value);
   } else {
     throw in.Unexpected(
-        "DELETE ROWS, DROP ROW DELETION, SET or DROP HOLD, SET or UNSET TBLPROPERTIES, RENAME or "
-        "DROP COLUMN, or "
+        "DELETE ROWS, DROP ROW DELETION, SET or DROP RULE, SET or DROP HOLD, SET or UNSET "
+        "TBLPROPERTIES, RENAME or DROP COLUMN, or "
         "ENABLE, DISABLE or INHERIT PREDICTIVE OPTIMIZATION");
   }
   return AlterTable{std::move(table), std::move(change), if_exists};
@@ -175,7 +178,7 @@ Error OnlyByDefinition() {
   return Refused(
       "STREAMING_TABLE_OPERATION_NOT_ALLOWED",
       "A streaming table's policy changes only through its definition. Run CREATE OR REFRESH "
-      "STREAMING TABLE with the DELETE ROWS clause that you want, or with none.");
+      "STREAMING TABLE with the DELETE ROWS and RULE clauses that you want, or with none.");
 }
 
 Statement ParseCreate(Cursor& in) {
@@ -210,14 +213,10 @@ Statement ParseAlter(Cursor& in) {
 }
 
 std::string TakeLabel(Cursor& in) {
-  constexpr size_t kMaxBytes = 100;
   const int line = in.Peek().line;
-  const std::string name = Lower(in.Peek().kind == Kind::kString ? in.TakeString() : in.TakeName());
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("_-.@").contains(static_cast<char>(c));
-  };
-  if (!name.empty() && name.size() <= kMaxBytes && std::ranges::all_of(name, is_plain)) return name;
-  throw SyntaxError(line, Format("this name takes 1 to {} letters, digits and _-.@", kMaxBytes));
+  auto name = ToLabel(in.Peek().kind == Kind::kString ? in.TakeString() : in.TakeName());
+  if (!name) throw SyntaxError(line, kLabelAdvice);
+  return *std::move(name);
 }
 
 size_t AcceptNamespaceKind(Cursor& in) {

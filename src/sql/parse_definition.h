@@ -11,7 +11,7 @@ Statement ParseAlter(Cursor& in);
 // For any other attempt to change a streaming table's policy.
 Error OnlyByDefinition();
 
-// The name of a hold, principal or alert, in lower case.
+// The name of a rule, hold, principal or alert, in lower case.
 std::string TakeLabel(Cursor& in);
 
 // How many parts the kind of name that follows has in full, or 0 if it is no namespace.

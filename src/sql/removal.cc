@@ -102,8 +102,12 @@ Result Execute(const Delete& statement, StatementContext& scope) {
       scope.queries.Compile(statement.where, table->info().layout->schema, statement.alias);
   const auto plan = [&] {
     RequireSameColumns(predicate, table->info().layout->schema);
-    return PlanDelete(*table, scope.context, predicate, Redact(statement.where),
-                      ZonelessTime::kUtc);
+    RewritePlan planned =
+        PlanEdit(*table, scope.context, {.parts = {{std::make_shared<Predicate>(predicate)}}},
+                 ZonelessTime::kUtc);
+    planned.description = Redact(statement.where);
+    planned.checks_values_first = expr::MayFail(predicate.condition);
+    return planned;
   };
   RunRewrite(*table, scope.context, plan, scope.progress);
   if (scope.progress.has_changes()) {
@@ -111,7 +115,7 @@ Result Execute(const Delete& statement, StatementContext& scope) {
         Format("The rows' bytes stay in storage until {}a VACUUM after the retention.",
                scope.progress.files_marked > 0 ? "a PURGE, and then " : ""));
   }
-  if (const Holds holds = ReadHolds(table->info().properties); !holds.empty())
+  if (const Holds holds = HoldsInForce(*table, scope.context); !holds.empty())
     scope.context.reporter.Warn(Format("Any rows under {} were kept.", DescribeHolds(holds)));
   return CountsRow({{"num_affected_rows", scope.progress.rows}});
 }

@@ -1,5 +1,6 @@
 #include "lifecycle/clock_skew.h"
 #include "lifecycle/rules/holds.h"
+#include "lifecycle/rules/rule_copy.h"
 #include "sql/statement_context.h"
 #include "table/own_properties.h"
 
@@ -15,6 +16,7 @@ Result Execute(const Restore& statement, StatementContext& scope) {
       table->Restore(version, {{std::string(property::kPredictiveOptimization),
                                 std::string(ToString(PassSwitch::kDisable))}});
   scope.progress.files_added = 1;
+  UpdateCopyAfterRestore(*table, scope.context);
   scope.context.reporter.Warn(
       Format("Restored version {}. Automatic passes are now disabled on this table. Check its "
              "policy, then run ALTER TABLE … INHERIT PREDICTIVE OPTIMIZATION.",

@@ -34,8 +34,15 @@ Statement TakeShow(Cursor& in) {
   if (in.Accept("TABLES")) {
     return in.Accept("IN") || in.Accept("FROM") ? ShowTables{in.TakeDottedName()} : ShowTables{};
   }
+  if (in.Peek().IsAny({"RULES", "HOLDS"})) {
+    ShowRules show{in.Take().Is("RULES") ? ShowRules::Kind::kRules : ShowRules::Kind::kHolds};
+    if (!in.Accept("ON")) return show;
+    if (!in.Peek(1).text.empty() && !in.Peek(1).Is(".")) in.Accept("TABLE");
+    show.on = TakeTable(in);
+    return show;
+  }
   if (!in.Accept("TBLPROPERTIES"))
-    throw in.Unexpected("TABLES, TBLPROPERTIES, GRANTS, PRINCIPALS or ALERTS");
+    throw in.Unexpected("TABLES, TBLPROPERTIES, RULES, HOLDS, GRANTS, PRINCIPALS or ALERTS");
   ShowProperties show{TakeTable(in)};
   if (in.Accept("(")) {
     show.key = TakeKey(in);

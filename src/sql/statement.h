@@ -10,17 +10,11 @@
 #include "home/alerts.h"
 #include "home/principals.h"
 #include "lifecycle/rules/policy.h"
+#include "lifecycle/rules/rule_clause.h"
 #include "lifecycle/vacuum/vacuum_plan.h"
 #include "query/table_refs.h"
 
 namespace lakesweep::sql {
-
-struct PolicyClause {
-  int64_t days = 0;
-  std::string column;
-  // WITHIN: `days` says when the bytes must be gone.
-  bool is_deadline = false;
-};
 
 // A catalog's name has one part in full, and a schema's two. For grants, the metastore's has none
 // and a table's three.
@@ -54,7 +48,7 @@ struct CreateTable {
   bool if_not_exists = false;
   TableDefinition definition;
   std::optional<std::string> location;
-  std::optional<PolicyClause> policy;
+  RuleClauses rules;
   Tokens query;
   std::optional<TableRef> clone_source;
   std::optional<AsOfClause> clone_as_of;
@@ -76,9 +70,22 @@ struct AlterTable {
   // For UNSET TBLPROPERTIES and DROP COLUMN.
   bool if_exists = false;
 };
-struct SetPolicy {
+struct SetRule {
   TableRef table;
-  PolicyClause policy;
+  // Nothing for a bare `DELETE ROWS`, which sets the default rule.
+  std::optional<std::string> name;
+  RuleClause clause;
+};
+struct DropRule {
+  TableRef table;
+  std::string name;
+  bool if_exists = false;
+};
+struct ShowRules {
+  enum class Kind : uint8_t { kRules, kHolds };
+  Kind kind = Kind::kRules;
+  // Nothing for all tables that the home knows.
+  std::optional<TableRef> on;
 };
 
 struct SetHold {
@@ -173,10 +180,10 @@ struct ShowAlerts {};
 
 using Statement =
     std::variant<Set, Use, CreateNamespace, SwitchNamespace, ShowTables, CreateTable, DropTable,
-                 AlterTable, SetPolicy, ShowProperties, Describe, Select, Insert, Delete, Restore,
-                 Reorg, Vacuum, CreateStreamingTable, RefreshStreamingTable, SetHold, DropHold,
-                 CreatePrincipal, DropPrincipal, ShowPrincipals, ChangeGrants, ShowGrants,
-                 CreateAlert, DropAlert, ShowAlerts>;
+                 AlterTable, SetRule, DropRule, ShowRules, ShowProperties, Describe, Select, Insert,
+                 Delete, Restore, Reorg, Vacuum, CreateStreamingTable, RefreshStreamingTable,
+                 SetHold, DropHold, CreatePrincipal, DropPrincipal, ShowPrincipals, ChangeGrants,
+                 ShowGrants, CreateAlert, DropAlert, ShowAlerts>;
 
 // One statement, without its semicolon.
 Statement Parse(TokenSpan tokens);

@@ -37,7 +37,10 @@ Result Execute(const DropTable& statement, StatementContext& scope);
 Result Execute(const CreateTable& statement, StatementContext& scope);
 // alter.cc
 Result Execute(const AlterTable& statement, StatementContext& scope);
-Result Execute(const SetPolicy& statement, StatementContext& scope);
+// rules.cc
+Result Execute(const SetRule& statement, StatementContext& scope);
+Result Execute(const DropRule& statement, StatementContext& scope);
+Result Execute(const ShowRules& statement, StatementContext& scope);
 // restore.cc
 Result Execute(const Restore& statement, StatementContext& scope);
 // legal_holds.cc
@@ -73,18 +76,8 @@ inline Result Execute(const Select& statement, StatementContext& scope) {
 // Appends `rows`, whose columns are the table's `targets`. Returns how many there were.
 int64_t AppendRows(Table& table, const arrow::Table& rows, const std::vector<std::string>& targets,
                    StatementContext& scope);
-// Those that the statement sets, checked. `others` are the table's remaining ones.
-Properties PropertiesOf(const CreateTable& statement, const Properties& others,
-                        const Schema& schema);
-// The properties of a policy, with the column spelled as the table has it.
-Properties PolicyProperties(const PolicyClause& policy, const Properties& others,
-                            Duration file_retention, const Schema& schema);
-
-// Refuses to rename or drop a column that a hold names.
-void RequireNotHoldColumn(const Table& table, const ColumnPath& path);
-// Checks and commits a change of properties, and keeps the table's enrolment in step.
-void ChangeTableProperties(Table& table, ChangeProperties change, StatementContext& scope);
-// Makes a change that has been checked, and has the home and the schedule follow it.
-void CommitProperties(Table& table, const ChangeProperties& change, StatementContext& scope);
+// The properties and rules that the statement sets, checked. `others` are the table's present ones.
+ChangeProperties PropertiesOf(const CreateTable& statement, const Properties& others,
+                              const Schema& schema);
 
 }  // namespace lakesweep::sql

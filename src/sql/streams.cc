@@ -9,6 +9,9 @@
 #include "ingest/files_state.h"
 #include "ingest/streaming_query.h"
 #include "ingest/table_stream.h"
+#include "lifecycle/rules/rule_copy.h"
+#include "lifecycle/rules/rule_properties.h"
+#include "sql/property_changes.h"
 #include "table/own_properties.h"
 
 namespace lakesweep::sql {
@@ -112,15 +115,20 @@ void RequireSamePlace(const CreateTable& statement, const TableInfo& info,
   }
 }
 
-// Its policy becomes that of the statement, which may be none.
+// Its rules become those of the statement, which may be none.
 void Redefine(const CreateTable& statement, const StoredDefinition& stored, Table& table,
               StatementContext& scope) {
   const TableInfo& info = table.info();
-  ChangeProperties change{PropertiesOf(statement, info.properties, info.layout->schema)};
-  for (const std::string_view key :
-       {property::kExpireInDays, property::kTimestampColumn, property::kDeadlineDays}) {
-    if (!change.set.contains(key)) change.unset.emplace_back(key);
+  ChangeProperties no_rules;
+  for (const RulesAndHolds& old :
+       {RulesAndHolds::Of(info.properties), ReadVanished(table, scope.context.store)}) {
+    for (const std::string& name : old.rules | std::views::keys) EraseRule(name, no_rules);
   }
+  ChangeProperties change =
+      PropertiesOf(statement, no_rules.AppliedTo(info.properties), info.layout->schema);
+  std::erase_if(no_rules.unset, [&](const std::string& key) { return change.set.contains(key); });
+  change.unset = std::move(no_rules.unset);
+  CheckRules(table, change, scope.context);
   change.set[std::string(property::kStreamingDefinition)] = stored.Encode();
   CommitProperties(table, change, scope);
 }
@@ -146,14 +154,14 @@ ingest::Target::Definition TargetOf(const TableRef& table, CreateTable definitio
   const Location location = named.value_or(catalog.Locate({.path = path}));
   if (!named && !name.empty() && catalog.OpenIfExists(location))
     catalog.home().AddTable({name, location});
-  const auto create = [&catalog, name, location,
+  const auto create = [&catalog, &context = scope.context, name, location,
                        definition = std::move(definition)](const Schema& columns) {
     TableDefinition wanted = definition.definition;
     if (wanted.schema.empty()) wanted.schema = columns;
     const auto own = wanted.properties.extract(std::string(property::kStreamingDefinition));
     CreateTable checked = definition;
     checked.definition.properties = wanted.properties;
-    wanted.properties = PropertiesOf(checked, {}, wanted.schema);
+    wanted.properties = PropertiesOf(checked, {}, wanted.schema).set;
     wanted.properties.merge(ingest::PropertiesForNames(wanted.schema));
     if (own) wanted.properties[own.key()] = own.mapped();
     std::unique_ptr<Table> made;
@@ -165,6 +173,7 @@ ingest::Target::Definition TargetOf(const TableRef& table, CreateTable definitio
     }
     if (!name.empty()) catalog.home().AddTable({name, location});
     catalog.UpdateEnrolment(*made);
+    UpdateCopy(*made, context);
     return made;
   };
   return {location, create};
@@ -231,9 +240,9 @@ Result Execute(const CreateStreamingTable& streaming, StatementContext& scope) {
                      "It exists already. Write CREATE OR REFRESH to change its definition.");
       RequireSameSource(stored, table->info());
       RequireSamePlace(statement, table->info(), scope);
-      target.time_column = statement.policy ? statement.policy->column
-                                            : FindProperty(statement.definition.properties,
-                                                           property::kTimestampColumn);
+      target.rule_columns = RuleColumns(statement.definition.properties);
+      for (const RuleClause& clause : statement.rules | std::views::values)
+        target.rule_columns.append_range(clause.ReadColumns());
       target.redefine = [&](Table& opened) { Redefine(statement, stored, opened, scope); };
     }
   } catch (const std::exception& exception) {

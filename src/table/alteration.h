@@ -15,6 +15,13 @@ namespace lakesweep {
 using ColumnPath = std::vector<std::string>;
 
 struct ChangeProperties {
+  // Without the checks and respelling that a format adds.
+  Properties AppliedTo(Properties properties) const {
+    for (const std::string& key : unset) EraseProperty(properties, key);
+    for (const auto& [key, value] : set) SetProperty(properties, key, value);
+    return properties;
+  }
+
   Properties set;
   std::vector<std::string> unset;
 };

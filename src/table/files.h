@@ -58,6 +58,10 @@ struct RewriteGroup {
     bool is_unchanged = false;
     // The file stores rows under a legal hold, so it cannot be deleted while the hold lasts.
     bool stores_held_rows = false;
+    // `rows`, by the first part of the edit that selects each.
+    std::vector<int64_t> rows_by_part;
+    // Only in a preview, for a file that is rewritten: the rows that its output lacks.
+    std::optional<PositionSet> omitted;
   };
 
   std::vector<Input> inputs;
@@ -68,7 +72,7 @@ struct RewriteGroup {
 };
 
 struct RowChange {
-  enum class Kind : uint8_t { kDelete, kPurge };
+  enum class Kind : uint8_t { kDelete, kUpdate, kPurge };
 
   Kind kind = Kind::kDelete;
   // TableInfo::definition_version when this was planned.
@@ -76,6 +80,8 @@ struct RowChange {
   // For the history. It must hold no row values.
   std::string description;
   std::vector<RewriteGroup> groups;
+  // Files that planning read. No group is committed unless all of them are still live.
+  std::vector<std::string> read_handles;
 };
 
 struct NewFile {

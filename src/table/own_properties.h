@@ -23,6 +23,12 @@ inline constexpr std::string_view kBufferDays = "lakesweep.bufferDays";
 inline constexpr std::string_view kPassInterval = "lakesweep.passInterval";
 inline constexpr std::string_view kMaxClockSkew = "lakesweep.maxClockSkew";
 inline constexpr std::string_view kTrustManifestLists = "lakesweep.trustManifestLists";
+inline constexpr std::string_view kAllowImplausibleTimes = "lakesweep.allowImplausibleTimes";
+// Followed by a rule's name. The value is its clause, such as `DELETE ROWS 30 DAYS AFTER ts`.
+inline constexpr std::string_view kRulePrefix = "lakesweep.rule.";
+// Followed by the name of a rule with WITHIN. The value is how many days before its deadline a row
+// expires.
+inline constexpr std::string_view kLeadPrefix = "lakesweep.leadDays.";
 // Followed by a hold's name. The value is its predicate in Spark's dialect.
 inline constexpr std::string_view kHoldPrefix = "lakesweep.hold.";
 // Set only by a streaming table's definition.

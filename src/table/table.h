@@ -110,7 +110,7 @@ class Table {
   // kStream has passed, the table has that capability.
   virtual void Require(Access access) const = 0;
 
-  // Returns the live data files that `query` selects, in a stable order.
+  // Returns the live data files that `query` selects, sorted by handle.
   virtual std::vector<LiveFile> SelectFiles(const FileQuery& query) const = 0;
   // Whether a DELETE marks rows in a deletion vector, and leaves the rewrite to a PURGE.
   virtual bool deletes_by_vector() const = 0;
@@ -125,6 +125,10 @@ class Table {
   [[nodiscard]] virtual std::vector<bool> Commit(const RowChange& change) = 0;
   virtual void Append(const std::vector<NewFile>& files) = 0;
   virtual void Alter(const Alteration& alteration) = 0;
+  // The properties that Alter would leave. It throws where Alter would, and commits nothing.
+  virtual Properties PreviewProperties(const ChangeProperties& change) const = 0;
+  // Throws if the table's partitioning, constraints or computed columns depend on the field.
+  virtual void RequireClearable(const ColumnPath& path) const = 0;
   // Restores `version`. The `lakesweep.` properties keep their current values, except `overrides`.
   virtual RestoreMetrics Restore(int64_t version, const Properties& overrides) = 0;
 

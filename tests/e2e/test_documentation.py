@@ -28,14 +28,16 @@ def test_readme_commands_expire_and_erase(tmp_path, duckdb):
 
     files = [str(file) for file in storage.data_files(tmp_path / "events")]
     stored = duckdb.connection.execute(
-        "SELECT count(*), min(created_at), count_if(email = 'user42@example.com') "
+        "SELECT count(*), min(created_at), count_if(email = 'user42@example.com'), "
+        "min(created_at) FILTER (email IS NOT NULL) "
         "FROM read_parquet(?)",
         [files],
     )
-    rows, oldest, erased = stored.fetchone()
+    rows, oldest, erased, oldest_email = stored.fetchone()
     assert 399_000 < rows < 400_000
     assert oldest >= started
     assert erased == 0
+    assert ago(15) < oldest_email < ago(13)
 
 
 PAGES = [page for page in sorted((REPOSITORY / "docs").glob("*.md")) if blocks(page, "sql")]

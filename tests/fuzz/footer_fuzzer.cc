@@ -7,6 +7,7 @@
 #include "base/uuid.h"
 #include "datafile/rewrite/splice.h"
 #include "expr/predicate.h"
+#include "expr/row_time.h"
 #include "storage/local_store.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
@@ -29,7 +30,10 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
       PositionSet omitted;
       omitted.Add(RowRange{0, 1});
       for (const Field& column : layout.schema) {
-        if (IsTime(column.type)) omitted.Add(Predicate::Before(column, 0).SelectLive(file));
+        if (!IsTime(column.type)) continue;
+        const expr::RowTime time({.kind = expr::Expr::Kind::kColumn, .type = column}, {column},
+                                 "UTC");
+        omitted.Add(Predicate::Over({column}, time.IsBefore(0)).SelectLive(file));
       }
       Splice(file, omitted, store, NewParquetName(scan.location.Parent()));
     }

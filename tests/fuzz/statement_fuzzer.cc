@@ -18,10 +18,10 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
       Redact(query);
       if (deletion != nullptr) {
         const Predicate predicate = expr::BindPredicate(expr::Parse(query), {columns});
-        const auto value_of = [](const Field& column) { return ParseValue(column, "7"); };
-        predicate.JudgeBy([&](const Field& column) { return Bounds{value_of(column)}; });
+        using Path = std::span<const Field* const>;
+        predicate.JudgeBy([](Path path) { return Bounds{ParseValue(*path.back(), "7")}; });
         predicate.JudgeBy(
-            [&](const Field& column) { return Bounds::OfConstant(value_of(column)); });
+            [](Path path) { return Bounds::OfConstant(ParseValue(*path.back(), "7")); });
       }
       Dialect dialect(Instant(), Dialect::Purpose::kReading);
       dialect.Declare(columns);

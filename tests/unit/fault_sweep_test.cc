@@ -77,6 +77,66 @@ TEST_P(FaultSweep, KeepsTheInvariantsAndConverges) {
   EXPECT_GT(call, 100);
 }
 
+class RulesSweep : public FaultSweep {};
+
+TEST_P(RulesSweep, FindsTheKeysAgainAndClearsNoOtherValue) {
+  const auto& [variant, fault] = GetParam();
+  const Ids kept = {3, 5, 8};
+  const Ids all = {1, 2, 3, 4, 5, 7, 8};
+  const Ids secrets = {3, 8};
+  int64_t call = std::to_underlying(fault) % Stride();
+  for (;; call += Stride()) {
+    SCOPED_TRACE(testing::Message() << "call " << call);
+    World world(variant.properties);
+    // Row 7 closes the account of rows 1 and 4. Row 2 expires early, and row 5 loses its secret.
+    world.Append({{7, world.DaysAgo(25), 0, 100},
+                  {1, world.DaysAgo(1), 0, 100},
+                  {8, std::nullopt, 0},
+                  {4, world.DaysAgo(1), 1, 100},
+                  {5, world.DaysAgo(6), 1, 200},
+                  {2, world.DaysAgo(12), 2, 200},
+                  {3, std::nullopt, 2, 200}});
+    world.settings()["lakesweep.batchFiles"] = "1";
+
+    world.store().Inject(fault, call);
+    const auto pass = world.Pass();
+    if (!world.store().Heal()) break;
+
+    const Ids live = world.LiveIds();
+    ASSERT_TRUE(std::ranges::includes(live, kept)) << "a row was lost";
+    ASSERT_TRUE(std::ranges::includes(all, live)) << "a row was doubled";
+    ASSERT_TRUE(std::ranges::includes(world.LiveValues("secret"), secrets)) << "a value was lost";
+    ASSERT_TRUE(live.contains(7) || (!live.contains(1) && !live.contains(4))) << "the key was lost";
+    if (FailureOf(pass).empty())
+      ASSERT_EQ(world.LiveValues("secret"), secrets) << "a failure went unreported";
+
+    ASSERT_EQ(FailureOf(world.Pass()), "");
+    ASSERT_EQ(world.LiveIds(), kept);
+    ASSERT_EQ(world.LiveValues("secret"), secrets);
+    const int64_t version = world.Open()->info().version;
+    ASSERT_EQ(FailureOf(world.Pass()), "");
+    ASSERT_EQ(world.Open()->info().version, version) << "an idle pass committed";
+    world.clock().Advance(days(8));
+    ASSERT_EQ(FailureOf(world.Pass()), "");
+    ASSERT_TRUE(std::ranges::equal(world.StoredIds(), kept));
+    ASSERT_TRUE(std::ranges::equal(world.StoredSecrets(), secrets));
+  }
+  EXPECT_GT(call, 100);
+}
+
+std::string NameOf(const testing::TestParamInfo<FaultSweep::ParamType>& test) {
+  return std::get<0>(test.param).name + kFaults.at(std::to_underlying(std::get<1>(test.param)));
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    , RulesSweep,
+    testing::Combine(testing::Values(Variant{"Rewriting", {kRules, kChangeFeed, kRowTracking}},
+                                     Variant{"Vectors", {kRules, kVectors, kNoRetention}},
+                                     Variant{"Iceberg3",
+                                             {kRules, Iceberg(3), kVectors, kNoRetention}}),
+                     testing::Values(Fault::kReplyLost, Fault::kForGood)),
+    NameOf);
+
 INSTANTIATE_TEST_SUITE_P(
     , FaultSweep,
     testing::Combine(
@@ -87,9 +147,7 @@ INSTANTIATE_TEST_SUITE_P(
                         Variant{"AllFeaturesNoRetention",
                                 {kChangeFeed, kRowTracking, kCommitTimestamps, kNoRetention}}),
         testing::Values(Fault::kBefore, Fault::kReplyLost, Fault::kForGood)),
-    [](const auto& test) {
-      return std::get<0>(test.param).name + kFaults.at(std::to_underlying(std::get<1>(test.param)));
-    });
+    NameOf);
 
 TEST(StatementSweep, DeathAtAnyCallLeavesTheOldRowsOrTheNew) {
   const Ids before = {1, 2};
@@ -114,6 +172,25 @@ TEST(StatementSweep, DeathAtAnyCallLeavesTheOldRowsOrTheNew) {
       }
       ASSERT_EQ(world.LiveIds(), after);
       break;
+    }
+  }
+}
+
+TEST(StatementSweep, DeathAtAnyCallNeverMakesARuleOrHoldPassForVanished) {
+  for (const char* statement : {"SET RULE other DELETE ROWS 9 DAYS AFTER created_at",
+                                "DROP ROW DELETION", "SET HOLD other", "DROP HOLD h"}) {
+    for (int64_t call = 0;; ++call) {
+      SCOPED_TRACE(testing::Message() << statement << ", call " << call);
+      World world;
+      world.Sql("ALTER TABLE $t SET HOLD h WHERE id = 0");
+      world.store().Inject(Fault::kForGood, call);
+      try {
+        world.SqlUnderTest(Format("ALTER TABLE $t {}", statement));
+      } catch (const Error& error) {
+        ASSERT_FALSE(error.error_class().contains("SYNTAX"));
+      }
+      if (!world.store().Heal()) break;
+      ASSERT_EQ(FailureOf(world.Pass()), "");
     }
   }
 }

@@ -9,7 +9,7 @@
 #include "delta/log/file_stats.h"
 #include "delta/log/live_files.h"
 #include "delta/log/schema_json.h"
-#include "lifecycle/rules/policy.h"
+#include "lifecycle/rules/rule.h"
 #include "sql/statement.h"
 #include "support/world.h"
 
@@ -50,8 +50,9 @@ TEST(Time, IntervalsHaveAFixedLength) {
 }
 
 TEST(Policy, RepeatedLocalHourExpiresOnlyAfterItsSecondTime) {
-  const Policy policy{Field::Of("at", Type::kTimestampNtz), 0,
-                      TimeZone::Find("Europe/Paris").value_or(TimeZone())};
+  const Rule policy = Rule::Bind({kDefaultRule, RuleClause::Parse("DELETE ROWS 0 DAYS AFTER at")},
+                                 {{"lakesweep.timeZone", "Europe/Paris"}},
+                                 {Field::Of("at", Type::kTimestampNtz)}, Duration(0));
   const auto limit = [&](std::string_view now) {
     return FormatTime(FromMicros(policy.LimitAt(At(now))));
   };

@@ -11,13 +11,15 @@
 namespace lakesweep::test {
 namespace {
 
-// An Iceberg format version, or 0 for Delta, and a seed. Sampling goes by the seed alone.
-using Case = std::tuple<int, int>;
+// An Iceberg format version, or 0 for Delta; whether it has kRules; and a seed. Sampling goes by
+// the seed alone.
+using Case = std::tuple<int, bool, int>;
 
 class History {
  public:
-  History(int iceberg_version, int seed)
-      : random_((100 * iceberg_version) + seed),
+  History(int iceberg_version, bool has_rules, int seed)
+      : has_rules_(has_rules),
+        random_((100 * iceberg_version) + seed),
         retention_(days(Pick(3) * 4)),
         world_(RandomProperties(iceberg_version)) {}
 
@@ -40,6 +42,7 @@ class History {
     const int64_t version = world_.Open()->info().version;
     versions_[version] = {LiveIds(), world_.clock().Now()};
     ASSERT_EQ(world_.LiveIds(), LiveIds());
+    if (has_rules_) ASSERT_EQ(world_.LiveValues("secret"), LiveSecrets());
     CheckTimeTravel();
   }
 
@@ -65,6 +68,7 @@ class History {
     if (properties.contains("delta.checkpoint.writeStatsAsStruct")) {
       properties["delta.checkpoint.writeStatsAsJson"] = "false";
     }
+    if (has_rules_) properties.insert(kRules);
     if (iceberg_version > 0) properties.insert(Iceberg(iceberg_version));
     return properties;
   }
@@ -75,6 +79,7 @@ class History {
       // Many lie within a microsecond of a later cutoff, where rounded statistics would mislead.
       const Instant time = world_.clock().Now() - hours(Pick(24 * 40)) + Duration(Pick(3) - 1);
       row = {next_id_++, Pick(10) == 0 ? std::nullopt : std::optional(time), Pick(3)};
+      if (has_rules_ && Pick(5) > 0) row.account = Pick(12);
     }
     world_.Append(rows);
     rows_.append_range(rows);
@@ -97,11 +102,51 @@ class History {
                          : "ALTER TABLE $t DROP HOLD h");
   }
 
+  bool IsOlder(const Row& row, Duration age) {
+    return row.created_at && row.created_at < world_.clock().Now() - age;
+  }
+
+  // Returns how many rows it has deleted.
+  int64_t Expire() {
+    const auto closes = [&](const Row& row) {
+      return has_rules_ && row.id % 7 == 0 && IsOlder(row, days(20));
+    };
+    std::set<std::optional<int64_t>> closed;
+    std::set<std::optional<int64_t>> held_open;
+    for (const Row& row : rows_) {
+      if (row.account && closes(row)) closed.insert(row.account);
+      if (row.account && !closes(row) && IsHeld(row)) held_open.insert(row.account);
+    }
+    const auto deleted = std::erase_if(rows_, [&](const Row& row) {
+      if (IsHeld(row)) return false;
+      // The row that closes an account waits for the account's held rows.
+      if (closes(row)) return !held_open.contains(row.account);
+      return closed.contains(row.account) ||
+             IsOlder(row, days(has_rules_ && row.shard == 2 ? 10 : 30));
+    });
+    for (const Row& row : rows_) {
+      if (!IsHeld(row) && IsOlder(row, days(4))) cleared_.insert(row.id);
+    }
+    return static_cast<int64_t>(deleted);
+  }
+
+  // A value's retention starts at the first pass that finds it gone, which purges it.
+  void ExpectGoneInTime(const Ids& live, const std::set<int64_t>& stored,
+                        std::map<int64_t, Instant>& purged_at) {
+    const Instant now = world_.clock().Now();
+    for (int64_t id = 0; id < next_id_; ++id) {
+      if (!live.contains(id)) purged_at.try_emplace(id, now);
+    }
+    for (const int64_t id : stored)
+      ASSERT_TRUE(live.contains(id) || purged_at.at(id) > now - retention_) << id << " lingers";
+  }
+
   void ExpectAgreement(const std::vector<StepReport>& preview,
                        const std::vector<StepReport>& pass) {
     ASSERT_EQ(FailureOf(preview), "");
     ASSERT_EQ(preview.size(), pass.size());
-    const bool commits = pass[0].has_changes() || pass[1].has_changes();
+    const bool commits =
+        std::ranges::any_of(pass | std::views::take(pass.size() - 2), &StepReport::has_changes);
     for (const auto& [planned, done] : std::views::zip(preview, pass)) {
       SCOPED_TRACE(done.step);
       EXPECT_EQ(planned.rows, done.rows);
@@ -115,32 +160,26 @@ class History {
       }
       EXPECT_EQ(planned.has_changes(), done.has_changes());
       EXPECT_EQ(planned.files_removed, done.files_removed);
-      EXPECT_EQ(planned.bytes_removed, done.bytes_removed);
+      EXPECT_EQ(planned.rows_by_rule, done.rows_by_rule);
+      // The size of a file that an earlier step writes is an estimate.
+      if (!has_rules_) EXPECT_EQ(planned.bytes_removed, done.bytes_removed);
     }
   }
 
   void Pass() {
-    const Instant now = world_.clock().Now();
     const auto files = world_.Files();
     const auto preview = world_.Pass(PassMode::kDryRun);
     ASSERT_EQ(world_.Files(), files) << "a dry run changed something";
 
-    const auto expired = static_cast<int64_t>(std::erase_if(rows_, [&](const Row& row) {
-      return row.created_at && row.created_at < now - days(30) && !IsHeld(row);
-    }));
+    const int64_t expired = Expire();
     const auto pass = world_.Pass();
     ASSERT_EQ(FailureOf(pass), "");
     EXPECT_EQ(pass.at(0).rows, expired);
     ExpectAgreement(preview, pass);
 
-    // A row's retention starts at the first pass that finds it gone, which purges it.
-    const Ids live = LiveIds();
-    for (int64_t id = 0; id < next_id_ && !has_hold_; ++id) {
-      if (!live.contains(id)) purged_at_.try_emplace(id, now);
-    }
-    for (const int64_t id : has_hold_ ? std::set<int64_t>() : world_.StoredIds()) {
-      ASSERT_TRUE(live.contains(id) || purged_at_.at(id) > now - retention_) << id << " lingers";
-    }
+    if (!has_hold_) ExpectGoneInTime(LiveIds(), world_.StoredIds(), purged_at_);
+    if (!has_hold_ && has_rules_)
+      ExpectGoneInTime(LiveSecrets(), world_.StoredSecrets(), secret_purged_at_);
     const int64_t version = world_.Open()->info().version;
     ASSERT_EQ(FailureOf(world_.Pass()), "");
     ASSERT_EQ(world_.Open()->info().version, version) << "an idle pass committed";
@@ -158,38 +197,50 @@ class History {
     ASSERT_EQ(world_.LiveIds(number), oldest.ids) << "version " << number;
   }
 
+  Ids LiveSecrets() const {
+    Ids secrets = LiveIds();
+    std::erase_if(secrets, [&](int64_t id) { return cleared_.contains(id); });
+    return secrets;
+  }
+
   Ids LiveIds() const {
     Ids ids;
     for (const Row& row : rows_) ids.insert(row.id);
     return ids;
   }
 
+  bool has_rules_;
   std::mt19937 random_;
   Duration retention_;
   World world_;
   std::vector<Row> rows_;
+  std::set<int64_t> cleared_;
   int64_t next_id_ = 0;
   bool has_hold_ = false;
   bool has_had_hold_ = false;
   std::map<int64_t, Version> versions_;
   std::map<int64_t, Instant> purged_at_;
+  std::map<int64_t, Instant> secret_purged_at_;
 };
 
 class Model : public testing::TestWithParam<Case> {};
 
 TEST_P(Model, TableMatchesAListOfRows) {
-  const auto [iceberg_version, seed] = GetParam();
+  const auto [iceberg_version, has_rules, seed] = GetParam();
   if (seed % Stride() != 0) GTEST_SKIP();
-  History history(iceberg_version, seed);
+  History history(iceberg_version, has_rules, seed);
   for (int step = 0; step < 80 && !HasFailure(); ++step) {
     SCOPED_TRACE(testing::Message() << "seed " << seed << ", step " << step);
     history.Step();
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Delta, Model, testing::Combine(testing::Values(0), testing::Range(0, 24)));
+INSTANTIATE_TEST_SUITE_P(Delta, Model,
+                         testing::Combine(testing::Values(0), testing::Bool(),
+                                          testing::Range(0, 16)));
 INSTANTIATE_TEST_SUITE_P(Iceberg, Model,
-                         testing::Combine(testing::Values(1, 2, 3), testing::Range(0, 5)));
+                         testing::Combine(testing::Values(1, 2, 3), testing::Bool(),
+                                          testing::Range(0, 4)));
 
 }  // namespace
 }  // namespace lakesweep::test

@@ -16,11 +16,11 @@ Predicate Where(const Table& table, const std::string& text) {
 // Rewrites all the table's files as one group.
 RowChange DeleteAsOneGroup(World& world, const Table& table, const std::string& where) {
   const std::vector<LiveFile> files = table.SelectFiles({});
-  const RewriteTask task{
-      .layout = table.info().layout,
-      .inputs = files,
-      .edit = {std::make_shared<Predicate>(Where(table, where)), table.deletes_by_vector()},
-      .data_folder = table.DataFolder(files[0].scan)};
+  const RewriteTask task{.layout = table.info().layout,
+                         .inputs = files,
+                         .edit = {.parts = {{std::make_shared<Predicate>(Where(table, where))}},
+                                  .by_vector = table.deletes_by_vector()},
+                         .data_folder = table.DataFolder(files[0].scan)};
   const TaskResult result =
       DecodeResult(EncodeResult(RunTask(DecodeTask(EncodeTask(task)), world.store())));
   return {.definition_version = table.info().definition_version,

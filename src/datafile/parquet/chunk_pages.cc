@@ -61,9 +61,11 @@ bool AreAllBelow(std::span<const int32_t> indices, int32_t limit) {
   return outside == 0;
 }
 
-ChunkPages::ChunkPages(const ParquetFile& file, int group, int leaf, std::span<const RowRange> kept)
+ChunkPages::ChunkPages(const ParquetFile& file, int group, int leaf, std::span<const RowRange> kept,
+                       std::span<const ChunkClearing> clearings)
     : column_(*file.metadata().schema()->Column(leaf)),
       kept_(kept),
+      clearings_(clearings),
       next_row_(file.group(group).begin) {
   const auto row_group = file.pages().RowGroup(group);
   const auto chunk = row_group->metadata()->ColumnChunk(leaf);
@@ -99,20 +101,23 @@ bool ChunkPages::Next(Want want, const PageTaker& take_whole) {
     if (!page_ || CheckedCount(page_->num_values()) == 0) continue;
     const bool wanted = want == Want::kEveryPage || IsDictionaryEncoding(page_->encoding());
     kept_levels_.clear();
+    const int64_t first = next_row_;
     if (flat) {
-      const int64_t first = std::exchange(next_row_, next_row_ + page_->num_values());
+      next_row_ += page_->num_values();
       KeepLevels({first, next_row_}, 0);
       if (kept_levels_.empty() || !wanted) continue;
       const auto* v1 = dynamic_cast<const parquet::DataPageV1*>(page_.get());
       if (take_whole && v1 != nullptr && kept_levels_.front().size() == v1->num_values() &&
-          take_whole(*v1))
+          !IsCleared({first, next_row_}) && take_whole(*v1))
         continue;
     }
     DecodeLevels();
     if (!flat) SelectRepeated();
     if (kept_levels_.empty() || !wanted) continue;
-    Compact();
-    return true;
+    // In a column that repeats, the page may start inside the row before.
+    is_cleared_ = IsCleared({first - (flat ? 0 : 1), next_row_});
+    is_cleared_ ? CompactAndClear(first) : Compact();
+    if (!definitions_.empty()) return true;
   }
   return false;
 }
@@ -213,6 +218,60 @@ void ChunkPages::Compact() {
     definitions_.resize(Gather(definitions_.data(), kept_levels_).size());
   }
   if (!repetitions_.empty()) repetitions_.resize(Gather(repetitions_.data(), kept_levels_).size());
+}
+
+bool ChunkPages::IsCleared(RowRange rows) const {
+  return std::ranges::any_of(clearings_, [&](const ChunkClearing& clearing) {
+    const auto next = std::ranges::upper_bound(clearing.rows, rows.begin, {}, &RowRange::end);
+    return clearing.adds_level || (next != clearing.rows.end() && next->begin < rows.end);
+  });
+}
+
+// A cleared row keeps its first level, lowered to a NULL, and loses the others and its values.
+void ChunkPages::CompactAndClear(int64_t first_row) {
+  const int16_t present = column_.max_definition_level();
+  const bool flat = repetitions_.empty();
+  std::vector<std::span<const RowRange>> ahead;
+  ahead.reserve(clearings_.size());
+  for (const ChunkClearing& clearing : clearings_) {
+    ahead.emplace_back(std::ranges::upper_bound(clearing.rows, first_row - 1, {}, &RowRange::end),
+                       clearing.rows.end());
+  }
+  std::span<const RowRange> kept = kept_levels_;
+  int64_t row = first_row - 1;
+  size_t written = 0;
+  value_count_ = 0;
+  kept_values_.clear();
+  for (int64_t level = 0; level < std::ssize(definitions_); ++level) {
+    const bool starts_row = flat || repetitions_[level] == 0;
+    int16_t definition = present == 0 ? int16_t{0} : definitions_[level];
+    const bool has_value = definition == present;
+    row += starts_row ? 1 : 0;
+    value_count_ += has_value ? 1 : 0;
+    if (!kept.empty() && kept.front().end <= level) kept = kept.subspan(1);
+    if (kept.empty() || level < kept.front().begin) continue;
+
+    bool is_cleared = false;
+    for (size_t i = 0; i < ahead.size(); ++i) {
+      const ChunkClearing& clearing = clearings_[i];
+      while (!ahead[i].empty() && ahead[i].front().end <= row) ahead[i] = ahead[i].subspan(1);
+      if (!ahead[i].empty() && ahead[i].front().begin <= row) {
+        is_cleared = true;
+        definition = std::min(definition, clearing.null_level);
+      } else if (clearing.adds_level && definition >= clearing.null_level) {
+        ++definition;
+      }
+    }
+    if (is_cleared && !starts_row) continue;
+    if (!flat) repetitions_[written] = repetitions_[level];
+    definitions_[written++] = definition;
+    if (is_cleared || !has_value) continue;
+    if (kept_values_.empty() || kept_values_.back().end != value_count_ - 1)
+      kept_values_.push_back({value_count_ - 1, value_count_ - 1});
+    ++kept_values_.back().end;
+  }
+  definitions_.resize(written);
+  if (!flat) repetitions_.resize(written);
 }
 
 std::span<int32_t> ChunkPages::KeptIndices() {

@@ -17,10 +17,23 @@ namespace lakesweep {
 bool IsDictionaryEncoding(parquet::Encoding::type encoding);
 bool AreAllBelow(std::span<const int32_t> indices, int32_t limit);
 
-// Walks the data pages of a column chunk that hold any of the `kept` rows.
+// Rows in which a field is set to NULL. The field is a chunk's column, or a group above it that
+// only structs lead to.
+struct ChunkClearing {
+  // In order.
+  std::vector<RowRange> rows;
+  // The definition level of a row that has the field's parent, but not the field.
+  int16_t null_level = 0;
+  // The file stores the field as required, and the new file as optional.
+  bool adds_level = false;
+};
+
+// Walks the data pages of a column chunk that hold any of the `kept` rows. The levels that it
+// gives are those after `clearings`, which must have the innermost field first.
 class ChunkPages {
  public:
-  ChunkPages(const ParquetFile& file, int group, int leaf, std::span<const RowRange> kept);
+  ChunkPages(const ParquetFile& file, int group, int leaf, std::span<const RowRange> kept,
+             std::span<const ChunkClearing> clearings = {});
 
   const parquet::ColumnDescriptor& column() const { return column_; }
   // 0 if the chunk has no dictionary.
@@ -39,7 +52,9 @@ class ChunkPages {
 
   // The current page, still compressed.
   const parquet::DataPage& stored() const { return *page_; }
-  bool is_wholly_kept() const { return std::ssize(definitions_) == page_->num_values(); }
+  bool is_wholly_kept() const {
+    return !is_cleared_ && std::ssize(definitions_) == page_->num_values();
+  }
   // The compression ratio (stored size / uncompressed size) of the dictionary and the current page.
   double dictionary_share() const { return dictionary_share_; }
   double page_share() const;
@@ -77,9 +92,14 @@ class ChunkPages {
   void KeepLevels(RowRange rows, int64_t first_level);
   void SelectRepeated();
   void Compact();
+  bool IsCleared(RowRange rows) const;
+  void CompactAndClear(int64_t first_row);
 
   const parquet::ColumnDescriptor& column_;
   std::span<const RowRange> kept_;
+  std::span<const ChunkClearing> clearings_;
+  // Whether a clearing changes the current page.
+  bool is_cleared_ = false;
   int64_t next_row_;
   std::unique_ptr<arrow::util::Codec> codec_;
   bool is_hadoop_lz4_ = false;

@@ -15,7 +15,7 @@ inline constexpr ThriftId kType = 1, kRepetition = 3, kName = 4, kNumChildren = 
                           kLogicalType = 10;
 }  // namespace element
 namespace repetition {
-inline constexpr int64_t kRequired = 0, kRepeated = 2;
+inline constexpr int64_t kRequired = 0, kOptional = 1, kRepeated = 2;
 }  // namespace repetition
 namespace converted {
 inline constexpr int64_t kMap = 1, kMapEntry = 2, kList = 3, kDecimal = 5, kDate = 6,

@@ -62,27 +62,37 @@ void FillLineage(const DataFile& file, int group, const AddedColumn& column,
                  std::span<const RowRange> kept, ChunkEncoder& encoder) {
   const bool counted = column.fill == AddedColumn::Fill::kStoredOrCounted;
   const int64_t base = std::get<int64_t>(column.value.value_or(int64_t{0}));
-  if (file.Find(column.field) == nullptr && (kept.size() == 1 || !counted)) {
+  const bool has_updates =
+      column.updated != nullptr && column.updated->CountIn(file.parquet().group(group)) > 0;
+  if (file.Find(column.field) == nullptr && !has_updates && (kept.size() == 1 || !counted)) {
     const int64_t step = counted ? 1 : 0;
     return FillProgression(base + (kept.front().begin * step), step, CountRows(kept), encoder);
   }
   auto& writer = static_cast<parquet::Int64Writer&>(encoder.writer());
   int64_t first = file.parquet().group(group).begin;
   std::vector<int64_t> values;
+  std::vector<int16_t> present;
   file.Read(group, {&column.field, 1}, [&](const std::shared_ptr<arrow::RecordBatch>& batch) {
     const auto stored = std::static_pointer_cast<arrow::Int64Array>(batch->column(0));
     const int64_t end = first + batch->num_rows();
     values.clear();
+    present.clear();
+    const std::vector<RowRange> unchanged =
+        has_updates ? column.updated->GapsIn({first, end}) : std::vector<RowRange>{{first, end}};
+    auto next_unchanged = unchanged.begin();
     for (; !kept.empty() && kept.front().begin < end; kept = kept.subspan(1)) {
       const RowRange range = kept.front();
       for (int64_t row = std::max(range.begin, first); row < std::min(range.end, end); ++row) {
+        while (next_unchanged != unchanged.end() && next_unchanged->end <= row) ++next_unchanged;
+        present.push_back(next_unchanged != unchanged.end() && next_unchanged->begin <= row ? 1
+                                                                                            : 0);
+        if (present.back() == 0) continue;
         const int64_t implied = counted ? base + row : base;
         values.push_back(stored->IsValid(row - first) ? stored->Value(row - first) : implied);
       }
       if (range.end > end) break;
     }
-    const std::vector<int16_t> present(values.size(), 1);
-    writer.WriteBatch(std::ssize(values), present.data(), nullptr, values.data());
+    writer.WriteBatch(std::ssize(present), present.data(), nullptr, values.data());
     first = end;
   });
 }

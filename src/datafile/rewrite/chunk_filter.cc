@@ -23,8 +23,9 @@ struct Source {
   int group;
   int leaf;
   std::span<const RowRange> kept;
+  std::span<const ChunkClearing> clearings;
 
-  ChunkPages pages() const { return {file, group, leaf, kept}; }
+  ChunkPages pages() const { return {file, group, leaf, kept, clearings}; }
 };
 
 int IndexWidth(int32_t entries) {
@@ -287,8 +288,9 @@ void WriteShape(ChunkPages pages, ChunkEncoder& encoder) {
 }  // namespace
 
 void FilterChunk(const ParquetFile& file, int group, int leaf, std::span<const RowRange> kept,
-                 ChunkContent content, ChunkEncoder& encoder) {
-  const Source source{file, group, leaf, kept};
+                 std::span<const ChunkClearing> clearings, ChunkContent content,
+                 ChunkEncoder& encoder) {
+  const Source source{file, group, leaf, kept, clearings};
   if (content == ChunkContent::kShapeOnly) return WriteShape(source.pages(), encoder);
   switch (encoder.column().physical_type()) {
     case parquet::Type::BOOLEAN:

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "datafile/parquet/chunk_pages.h"
 #include "datafile/parquet/parquet_file.h"
 #include "datafile/rewrite/chunk_encoder.h"
 
@@ -18,6 +19,7 @@ enum class ChunkContent : uint8_t {
 // physical values. The dictionary loses the entries that no kept row has. No value changes type on
 // the way, so INT96, legacy lists and unknown logical types all survive.
 void FilterChunk(const ParquetFile& file, int group, int leaf, std::span<const RowRange> kept,
-                 ChunkContent content, ChunkEncoder& encoder);
+                 std::span<const ChunkClearing> clearings, ChunkContent content,
+                 ChunkEncoder& encoder);
 
 }  // namespace lakesweep

@@ -110,8 +110,12 @@ const KeptFields::Node* KeptFields::GroupOf(const StoredField& stored) const {
   throw Refused("UNSUPPORTED_FILE_LAYOUT", "Cannot drop the last field of a stored struct.");
 }
 
-void KeptFields::DropUnusedKeys(const PositionSet& omitted) {
-  for (const StoredField* variant : variants_) VisitShredded(*variant, omitted);
+void KeptFields::DropUnusedKeys(const PositionSet& omitted, const ClearedFields& cleared) {
+  for (const StoredField* variant : variants_) {
+    PositionSet gone = cleared.RowsOf(LeavesOf(*variant).at(0));
+    gone.Add(omitted);
+    VisitShredded(*variant, gone);
+  }
 }
 
 // `value` is a group of `value` and `typed_value`, as in Parquet's VariantShredding.md.

@@ -7,6 +7,7 @@
 #include <parquet/type_fwd.h>
 
 #include "datafile/data_file.h"
+#include "datafile/rewrite/cleared_fields.h"
 
 namespace lakesweep {
 
@@ -25,9 +26,9 @@ class KeptFields {
   explicit KeptFields(const DataFile& file);
 
   void Drop(const StoredField& field);
-  // Drops the shredded variant keys that only `omitted` rows have, since those keys are stored as
-  // column names. Reads the columns' levels to find them.
-  void DropUnusedKeys(const PositionSet& omitted);
+  // Drops the shredded variant keys that only omitted or cleared rows have, since those keys are
+  // stored as column names. Reads the columns' levels to find them.
+  void DropUnusedKeys(const PositionSet& omitted, const ClearedFields& cleared);
 
   bool has_dropped_columns() const { return has_dropped_columns_; }
   bool keeps_all() const { return dropped_.empty(); }

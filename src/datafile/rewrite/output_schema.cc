@@ -36,9 +36,10 @@ std::vector<Thrift> ElementsFor(const Field& field) {
 // Copies the flattened schema tree, leaving out what is not kept.
 class SchemaCopier {
  public:
-  SchemaCopier(const DataFile& file, const KeptFields& kept)
+  SchemaCopier(const DataFile& file, const KeptFields& kept, const ClearedFields& cleared)
       : source_(file.parquet().footer().At(ids::file::kSchema).items()),
         kept_(kept),
+        cleared_(cleared),
         needs_ids_(file.layout().match_by_id),
         spare_ids_(file.parquet().footer()) {}
 
@@ -84,9 +85,16 @@ class SchemaCopier {
     Add(std::move(field), {OutputLeaf::Source::kPlaceholder, next_leaf_ - 1}, siblings);
   }
 
+  Thrift TakeElement(const Node& node) {
+    Thrift element = source_.at(next_element_++);
+    if (cleared_.BecomesOptional(node))
+      element.Set(ids::element::kRepetition, Thrift::I32(ids::repetition::kOptional));
+    return element;
+  }
+
   // Appends the group's own element and those of the children that stay.
   Names CopyChildren(const GroupNode& group) {
-    elements.push_back(source_.at(next_element_++));
+    elements.push_back(TakeElement(group));
     Names names;
     for (int i = 0; i < group.field_count(); ++i) {
       if (Copy(*group.field(i))) names.insert(Lower(group.field(i)->name()));
@@ -97,9 +105,9 @@ class SchemaCopier {
   bool Copy(const Node& node) {
     if (node.is_primitive()) {
       const int leaf = next_leaf_++;
-      const Thrift& element = source_.at(next_element_++);
+      Thrift element = TakeElement(node);
       if (!kept_.Keeps(leaf)) return false;
-      elements.push_back(element);
+      elements.push_back(std::move(element));
       leaves.push_back({OutputLeaf::Source::kStored, leaf});
       return true;
     }
@@ -117,6 +125,7 @@ class SchemaCopier {
 
   const std::vector<Thrift>& source_;
   const KeptFields& kept_;
+  const ClearedFields& cleared_;
   bool needs_ids_;
   SpareIds spare_ids_;
   size_t next_element_ = 0;
@@ -138,12 +147,12 @@ Thrift ColumnOrders(const Thrift& old_orders, const std::vector<OutputLeaf>& lea
 }  // namespace
 
 OutputSchema PlanOutputSchema(const DataFile& file, KeptFields kept,
-                              const std::vector<AddedColumn>& added) {
+                              const std::vector<AddedColumn>& added, const ClearedFields& cleared) {
   for (const AddedColumn& column : added) {
     if (const StoredField* stored = file.Find(column.field)) kept.Drop(*stored);
   }
   const Thrift& old_footer = file.parquet().footer();
-  SchemaCopier copier(file, kept);
+  SchemaCopier copier(file, kept, cleared);
   copier.CopyRoot(*file.parquet().metadata().schema()->group_node(), added);
 
   OutputSchema output{Thrift::Struct(), std::move(copier.leaves), kept.keeps_all()};
@@ -157,7 +166,7 @@ OutputSchema PlanOutputSchema(const DataFile& file, KeptFields kept,
   if (const Thrift* orders = old_footer.Find(ids::file::kColumnOrders)) {
     output.footer.Set(ids::file::kColumnOrders, ColumnOrders(*orders, output.leaves));
   }
-  if (!output.keeps_leaves || !added.empty()) ForgetSparkSchema(output.footer);
+  if (!output.keeps_leaves || !added.empty() || !cleared.empty()) ForgetSparkSchema(output.footer);
   return output;
 }
 

@@ -6,6 +6,7 @@
 
 #include "datafile/data_file.h"
 #include "datafile/parquet/thrift.h"
+#include "datafile/rewrite/cleared_fields.h"
 #include "datafile/rewrite/kept_fields.h"
 
 namespace lakesweep {
@@ -20,6 +21,8 @@ struct AddedColumn {
   Field field;
   std::optional<Value> value;
   Fill fill = Fill::kConstant;
+  // Rows that get NULL instead, so that they take the version of the new commit.
+  const PositionSet* updated = nullptr;
 };
 
 struct OutputLeaf {
@@ -42,6 +45,6 @@ struct OutputSchema {
 // is found by its id can meet another of its name. Parquet has no empty groups, so one that
 // must stay and loses all its fields gets a placeholder.
 OutputSchema PlanOutputSchema(const DataFile& file, KeptFields kept,
-                              const std::vector<AddedColumn>& added);
+                              const std::vector<AddedColumn>& added, const ClearedFields& cleared);
 
 }  // namespace lakesweep

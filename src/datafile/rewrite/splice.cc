@@ -35,11 +35,12 @@ void CheckAllowed(const FileLayout& layout, const parquet::ColumnDescriptor& col
 class Splicer {
  public:
   Splicer(const DataFile& file, KeptFields kept, std::vector<AddedColumn> added,
-          std::unique_ptr<ObjectWriter> output)
+          const ClearedFields& cleared, std::unique_ptr<ObjectWriter> output)
       : file_(file),
         source_(file.parquet()),
         added_(std::move(added)),
-        schema_(PlanOutputSchema(file, std::move(kept), added_)),
+        cleared_(cleared),
+        schema_(PlanOutputSchema(file, std::move(kept), added_, cleared)),
         descriptors_(ToArrowMetadata(schema_.footer)) {
     output->EncryptLike(source_.object());
     sink_ = std::make_shared<ObjectSink>(std::move(output));
@@ -72,7 +73,9 @@ class Splicer {
     const bool stored = source == OutputLeaf::Source::kStored;
     const bool whole = rows == source_.group(group).size();
     if (source != OutputLeaf::Source::kAdded) ExpectChunks(group, index, whole);
-    if (stored && whole && CanCopyChunk(source_, group, index)) {
+    const auto clearings = source == OutputLeaf::Source::kAdded ? std::vector<ChunkClearing>()
+                                                                : cleared_.ForChunk(group, index);
+    if (stored && whole && clearings.empty() && CanCopyChunk(source_, group, index)) {
       WrittenChunk copy = CopyChunk(source_, group, index, *sink_);
       // The path is longer where a legacy list has been made standard.
       auto& path = copy.column.At(ids::column::kPath).items();
@@ -85,7 +88,7 @@ class Splicer {
     if (source == OutputLeaf::Source::kAdded) {
       FillAddedColumn(file_, group, added_[index], kept, encoder);
     } else {
-      FilterChunk(source_, group, index, kept,
+      FilterChunk(source_, group, index, kept, clearings,
                   stored ? ChunkContent::kValues : ChunkContent::kShapeOnly, encoder);
     }
     return encoder.Finish(rows);
@@ -142,7 +145,7 @@ class Splicer {
     }
     const Thrift& old = source_.footer().At(ids::file::kRowGroups).items()[group];
     const Thrift* sorting = old.Find(ids::group::kSortingColumns);
-    if (sorting != nullptr && schema_.keeps_leaves) {
+    if (sorting != nullptr && schema_.keeps_leaves && cleared_.empty()) {
       metadata.Set(ids::group::kSortingColumns, *sorting);
     }
 
@@ -199,6 +202,7 @@ class Splicer {
   const DataFile& file_;
   const ParquetFile& source_;
   std::vector<AddedColumn> added_;
+  const ClearedFields& cleared_;
   OutputSchema schema_;
   std::shared_ptr<parquet::FileMetaData> descriptors_;
   std::shared_ptr<ObjectSink> sink_;
@@ -220,7 +224,8 @@ std::vector<AddedColumn> MissingConstants(const DataFile& file) {
 }  // namespace
 
 WrittenFile Splice(const DataFile& file, const PositionSet& omitted, ObjectStore& store,
-                   const Location& output) {
+                   const Location& output, std::span<const ClearedField> cleared) {
+  const ClearedFields stored(file, cleared);
   const FileLayout& layout = file.layout();
   const FileScanTask& scan = file.scan();
   std::vector<AddedColumn> added = MissingConstants(file);
@@ -228,27 +233,28 @@ WrittenFile Splice(const DataFile& file, const PositionSet& omitted, ObjectStore
     added.push_back({*layout.row_id, *scan.first_row_id, AddedColumn::Fill::kStoredOrCounted});
   }
   if (layout.row_version && scan.row_version) {
-    added.push_back({*layout.row_version, *scan.row_version, AddedColumn::Fill::kStoredOrValue});
+    added.push_back({*layout.row_version, *scan.row_version, AddedColumn::Fill::kStoredOrValue,
+                     &stored.rows()});
   }
   KeptFields kept(file);
-  kept.DropUnusedKeys(omitted);
-  Splicer(file, std::move(kept), std::move(added), store.Create(output)).Write(omitted);
+  kept.DropUnusedKeys(omitted, stored);
+  Splicer(file, std::move(kept), std::move(added), stored, store.Create(output)).Write(omitted);
   return SummarizeFile(store, layout, output);
 }
 
-WrittenFile WriteDeletions(const DataFile& file, const PositionSet& deleted, ObjectStore& store,
-                           const Location& output) {
+WrittenFile WriteChanges(const DataFile& file, const PositionSet& rows,
+                         const std::string& change_type, ObjectStore& store, const Location& output,
+                         std::span<const ClearedField> cleared) {
+  const ClearedFields stored(file, cleared);
   std::vector<AddedColumn> added = MissingConstants(file);
-  added.push_back({Field::Of(std::string(kChangeTypeColumn), Type::kString), "delete"});
-  PositionSet others;
-  others.Add(RowRange{0, file.parquet().rows()});
-  others.Remove(deleted);
+  added.push_back({Field::Of(std::string(kChangeTypeColumn), Type::kString), change_type});
+  const PositionSet others = rows.Complement(file.parquet().rows());
   KeptFields kept(file);
-  kept.DropUnusedKeys(others);
+  kept.DropUnusedKeys(others, stored);
   for (const auto& lineage : {file.layout().row_id, file.layout().row_version}) {
-    if (const StoredField* stored = lineage ? file.Find(*lineage) : nullptr) kept.Drop(*stored);
+    if (const StoredField* column = lineage ? file.Find(*lineage) : nullptr) kept.Drop(*column);
   }
-  Splicer(file, std::move(kept), std::move(added), store.Create(output)).Write(others);
+  Splicer(file, std::move(kept), std::move(added), stored, store.Create(output)).Write(others);
   return SummarizeFile(store, {}, output);
 }
 

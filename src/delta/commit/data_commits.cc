@@ -19,11 +19,12 @@ using VectorsByHandle = std::map<std::string_view, VectorPtr>;
 
 class DraftBuilder {
  public:
-  DraftBuilder(const DeltaLog& log, bool changes_data)
+  DraftBuilder(const DeltaLog& log, bool changes_data, const char* rows_metric = "")
       : log_(log),
         indexed_(IndexedColumns(log.snapshot)),
         now_(ToMillis(log.clock.Now())),
-        changes_data_(changes_data) {}
+        changes_data_(changes_data),
+        rows_metric_(rows_metric) {}
 
   FileAction& Add(const WrittenFile& file, std::optional<StringMap> partition_values) {
     FileAction& add = Name(FileAction::Kind::kAdd, file, std::move(partition_values));
@@ -64,7 +65,7 @@ class DraftBuilder {
   void Remove(const FileAction& old, const RewriteGroup::Input& input, const VectorPtr& vector) {
     auto& metrics = draft.metrics;
     draft.actions.files.push_back(old.ToRemove(now_, changes_data_));
-    metrics[changes_data_ ? "numDeletedRows" : "numDeletionVectorRowsRemoved"] += input.rows;
+    metrics[rows_metric_] += input.rows;
     if (vector) {
       ++metrics[old.vector ? "numDeletionVectorsUpdated" : "numDeletionVectorsAdded"];
       FileStats stats = FileStats::Parse(old.stats);
@@ -95,19 +96,23 @@ class DraftBuilder {
   std::vector<IndexedColumn> indexed_;
   int64_t now_;
   bool changes_data_;
+  const char* rows_metric_;
 };
 
 void Describe(const RowChange& change, Draft& draft) {
-  const bool is_delete = change.kind == RowChange::Kind::kDelete;
-  draft.operation = is_delete ? "DELETE" : "REORG";
+  const bool is_purge = change.kind == RowChange::Kind::kPurge;
+  draft.operation = std::array{"DELETE", "UPDATE", "REORG"}.at(std::to_underlying(change.kind));
+  // The outputs also have the updated rows.
+  if (change.kind == RowChange::Kind::kUpdate)
+    draft.metrics["numCopiedRows"] -= draft.metrics["numUpdatedRows"];
   draft.parameters["predicate"] =
       DumpJson(change.description.empty() ? Json::array() : Json::array({change.description}));
-  if (!is_delete) draft.parameters["applyPurge"] = "true";
+  if (is_purge) draft.parameters["applyPurge"] = "true";
   for (const char* name : {"numAddedFiles", "numAddedBytes", "numRemovedFiles", "numRemovedBytes",
                            "numDeletionVectorsRemoved"}) {
     draft.metrics.try_emplace(name);
   }
-  if (!is_delete) return;
+  if (is_purge) return;
   for (const char* name : {"numCopiedRows", "numAddedChangeFiles", "numDeletionVectorsAdded",
                            "numDeletionVectorsUpdated"}) {
     draft.metrics.try_emplace(name);
@@ -149,16 +154,22 @@ std::vector<bool> CommitRowChange(DeltaLog& log, const RowChange& change) {
   std::vector<bool> committed(change.groups.size());
   std::optional<VectorsByHandle> vectors;
   const auto draft = [&]() -> std::optional<Draft> {
-    const auto is_live = [&](const RewriteGroup::Input& input) {
-      return log.snapshot.live().contains(input.handle);
+    const auto is_live = [&](const std::string& handle) {
+      return log.snapshot.live().contains(handle);
     };
-    const bool same_definition = log.snapshot.definition_version() == change.definition_version;
-    for (size_t i = 0; i < committed.size(); ++i)
-      committed[i] = same_definition && std::ranges::all_of(change.groups[i].inputs, is_live);
+    const bool is_as_planned = log.snapshot.definition_version() == change.definition_version &&
+                               std::ranges::all_of(change.read_handles, is_live);
+    for (size_t i = 0; i < committed.size(); ++i) {
+      committed[i] = is_as_planned && std::ranges::all_of(change.groups[i].inputs, is_live,
+                                                          &RewriteGroup::Input::handle);
+    }
     if (!std::ranges::contains(committed, true)) return std::nullopt;
     if (!vectors) vectors = WriteVectorsOf(log, change);
 
-    DraftBuilder builder(log, change.kind == RowChange::Kind::kDelete);
+    static constexpr std::array kRowsMetrics = {"numDeletedRows", "numUpdatedRows",
+                                                "numDeletionVectorRowsRemoved"};
+    DraftBuilder builder(log, change.kind != RowChange::Kind::kPurge,
+                         kRowsMetrics.at(std::to_underlying(change.kind)));
     for (size_t i = 0; i < committed.size(); ++i) {
       if (committed[i]) builder.Rewrite(change.groups[i], *vectors);
     }

@@ -60,17 +60,7 @@ bool Mentions(std::string_view expression, std::string_view name) {
   return blank_symbols(Lower(expression)).contains(blank_symbols(Lower(name)));
 }
 
-void RequireIndependent(const TableConfig& config, const ColumnPath& path) {
-  if (config.mapping == ColumnMapping::kNone) {
-    throw Refused("DELTA_UNSUPPORTED_COLUMN_CHANGE",
-                  "Renaming or dropping a column needs column mapping. Set {} to name first.",
-                  key::kMappingMode);
-  }
-  if (config.protocol.Has("columnMappingUsageTracking")) {
-    throw Refused(
-        "DELTA_UNSUPPORTED_FEATURES_FOR_WRITE",
-        "lakesweep cannot change the columns of a table with columnMappingUsageTracking.");
-  }
+void RequireNoDependents(const TableConfig& config, const ColumnPath& path) {
   std::vector<Constraint> dependents = ConstraintsOf(config);
   std::erase_if(dependents, [](const Constraint& c) { return c.name.starts_with("length of "); });
   Json schema = config.SchemaJson();
@@ -84,6 +74,20 @@ void RequireIndependent(const TableConfig& config, const ColumnPath& path) {
     throw Refused("DELTA_CONSTRAINT_DEPENDENT_COLUMN_CHANGE",
                   "Column {} is used by {}. Change that first.", Join(path, "."), dependent.name);
   }
+}
+
+void RequireIndependent(const TableConfig& config, const ColumnPath& path) {
+  if (config.mapping == ColumnMapping::kNone) {
+    throw Refused("DELTA_UNSUPPORTED_COLUMN_CHANGE",
+                  "Renaming or dropping a column needs column mapping. Set {} to name first.",
+                  key::kMappingMode);
+  }
+  if (config.protocol.Has("columnMappingUsageTracking")) {
+    throw Refused(
+        "DELTA_UNSUPPORTED_FEATURES_FOR_WRITE",
+        "lakesweep cannot change the columns of a table with columnMappingUsageTracking.");
+  }
+  RequireNoDependents(config, path);
 }
 
 Draft Apply(const DeltaLog& log, const ChangeProperties& change, Definition& definition) {
@@ -244,6 +248,25 @@ void CommitAlteration(DeltaLog& log, const Alteration& alteration) {
     if (!draft.actions.protocol && draft.actions.metadata == before.ToMetadata())
       return std::nullopt;
     return draft;
+  });
+}
+
+Properties PreviewProperties(const DeltaLog& log, const ChangeProperties& change) {
+  Definition definition = Definition::Of(log.config());
+  Apply(log, change, definition);
+  return definition.properties;
+}
+
+void RequireClearable(const TableConfig& config, const ColumnPath& path) {
+  // A constraint on a struct's field also reads the struct, and one on the struct its fields.
+  for (const std::string& name : path) RequireNoDependents(config, {name});
+  Json schema = config.SchemaJson();
+  ForEachField(schema, [&](const Json& field) {
+    const Json& metadata = field.at("metadata");
+    if (EqualsIgnoreCase(field.at("name").get<std::string>(), path[0]) &&
+        (metadata.contains("delta.generationExpression") ||
+         metadata.contains("delta.identity.start")))
+      throw Refused("RULE_CANNOT_CLEAR_COLUMN", "Column {} is generated.", path[0]);
   });
 }
 

@@ -13,4 +13,8 @@ void CommitAlteration(DeltaLog& log, const Alteration& alteration);
 // Throws if another writer has created a table where `log` was to start one.
 void RequireNoTable(const DeltaLog& log);
 
+// See Table.
+Properties PreviewProperties(const DeltaLog& log, const ChangeProperties& change);
+void RequireClearable(const TableConfig& config, const ColumnPath& path);
+
 }  // namespace lakesweep::delta

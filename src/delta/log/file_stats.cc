@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <ranges>
 
 #include <simdjson.h>
 
@@ -192,8 +193,11 @@ void FileStats::Record(std::span<const std::string> path, StatToken token) {
   columns[{path.begin() + 1, path.end()}].*(section->second) = std::move(token);
 }
 
-Bounds FileStats::BoundsOf(const Field& column) const {
-  const auto found = columns.find({column.stored_name});
+Bounds FileStats::BoundsOf(std::span<const Field* const> path) const {
+  const Field& column = *path.back();
+  const auto found =
+      columns.find({std::from_range,
+                    path | std::views::transform([](auto* field) { return field->stored_name; })});
   // Writers count the nulls of a nested column in different ways.
   if (found == columns.end() || column.type >= Type::kVariant) return {};
   const auto nulls = CountOf(found->second.nulls);

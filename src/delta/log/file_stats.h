@@ -49,7 +49,7 @@ struct FileStats {
   // Takes in one value; `path` starts with its section, such as `minValues`.
   void Record(std::span<const std::string> path, StatToken token);
   // For a top-level column, allowing for the ways in which writers round and cut bounds.
-  Bounds BoundsOf(const Field& column) const;
+  Bounds BoundsOf(std::span<const Field* const> path) const;
   // Adjusts the statistics for a file whose deletion vector had `hidden_rows` rows and now grows.
   void Widen(int64_t stored_rows, int64_t hidden_rows);
 };

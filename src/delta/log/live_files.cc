@@ -73,10 +73,12 @@ LiveFile ToLiveFile(const Snapshot& snapshot, const FileAction& add) {
 
 Match JudgeFile(const TableConfig& config, const PartitionCodec& partitions,
                 const Predicate& predicate, const FileAction& file, const FileStats& stats) {
-  return predicate.JudgeBy([&](const Field& column) {
-    const bool is_constant = file.partition_values && IsPartitionColumn(config, column);
+  return predicate.JudgeBy([&](std::span<const Field* const> path) {
+    const Field& column = *path.back();
+    const bool is_constant =
+        path.size() == 1 && file.partition_values && IsPartitionColumn(config, column);
     return is_constant ? partitions.BoundsOf(column, file)
-                       : IfPlausible(column, stats.BoundsOf(column));
+                       : IfPlausible(column, stats.BoundsOf(path));
   });
 }
 

@@ -48,8 +48,8 @@ Signature Checking(size_t index, void (*check)(const std::string&), Signature si
 
 Datum OrOverflow(const Call& call, std::optional<Datum> result) {
   if (result) return *std::move(result);
-  throw BadValue(Format("A result of {} is out of range for the type {}.",
-                        AllFunctions()[call.node.index].names[0], TypeName(call.node.type)));
+  return call.Fail(Format("A result of {} is out of range for the type {}.",
+                          AllFunctions()[call.node.index].names[0], TypeName(call.node.type)));
 }
 
 }  // namespace lakesweep::expr

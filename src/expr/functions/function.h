@@ -12,6 +12,13 @@
 // Spark's functions and arithmetic operators.
 namespace lakesweep::expr {
 
+// What went wrong below a kTry node. Noting it here is far cheaper than throwing for each row.
+struct Failures {
+  bool fatal = false;
+  // A `try_` function gave NULL for a value.
+  bool tolerated = false;
+};
+
 // One evaluation of a function.
 struct Call {
   int64_t integer(size_t i) const { return args[i].integer(); }
@@ -23,8 +30,16 @@ struct Call {
   }
   const Field& type(size_t i) const { return node.args[i].type; }
 
+  // For a value that the function cannot take. It throws, or gives NULL below a kTry node.
+  Datum Fail(std::string_view problem) const {
+    if (failures == nullptr) throw BadValue(problem);
+    failures->fatal = true;
+    return {};
+  }
+
   const Expr& node;
   std::span<const Datum> args;
+  Failures* failures = nullptr;
 };
 
 // If it takes these arguments, it casts them as Spark would and gives the result's type. If not,
@@ -40,6 +55,8 @@ struct Function {
   std::optional<size_t> rises_with;
   // Otherwise a NULL argument makes the result NULL.
   bool takes_nulls = false;
+  // It reads its first argument as a time by the pattern in its second.
+  bool parses_time = false;
 };
 
 // Those of one name are tried in this order.
@@ -57,7 +74,7 @@ Signature Where(size_t index, bool (*test)(Type), Signature signature);
 // Lets `check` throw for a bad pattern or unit before any row is read, if that is a literal.
 Signature Checking(size_t index, void (*check)(const std::string&), Signature signature);
 
-// Throws for a result that its type cannot hold.
+// Fails for a result that its type cannot hold.
 Datum OrOverflow(const Call& call, std::optional<Datum> result);
 template <typename Held>
 Datum OrOverflow(const Call& call, std::optional<Held> result) {

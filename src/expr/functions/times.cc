@@ -14,7 +14,10 @@
 namespace lakesweep::expr {
 namespace {
 
-constexpr std::string_view kDefaultPattern = "yyyy-MM-dd HH:mm:ss";
+const std::string& PatternText(const Call& call) {
+  static const std::string kDefault = "yyyy-MM-dd HH:mm:ss";
+  return call.args.size() > 1 ? call.text(1) : kDefault;
+}
 
 bool IsInterval(Type type) { return type >= Type::kMonths; }
 bool IsSmallInteger(Type type) { return IsInteger(type) && type != Type::kLong; }
@@ -164,7 +167,7 @@ Datum UnitsBetween(const Call& call) {
 
 Datum MakeDate(const Call& call) {
   const auto days = CivilDate{call.integer(0), call.integer(1), call.integer(2)}.ToDays();
-  if (!days) throw BadValue("make_date was given a day that does not exist.");
+  if (!days) return call.Fail("make_date was given a day that does not exist.");
   return {*days};
 }
 
@@ -224,19 +227,36 @@ Signature WithPattern(Type value, Type result, size_t optional = 0) {
 template <int64_t kMicros, bool kIsTry = false>
 Datum ParseWithPattern(const Call& call) {
   if (IsTime(call.type(0).type)) return ToEpoch<kMicros>(call);
-  const std::string pattern(call.text_or(1, kDefaultPattern));
-  if (const auto micros = PatternOf<TimePattern::Use::kParse>(pattern).Parse(call.text(0)))
+  if (const auto micros =
+          PatternOf<TimePattern::Use::kParse>(PatternText(call)).Parse(call.text(0)))
     return {FloorDiv(*micros, kMicros)};
+  if (kIsTry && call.failures != nullptr) call.failures->tolerated = true;
   if (kIsTry) return {};
-  throw BadValue(
+  return call.Fail(
       "A text does not fit its datetime pattern, and is withheld here. Use try_to_timestamp, which "
       "gives NULL for such a value.");
 }
 
 template <int64_t kMicros>
 Datum WriteWithPattern(const Call& call) {
-  const std::string pattern(call.text_or(1, kDefaultPattern));
-  return {PatternOf<TimePattern::Use::kFormat>(pattern).Write(FromEpoch<kMicros>(call).integer())};
+  const Datum micros = FromEpoch<kMicros>(call);
+  if (micros.is_null()) return {};
+  return {PatternOf<TimePattern::Use::kFormat>(PatternText(call)).Write(micros.integer())};
+}
+
+// For a text that is a timestamp.
+Datum StatesZone(const Call& call) {
+  const std::string_view text = TrimControls(call.text(0));
+  const size_t time = std::min(text.find(':'), text.size());
+  return Datum::Of(text.find_first_not_of("0123456789:.", time) != std::string_view::npos);
+}
+
+Datum ReadingInZone(const Call& call) {
+  // Beyond the years that the zone database covers, an offset changes nothing that matters.
+  if (std::abs(FloorDiv(call.integer(0), kMicrosPerDay)) > kMaxDays) return call.args[0];
+  const auto& zone = Cached<TimeZone>(
+      call.text(1), [](const std::string& name) { return TimeZone::Find(name).value(); });
+  return {ToMicros(zone.ReadingsBefore(FromMicros(call.integer(0))))};
 }
 
 std::vector<Function> Parsers() {
@@ -257,6 +277,7 @@ std::vector<Function> Parsers() {
          ParseWithPattern<kMicrosPerSecond>},
     });
   }
+  for (Function& parser : parsers) parser.parses_time = true;
   return parsers;
 }
 
@@ -362,6 +383,8 @@ std::vector<Function> TimeFunctions() {
       {{"unix_micros"}, to_whole, ToEpoch<1>, 0},
       {{"unix_date"}, Takes({kDate}, kInt), ToEpoch<1>, 0},
       {{"date_from_unix_date"}, Takes({kInt}, kDate), FromEpoch<1>, 0},
+      {{"states zone"}, Takes({kString}, kBoolean), StatesZone},
+      {{"reading in zone"}, Takes({kTimestamp, kString}, kTimestamp), ReadingInZone},
       {{"date_format"}, WithPattern<kFormat>(kTimestamp, kString), WriteWithPattern<1>},
       {{"from_unixtime"},
        WithPattern<kFormat>(kLong, kString, 1),

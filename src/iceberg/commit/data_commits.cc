@@ -53,6 +53,7 @@ std::map<std::string, Placed> FindDataFiles(const State& state,
                                             const RowChange& change) {
   std::set<std::string> wanted;
   for (const Input& input : InputsOf(change)) wanted.insert(PathIn(input.handle));
+  for (const std::string& handle : change.read_handles) wanted.insert(PathIn(handle));
   std::map<std::string, Placed> found;
   // Unless another writer has moved them, the entries are in the manifests that planning read.
   for (const bool read_before : {true, false}) {
@@ -106,14 +107,15 @@ class RowChangeDraft {
         builder_(state),
         deletes_(state, builder_.manifests()),
         live_(FindDataFiles(state, builder_.manifests(), change)),
-        same_definition_(state.definition_version() == change.definition_version) {}
+        is_as_planned_(state.definition_version() == change.definition_version &&
+                       std::ranges::all_of(change.read_handles, [&](const std::string& handle) {
+                         return IsLive(handle);
+                       })) {}
 
   // New files take this commit's sequence number, so any new delete for an old one is a conflict.
   bool IsConflictFree(const RewriteGroup& group) const {
     return std::ranges::all_of(group.inputs, [&](const Input& input) {
-      const auto file = live_.find(PathIn(input.handle));
-      return input.is_unchanged || (same_definition_ && file != live_.end() &&
-                                    deletes_.HandleOf(*file->second.entry) == input.handle);
+      return input.is_unchanged || (is_as_planned_ && IsLive(input.handle));
     });
   }
 
@@ -131,8 +133,9 @@ class RowChangeDraft {
     }
     for (const WrittenFile& file : group.outputs) {
       const Metadata& table = *state_.table;
-      AddBeside(*source, Content::kData, DescribeFile(table, file, Spelled(table, file.location)),
-                /*keeps_order=*/group.inputs.size() == 1);
+      AddBeside(
+          *source, Content::kData, DescribeFile(table, file, Spelled(table, file.location)),
+          /*keeps_order=*/group.inputs.size() == 1 && change_.kind != RowChange::Kind::kUpdate);
       rewrites_ = true;
     }
   }
@@ -147,6 +150,11 @@ class RowChangeDraft {
   }
 
  private:
+  bool IsLive(const std::string& handle) const {
+    const auto file = live_.find(PathIn(handle));
+    return file != live_.end() && deletes_.HandleOf(*file->second.entry) == handle;
+  }
+
   // Adds `file` to the partition of `source`.
   void AddBeside(const Placed& source, Content content, Fields file, bool keeps_order = false) {
     const auto& [manifest, entry] = source;
@@ -162,7 +170,7 @@ class RowChangeDraft {
   SnapshotBuilder builder_;
   DeleteIndex deletes_;
   std::map<std::string, Placed> live_;
-  bool same_definition_;
+  bool is_as_planned_;
   std::map<ManifestPtr, ManifestKind> kinds_;
   std::set<const Entry*> absorbed_;
   bool rewrites_ = false;

@@ -166,15 +166,6 @@ void AddPropertyUpdates(const Metadata& table, const Properties& after, Json& li
   if (!removals.empty()) list.push_back({{"action", "remove-properties"}, {"removals", removals}});
 }
 
-Properties PropertiesAfter(const Metadata& table, const ChangeProperties& change) {
-  Properties after = table.properties;
-  Properties checked = CheckedProperties(change.set, table.schemas.at(table.schema_id));
-  for (const std::string& key : change.unset) EraseProperty(after, key);
-  for (const auto& [key, value] : checked) EraseProperty(after, key);
-  after.merge(checked);
-  return after;
-}
-
 // Whether work planned under the properties `before` could delete what `after` would keep.
 bool MayKeepMore(const Properties& before, const Properties& after) {
   const auto changes = [&](std::string_view key) {
@@ -184,10 +175,15 @@ bool MayKeepMore(const Properties& before, const Properties& after) {
     return (IsHoldKey(key) || key.starts_with("history.expire.") || key == "gc.enabled") &&
            changes(key);
   };
-  constexpr std::array kPolicy = {property::kExpireInDays, property::kTimestampColumn,
-                                  property::kTimeZone, property::kPredictiveOptimization};
+  const auto is_changed_rule = [&](const std::string& key) {
+    const bool is_rule = key == property::kExpireInDays || key.starts_with(property::kRulePrefix);
+    return (is_rule || key == property::kTimestampColumn ||
+            key.starts_with(property::kLeadPrefix)) &&
+           (changes(key) || (is_rule && (changes(property::kTimeZone) ||
+                                         changes(property::kPredictiveOptimization))));
+  };
   return std::ranges::any_of(after | std::views::keys, is_new_guard) || changes(kFileRetention) ||
-         (FindProperty(before, property::kExpireInDays) && std::ranges::any_of(kPolicy, changes));
+         std::ranges::any_of(before | std::views::keys, is_changed_rule);
 }
 
 // An empty snapshot moves `main`, so that concurrent commits conflict and are planned again under
@@ -337,6 +333,15 @@ RestoreMetrics CommitRestore(State& state, int64_t snapshot, const Properties& o
     return Updates{std::move(list)};
   });
   return metrics;
+}
+
+Properties PropertiesAfter(const Metadata& table, const ChangeProperties& change) {
+  Properties after = table.properties;
+  Properties checked = CheckedProperties(change.set, table.schemas.at(table.schema_id));
+  for (const std::string& key : change.unset) EraseProperty(after, key);
+  for (const auto& [key, value] : checked) EraseProperty(after, key);
+  after.merge(checked);
+  return after;
 }
 
 }  // namespace lakesweep::iceberg

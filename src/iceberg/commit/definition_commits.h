@@ -15,4 +15,7 @@ void CommitAlteration(State& state, const Alteration& alteration);
 // and rows in `state`'s metadata, so this fails if a concurrent commit invalidates that check.
 RestoreMetrics CommitRestore(State& state, int64_t snapshot, const Properties& overrides);
 
+// Checks the change.
+Properties PropertiesAfter(const Metadata& table, const ChangeProperties& change);
+
 }  // namespace lakesweep::iceberg

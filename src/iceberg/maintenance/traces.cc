@@ -21,7 +21,7 @@ bool HasBounds(const Fields& file) {
 }
 
 bool MayMatch(const Predicate& predicate, const PartitionSpec& spec, const Fields& file) {
-  return predicate.JudgeBy([&](const Field& column) { return BoundsInFile(column, spec, file); }) !=
+  return predicate.JudgeBy([&](auto path) { return BoundsInFile(*path.back(), spec, file); }) !=
          Match::kNone;
 }
 

@@ -187,6 +187,8 @@ Bounds BoundsInFile(const Field& column, const PartitionSpec& spec, const Fields
     known.may_have_nulls = stored.is_null();
     known.may_have_values = !stored.is_null();
     Narrow(known, bounds);
+    bounds.is_exact =
+        bounds.is_exact || (spec[i].transform == "identity" && bounds.min && !stored.is_null());
   }
   // Metrics that contradict the partition prove nothing.
   return bounds.may_have_nulls || bounds.may_have_values ? bounds : Bounds();

@@ -12,7 +12,8 @@ namespace lakesweep::iceberg {
 namespace {
 
 Match JudgeBy(const FileQuery& query, const std::function<Bounds(const Field&)>& bounds_of) {
-  return query.predicate == nullptr ? Match::kAll : query.predicate->JudgeBy(bounds_of);
+  if (query.predicate == nullptr) return Match::kAll;
+  return query.predicate->JudgeBy([&](auto path) { return bounds_of(*path.back()); });
 }
 
 void RequireNoDefault(const Metadata& table, const Field& dropped, const DeleteFile& file) {

@@ -1,6 +1,7 @@
 #include "lifecycle/rewrite/rewrite_plan.h"
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_map>
 
 #include "lifecycle/rewrite/dry_run.h"
@@ -35,20 +36,41 @@ void RewritePlan::LeaveOut(const std::function<bool(const LiveFile&)>& test) {
 }
 
 bool RewritePlan::GoesUnread(const FileGroup& group) const {
-  return edit.deletes && std::ranges::all_of(group, [&](const LiveFile& file) {
+  return edit.kind == RowChange::Kind::kDelete &&
+         std::ranges::all_of(group, [&](const LiveFile& file) {
            return file.match == Match::kAll && file.stored_rows > file.hidden_rows() &&
                   file.scan.delete_files.empty() && !file.scan.problem &&
                   !may_have_held_rows.contains(file.handle);
          });
 }
 
-RewritePlan PlanDelete(const Table& table, const Context& context, Predicate predicate,
-                       std::string description, ZonelessTime zoneless) {
+RewritePlan SelectForEdit(const Table& table, const Context& context, RowEdit edit,
+                          ZonelessTime zoneless) {
+  RewritePlan plan{.definition_version = table.info().definition_version, .edit = std::move(edit)};
+  std::vector<LiveFile> files;
+  for (const auto& [index, part] : std::views::enumerate(plan.edit.parts)) {
+    const ptrdiff_t known = std::ssize(files);
+    // Each selection is sorted by handle.
+    for (LiveFile& file : table.SelectFiles({.predicate = part.rows.get(), .zoneless = zoneless})) {
+      const auto same = std::ranges::lower_bound(files.begin(), files.begin() + known, file.handle,
+                                                 {}, &LiveFile::handle);
+      const bool is_known = same != files.begin() + known && same->handle == file.handle;
+      if (is_known && same->match == Match::kAll) continue;
+      if (index > 0 && file.match == Match::kAll) plan.part_of_whole_file[file.handle] = index;
+      (is_known ? *same : files.emplace_back()) = std::move(file);
+    }
+    std::ranges::inplace_merge(files, files.begin() + known, {}, &LiveFile::handle);
+  }
+  if (context.dry_run != nullptr) context.dry_run->UpdateLive(files);
+  plan.AddFiles(std::move(files));
+  return plan;
+}
+
+RewritePlan PlanEdit(const Table& table, const Context& context, RowEdit edit,
+                     ZonelessTime zoneless) {
   table.Require(Access::kDelete);
-  RewritePlan plan{table.info().definition_version,
-                   std::move(description),
-                   {std::make_shared<Predicate>(std::move(predicate)), table.deletes_by_vector()}};
-  plan.AddFiles(table.SelectFiles({.predicate = plan.edit.deletes.get(), .zoneless = zoneless}));
+  edit.by_vector = table.deletes_by_vector();
+  RewritePlan plan = SelectForEdit(table, context, std::move(edit), zoneless);
   if (!plan.groups.empty()) plan.held = CompileHolds(table, context);
   if (plan.held) SpareHeldRows(table, plan);
   return plan;
@@ -58,8 +80,9 @@ RewritePlan PlanPurge(const Table& table, const Context& context, PurgeScope sco
   const bool every_file =
       scope == PurgeScope::kDroppedColumnsToo && table.info().layout->can_drop_columns;
   std::vector<LiveFile> files = table.SelectFiles({.only_with_deletes = !every_file});
-  if (context.dry_run != nullptr) context.dry_run->Update(files);
-  RewritePlan plan{.definition_version = table.info().definition_version};
+  if (context.dry_run != nullptr) context.dry_run->UpdateWithDeletes(files);
+  RewritePlan plan{.definition_version = table.info().definition_version,
+                   .edit = {RowChange::Kind::kPurge}};
   plan.AddFiles(std::move(files));
   // With nothing to commit, it is enough that the table is understood.
   table.Require(plan.groups.empty() ? Access::kVacuum : Access::kPurge);

@@ -3,12 +3,13 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
 #include "lifecycle/context.h"
 
-// What a DELETE or PURGE is to do. Making a plan reads only the table's metadata.
+// What a DELETE, CLEAR or PURGE is to do. Making a plan reads only the table's metadata.
 namespace lakesweep {
 
 // Files of one partition that one task rewrites, and that are committed together or not at all.
@@ -29,6 +30,14 @@ struct RewritePlan {
   // For the table's history, so free of row values.
   std::string description;
   RowEdit edit;
+  // The rule behind each part of the edit. None for a statement.
+  std::vector<std::string> rule_names;
+  // By handle: the first part that selects all of a file's rows, if that is not the first part.
+  std::unordered_map<std::string, size_t> part_of_whole_file;
+  // As in RowChange.
+  std::vector<std::string> read_handles;
+  // Nothing is committed if the edit fails on a value in any file.
+  bool checks_values_first = false;
   // The files that may change.
   std::vector<FileGroup> groups;
   // The rows under the table's holds, and for a delete, the handles of the files that may have
@@ -39,9 +48,12 @@ struct RewritePlan {
   BadFiles bad_files;
 };
 
-// Held rows are left out.
-RewritePlan PlanDelete(const Table& table, const Context& context, Predicate predicate,
-                       std::string description, ZonelessTime zoneless);
+// Finds the files that `edit` may change. It does not look at holds.
+RewritePlan SelectForEdit(const Table& table, const Context& context, RowEdit edit,
+                          ZonelessTime zoneless);
+// The same with held rows left out, for a plan that is to be carried out.
+RewritePlan PlanEdit(const Table& table, const Context& context, RowEdit edit,
+                     ZonelessTime zoneless);
 
 enum class PurgeScope : uint8_t {
   kHiddenRows,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 #include <utility>
 
 #include "base/text.h"
@@ -15,19 +16,23 @@ constexpr int kMaxRounds = 25;
 // Dropping a file unread costs one line of a commit, so many more of those fit in a batch.
 constexpr int64_t kUnreadPerRead = 100;
 
-RewriteGroup DropUnread(const FileGroup& files) {
+RewriteGroup DropUnread(const RewritePlan& plan, const FileGroup& files) {
   RewriteGroup group;
   for (const LiveFile& file : files) {
     const int64_t stored = file.stored_rows.value_or(0);
-    group.inputs.push_back(
-        {file.handle, file.size, stored, file.hidden_rows(), stored - file.hidden_rows()});
+    RewriteGroup::Input& input = group.inputs.emplace_back(
+        file.handle, file.size, stored, file.hidden_rows(), stored - file.hidden_rows());
+    const auto part = plan.part_of_whole_file.find(file.handle);
+    input.rows_by_part.resize(part == plan.part_of_whole_file.end() ? 0 : part->second);
+    input.rows_by_part.push_back(input.rows);
   }
   return group;
 }
 
 RewriteTask TaskFor(const Table& table, const RewritePlan& plan, const FileGroup& files) {
   const auto may_be_held = [&](const LiveFile& file) {
-    return !plan.edit.deletes || plan.may_have_held_rows.contains(file.handle);
+    return plan.edit.kind == RowChange::Kind::kPurge ||
+           plan.may_have_held_rows.contains(file.handle);
   };
   const auto* feed = table.Find<ChangeFeed>();
   return {table.info().layout,
@@ -47,7 +52,7 @@ void RunGroups(const Table& table, const Context& context, const RewritePlan& pl
   std::vector<size_t> group_of_task;
   for (size_t i = 0; i < groups.size(); ++i) {
     if (plan.GoesUnread(groups[i])) {
-      results[i] = DropUnread(groups[i]);
+      results[i] = DropUnread(plan, groups[i]);
       on_result();
       continue;
     }
@@ -69,13 +74,16 @@ void RunGroups(const Table& table, const Context& context, const RewritePlan& pl
 class Round {
  public:
   Round(Table& table, const Context& context, const RewritePlan& plan, StepReport& report)
-      : table_(table), context_(context), plan_(plan), report_(report) {}
+      : table_(table),
+        context_(context),
+        plan_(plan),
+        report_(report),
+        read_handles_(std::from_range, plan.read_handles) {}
 
   // Returns whether all of it stood. Adds the files that turn out to need no change, or to be bad.
   bool Run(std::unordered_set<std::string>& unaffected, BadFiles& bad_files) {
     std::span<const FileGroup> rest = plan_.groups;
-    // A value that the predicate fails on must be met before the first commit.
-    if (plan_.edit.deletes && plan_.edit.deletes->may_fail()) {
+    if (plan_.checks_values_first) {
       BadFiles met_again_below;
       PreviewGroups(table_, context_, plan_, rest.subspan(BatchLength(rest)), &met_again_below);
     }
@@ -130,8 +138,11 @@ class Round {
   // Takes the results that it commits out of `results`.
   void Commit(std::span<const FileGroup> batch, std::vector<RewriteGroup>& results,
               bool with_change_files) {
-    RowChange change{plan_.edit.deletes ? RowChange::Kind::kDelete : RowChange::Kind::kPurge,
-                     plan_.definition_version, plan_.description};
+    RowChange change{plan_.edit.kind,
+                     plan_.definition_version,
+                     plan_.description,
+                     {},
+                     {std::from_range, read_handles_}};
     std::vector<const FileGroup*> sources;
     for (auto&& [files, result] : std::views::zip(batch, results)) {
       if (result.inputs.empty() || result.change_files.empty() == with_change_files) continue;
@@ -163,7 +174,10 @@ class Round {
   void Count(const RewriteGroup& group) {
     for (const RewriteGroup::Input& input : group.inputs) {
       if (input.is_unchanged) continue;
+      read_handles_.erase(input.handle);
       report_.rows += input.rows;
+      for (const auto& [rule, rows] : std::views::zip(plan_.rule_names, input.rows_by_part))
+        report_.rows_by_rule[rule] += rows;
       ++(input.vector ? report_.files_marked : report_.files_removed);
       if (input.leaves_table()) report_.bytes_removed += input.size;
       if (input.stores_held_rows) ++report_.files_held;
@@ -187,6 +201,8 @@ class Round {
   const Context& context_;
   const RewritePlan& plan_;
   StepReport& report_;
+  // Without those that we have changed ourselves.
+  std::set<std::string> read_handles_;
   size_t groups_done_ = 0;
   std::vector<Location> contested_;
 };
@@ -269,7 +285,8 @@ void RunRewrite(Table& table, const Context& context, const std::function<Rewrit
       table.Refresh();
       continue;
     }
-    if (!planned.edit.deletes) report.rewrote_manifests = RewriteManifests(table, context);
+    if (planned.edit.kind == RowChange::Kind::kPurge)
+      report.rewrote_manifests = RewriteManifests(table, context);
     SetDate(table, context, report);
     return RequireNoBadFiles(bad_files, report);
   }
@@ -278,6 +295,18 @@ void RunRewrite(Table& table, const Context& context, const std::function<Rewrit
                   "Other writers changed {} {} times in a row. Try again when they are quiet.",
                   contested.empty() ? "the table" : Format("the rows of {}", contested.front()),
                   kMaxRounds);
+}
+
+std::vector<int64_t> CountByPart(const Table& table, const Context& context,
+                                 const RewritePlan& plan, std::span<const FileGroup> groups,
+                                 BadFiles* bad_files) {
+  std::vector<int64_t> counts(plan.edit.parts.size());
+  for (const RewriteGroup& group : PreviewGroups(table, context, plan, groups, bad_files)) {
+    for (const RewriteGroup::Input& input : group.inputs) {
+      for (auto&& [count, rows] : std::views::zip(counts, input.rows_by_part)) count += rows;
+    }
+  }
+  return counts;
 }
 
 std::vector<RewriteGroup> PreviewGroups(const Table& table, const Context& context,

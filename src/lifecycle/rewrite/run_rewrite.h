@@ -21,4 +21,9 @@ std::vector<RewriteGroup> PreviewGroups(const Table& table, const Context& conte
                                         const RewritePlan& plan, std::span<const FileGroup> groups,
                                         BadFiles* bad_files = nullptr);
 
+// The rows that each part of the plan's edit would take from them, in the same way.
+std::vector<int64_t> CountByPart(const Table& table, const Context& context,
+                                 const RewritePlan& plan, std::span<const FileGroup> groups,
+                                 BadFiles* bad_files = nullptr);
+
 }  // namespace lakesweep

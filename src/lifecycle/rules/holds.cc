@@ -4,7 +4,10 @@
 #include <set>
 
 #include "base/text.h"
+#include "expr/parser.h"
 #include "lifecycle/rewrite/run_rewrite.h"
+#include "lifecycle/rules/rule.h"
+#include "lifecycle/rules/rule_copy.h"
 #include "lifecycle/vacuum/non_live_files.h"
 
 namespace lakesweep {
@@ -26,9 +29,10 @@ std::shared_ptr<const Predicate> CompileAny(const Holds& holds, const Schema& sc
 
 // Those that have a live row under a hold.
 std::vector<LiveFile> SelectHeldFiles(const Table& table, const Context& context) {
-  RewritePlan plan{.edit = {CompileHolds(table, context)}};
-  if (!plan.edit.deletes) return {};
-  plan.AddFiles(table.SelectFiles({.predicate = plan.edit.deletes.get()}));
+  const auto any_held = CompileHolds(table, context);
+  if (!any_held) return {};
+  RewritePlan plan{.edit = {.parts = {{any_held}}}};
+  plan.AddFiles(table.SelectFiles({.predicate = any_held.get()}));
   std::vector<LiveFile> held;
   for (const auto& [files, result] :
        std::views::zip(plan.groups, PreviewGroups(table, context, plan, plan.groups))) {
@@ -40,12 +44,31 @@ std::vector<LiveFile> SelectHeldFiles(const Table& table, const Context& context
 }  // namespace
 
 std::string DescribeHolds(const Holds& holds) {
-  return Format("the hold{} {}", holds.size() == 1 ? "" : "s",
-                Join(holds | std::views::keys | std::ranges::to<std::vector>(), ", "));
+  return RulesAndHolds{.holds = holds}.DescribeNames();
+}
+
+bool MayRead(const std::string& condition, const ColumnPath& path) try {
+  return std::ranges::any_of(
+      expr::NamedPaths(expr::Parse(Tokenize(condition))), [&](const ColumnPath& read) {
+        // A hold may call its table `target`.
+        return Overlap(read, path) || (read.size() > 1 && EqualsIgnoreCase(read[0], "target") &&
+                                       Overlap({read.begin() + 1, read.end()}, path));
+      });
+} catch (const Error&) {
+  return Lower(condition).contains(Lower(path[0]));
+}
+
+Holds HoldsInForce(const Table& table, const Context& context) {
+  Holds holds = ReadHolds(PropertiesInForce(table, context));
+  for (const auto& [name, where] : ReadVanished(table, context.store).holds) {
+    // Another engine has changed its condition. Both bind.
+    if (!holds.emplace(name, where).second) holds.emplace(name + " (earlier)", where);
+  }
+  return holds;
 }
 
 std::shared_ptr<const Predicate> CompileHolds(const Table& table, const Context& context) {
-  return CompileAny(ReadHolds(table.info().properties), table.info().layout->schema, context);
+  return CompileAny(HoldsInForce(table, context), table.info().layout->schema, context);
 }
 
 void SpareHeldFiles(const Table& table, const Context& context, VacuumPlan& plan) {
@@ -73,7 +96,7 @@ void SpareHeldFiles(const Table& table, const Context& context, VacuumPlan& plan
   const auto results =
       held->is_always()
           ? std::vector(non_live.size(), InspectResult{.has_held_rows = true})
-          : InspectNonLiveFiles(table, context, InspectTaskFor(table, nullptr, held), non_live);
+          : InspectNonLiveFiles(table, context, InspectTaskFor(table, {}, held), non_live);
   std::set<Location> kept;
   for (const auto& [candidate, result] : std::views::zip(non_live, results)) {
     if (result.has_held_rows || !result.problem.empty()) kept.insert(candidate.location);
@@ -107,7 +130,7 @@ void RequireHeldRowsIn(const Table& earlier, const Table& current, const Context
   throw Refused("ROWS_ON_HOLD",
                 "That version lacks a file with rows under {}. Copy rows back with INSERT … SELECT "
                 "… VERSION AS OF instead.",
-                DescribeHolds(ReadHolds(current.info().properties)));
+                DescribeHolds(HoldsInForce(current, context)));
 }
 
 }  // namespace lakesweep

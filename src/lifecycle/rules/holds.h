@@ -12,6 +12,12 @@ namespace lakesweep {
 
 // "the hold a", "the holds a, b".
 std::string DescribeHolds(const Holds& holds);
+
+// Whether a hold's condition names the column or field. It errs towards yes.
+bool MayRead(const std::string& condition, const ColumnPath& path);
+
+// The table's holds, with those that have vanished from its properties.
+Holds HoldsInForce(const Table& table, const Context& context);
 // The rows under any of the table's holds. Null if it has none.
 std::shared_ptr<const Predicate> CompileHolds(const Table& table, const Context& context);
 

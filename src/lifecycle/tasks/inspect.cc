@@ -1,6 +1,7 @@
 #include "lifecycle/tasks/inspect.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include <arrow/array.h>
 #include <arrow/record_batch.h>
@@ -24,9 +25,16 @@ void RequireUnderstood(const InspectTask& task, const DataFile& file) {
   const auto is_stored = [&](const Field& column) { return file.Find(column) != nullptr; };
   if (std::ranges::none_of(task.layout->schema, is_stored))
     throw Failed("FOREIGN_COLUMNS", "It has none of the table's columns.");
-  for (const auto& predicate : {task.sought, task.held}) {
+  std::vector<std::shared_ptr<const Predicate>> predicates = {task.held};
+  for (const Sought& sought : task.sought) predicates.push_back(sought.rows);
+  for (const auto& predicate : predicates) {
     if (!predicate) continue;
     for (const Field& column : predicate->columns) {
+      // CREATE OR REPLACE can give a column a new id, under which older files do not have it.
+      if (predicate == task.held && !is_stored(column) && file.FindConstant(column) == nullptr &&
+          HasDroppedFields(file))
+        throw Failed("FOREIGN_COLUMNS", "It may store {} as a column that was dropped.",
+                     column.name);
       const bool is_partition = std::ranges::contains(task.partition_columns, column.name) ||
                                 task.file.location.key().contains("/" + column.name + "=");
       if (is_partition && !is_stored(column) && file.FindConstant(column) == nullptr)
@@ -35,59 +43,82 @@ void RequireUnderstood(const InspectTask& task, const DataFile& file) {
   }
 }
 
-Tally TallyRows(const InspectTask& task, const DataFile& file, const PositionSet& rows) {
-  Tally tally{.rows = rows.size()};
-  if (!task.overdue_below) return tally;
-  const bool is_date = task.sought->columns.at(0).type == Type::kDate;
-  for (int group = 0; group < file.parquet().group_count(); ++group) {
-    const RowRange range = file.parquet().group(group);
-    if (rows.CountIn(range) == 0) continue;
-    int64_t first = range.begin;
-    file.Read(group, task.sought->columns, [&](const std::shared_ptr<arrow::RecordBatch>& batch) {
-      const arrow::ArrayData& values = *batch->column_data(0);
-      const int64_t end = first + batch->num_rows();
-      std::vector<RowRange> gaps = rows.GapsIn({first, end});
-      gaps.push_back({end, end});
-      int64_t row = first;
-      for (const RowRange gap : gaps) {
-        for (; row < gap.begin; ++row) {
-          const int64_t value = is_date ? values.GetValues<int32_t>(1)[row - first]
-                                        : values.GetValues<int64_t>(1)[row - first];
-          tally.overdue += value < *task.overdue_below ? 1 : 0;
-          tally.oldest = std::min(tally.oldest.value_or(value), value);
-        }
-        row = gap.end;
-      }
-      first = end;
-    });
-  }
-  return tally;
-}
-
 PositionSet Without(PositionSet rows, const PositionSet& others) {
   rows.Remove(others);
   return rows;
 }
+
+PositionSet Among(const PositionSet& rows, const PositionSet& others) {
+  return Without(rows, Without(rows, others));
+}
+
+// The stored rows that a task is after.
+class Findings {
+ public:
+  Findings(const InspectTask& task, const DataFile& file) : task_(task), file_(file) {
+    for (const Sought& sought : task.sought) {
+      all.Add(rows_.emplace_back(sought.rows->SelectStored(file)));
+      const bool may_be_overdue = sought.overdue && rows_.back().size() > 0;
+      all_overdue_.Add(overdue_.emplace_back(may_be_overdue ? sought.overdue->SelectStored(file)
+                                                            : PositionSet()));
+    }
+  }
+
+  Tally Count(const PositionSet& some) const {
+    Tally tally{some.size(), Among(some, all_overdue_).size()};
+    if (tally.rows == 0) return tally;
+    for (const auto& [sought, rows, overdue] : std::views::zip(task_.sought, rows_, overdue_)) {
+      const PositionSet own = Among(some, rows);
+      Tally::Part& part = tally.parts.emplace_back(own.size(), Among(own, overdue).size());
+      if (!sought.time) continue;
+      sought.time->Visit(file_, own, [&](const expr::Datum& time) {
+        if (!time.is_null())
+          part.oldest = std::min(part.oldest.value_or(INT64_MAX), time.integer());
+      });
+    }
+    return tally;
+  }
+
+  PositionSet all;
+
+ private:
+  const InspectTask& task_;
+  const DataFile& file_;
+  std::vector<PositionSet> rows_;
+  std::vector<PositionSet> overdue_;
+  PositionSet all_overdue_;
+};
 
 }  // namespace
 
 void Tally::Add(const Tally& other) {
   rows += other.rows;
   overdue += other.overdue;
-  if (other.oldest) oldest = std::min(oldest.value_or(*other.oldest), *other.oldest);
+  parts.resize(std::max(parts.size(), other.parts.size()));
+  for (auto&& [part, more] : std::views::zip(parts, other.parts)) {
+    part.rows += more.rows;
+    part.overdue += more.overdue;
+    if (more.oldest) part.oldest = std::min(part.oldest.value_or(INT64_MAX), *more.oldest);
+  }
 }
 
 InspectResult Inspect(const InspectTask& task, ObjectStore& store) try {
   const DataFile file(store, *task.layout, task.file);
   if (task.is_non_live && IsPositionDeletes(file)) return {};
   if (task.is_non_live) RequireUnderstood(task, file);
-  const PositionSet sought = task.sought ? task.sought->SelectStored(file) : PositionSet();
+  const Findings found(task, file);
+  std::vector<int64_t> unparsed;
+  unparsed.reserve(task.sought.size());
+  for (const Sought& sought : task.sought)
+    unparsed.push_back(
+        sought.unparsed && !task.is_non_live ? sought.unparsed->SelectLive(file).size() : 0);
   const PositionSet held = task.held ? task.held->SelectStored(file) : PositionSet();
-  const PositionSet live = Without(sought, file.hidden());
+  const PositionSet live = Without(found.all, file.hidden());
   const PositionSet free = Without(live, held);
-  return {.live = TallyRows(task, file, free),
-          .live_held = TallyRows(task, file, Without(live, free)),
-          .hidden = TallyRows(task, file, Without(sought, live)),
+  return {.live = found.Count(free),
+          .live_held = found.Count(Without(live, free)),
+          .hidden = found.Count(Without(found.all, live)),
+          .unparsed = std::move(unparsed),
           .stored_rows = file.parquet().rows(),
           .hidden_rows = file.hidden().size(),
           .has_held_rows = held.size() > 0,

@@ -11,15 +11,22 @@
 
 namespace lakesweep {
 
+// What one rule or erasure request is after. All but `rows` may be null.
+struct Sought {
+  std::shared_ptr<const Predicate> rows;
+  std::shared_ptr<const Predicate> overdue;
+  std::shared_ptr<const Projection> time;
+  // The rows whose time does not parse.
+  std::shared_ptr<const Predicate> unparsed;
+};
+
 // Looks into one stored file, live or not, and changes nothing.
 struct InspectTask {
   std::shared_ptr<const FileLayout> layout;
   FileScanTask file;
-  // Either may be null.
-  std::shared_ptr<const Predicate> sought;
+  std::vector<Sought> sought;
+  // It may be null.
   std::shared_ptr<const Predicate> held;
-  // Set if `sought` is a policy's: the value of its column below which a row is overdue.
-  std::optional<int64_t> overdue_below;
   // The table's. A stray file's recipe may lack their values.
   std::vector<std::string> partition_columns;
   // The current version does not name it as a data file, so it may be anything.
@@ -28,18 +35,26 @@ struct InspectTask {
 
 // Some of the sought rows.
 struct Tally {
-  int64_t rows = 0;
-  int64_t overdue = 0;
-  // In the terms of the policy's column.
-  std::optional<int64_t> oldest;
+  struct Part {
+    int64_t rows = 0;
+    int64_t overdue = 0;
+    std::optional<int64_t> oldest;
+  };
 
   void Add(const Tally& other);
+
+  int64_t rows = 0;
+  int64_t overdue = 0;
+  // For each Sought, or none. A row counts for each that selects it.
+  std::vector<Part> parts;
 };
 
 struct InspectResult {
   Tally live;
   Tally live_held;
   Tally hidden;
+  // For each Sought: the live rows whose time does not parse.
+  std::vector<int64_t> unparsed;
   int64_t stored_rows = 0;
   int64_t hidden_rows = 0;
   bool has_held_rows = false;

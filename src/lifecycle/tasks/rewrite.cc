@@ -14,7 +14,7 @@ class GroupWriter {
   void Add(const LiveFile& live) {
     const DataFile file(store_, *task_.layout, live.scan);
     RewriteGroup::Input input{live.handle, live.size, file.parquet().rows(), file.hidden().size()};
-    if (task_.edit.deletes ? Delete(live, file, input) : Purge(file, input))
+    if (task_.edit.kind == RowChange::Kind::kPurge ? Purge(file, input) : Edit(live, file, input))
       group.inputs.push_back(std::move(input));
   }
 
@@ -35,18 +35,31 @@ class GroupWriter {
     return true;
   }
 
-  bool Delete(const LiveFile& live, const DataFile& file, RewriteGroup::Input& input) {
+  bool Edit(const LiveFile& live, const DataFile& file, RewriteGroup::Input& input) {
+    const bool deletes = task_.edit.kind == RowChange::Kind::kDelete;
     // If any row of it would match, it goes even without rows: its partition is a value too.
-    if (input.stored_rows == 0) return live.match == Match::kAll;
-    PositionSet matches = task_.edit.deletes->SelectLive(file);
-    if (task_.held && matches.size() > 0) {
-      const PositionSet held = task_.held->SelectStored(file);
-      matches.Remove(held);
-      input.stores_held_rows = held.size() > 0;
+    if (input.stored_rows == 0) return deletes && live.match == Match::kAll;
+    std::optional<PositionSet> held;
+    PositionSet matches;
+    std::vector<ClearedField> cleared;
+    for (const RowEdit::Part& part : task_.edit.parts) {
+      PositionSet rows = part.rows->SelectLive(file);
+      if (task_.held && !held && rows.size() > 0) held = task_.held->SelectStored(file);
+      if (held) rows.Remove(*held);
+      for (const ColumnPath& path : part.cleared) AddCleared(path, rows, cleared);
+      matches.Add(rows);
+      input.rows_by_part.push_back(matches.size() - input.rows);
+      input.rows = matches.size();
     }
-    input.rows = matches.size();
     if (input.rows == 0) return false;
+    input.stores_held_rows = held && held->size() > 0;
 
+    if (!deletes) {
+      WriteWithout(file, file.hidden(), input, cleared);
+      WriteChangeFile(file, matches, "update_preimage", input);
+      WriteChangeFile(file, matches, "update_postimage", input, cleared);
+      return true;
+    }
     PositionSet gone = file.hidden();
     gone.Add(matches);
     if (gone.size() == input.stored_rows) return true;
@@ -55,20 +68,33 @@ class GroupWriter {
       return true;
     }
     WriteWithout(file, gone, input);
-    if (task_.change_folder) {
-      group.change_files.push_back(
-          task_.is_preview
-              ? Estimate(input, input.rows)
-              : WriteDeletions(file, matches, store_, NewParquetName(*task_.change_folder)));
-    }
+    WriteChangeFile(file, matches, "delete", input);
     return true;
   }
 
-  void WriteWithout(const DataFile& file, const PositionSet& gone,
-                    const RewriteGroup::Input& input) {
-    group.outputs.push_back(task_.is_preview
-                                ? Estimate(input, input.stored_rows - gone.size())
-                                : Splice(file, gone, store_, NewParquetName(task_.data_folder)));
+  static void AddCleared(const ColumnPath& path, const PositionSet& rows,
+                         std::vector<ClearedField>& cleared) {
+    if (rows.size() == 0) return;
+    const auto same = std::ranges::find(cleared, path, &ClearedField::path);
+    (same == cleared.end() ? cleared.emplace_back(path) : *same).rows.Add(rows);
+  }
+
+  void WriteWithout(const DataFile& file, const PositionSet& gone, RewriteGroup::Input& input,
+                    std::span<const ClearedField> cleared = {}) {
+    if (task_.is_preview) input.omitted = gone;
+    group.outputs.push_back(
+        task_.is_preview ? Estimate(input, input.stored_rows - gone.size())
+                         : Splice(file, gone, store_, NewParquetName(task_.data_folder), cleared));
+  }
+
+  void WriteChangeFile(const DataFile& file, const PositionSet& rows,
+                       const std::string& change_type, const RewriteGroup::Input& input,
+                       std::span<const ClearedField> cleared = {}) {
+    if (!task_.change_folder) return;
+    group.change_files.push_back(task_.is_preview
+                                     ? Estimate(input, rows.size())
+                                     : WriteChanges(file, rows, change_type, store_,
+                                                    NewParquetName(*task_.change_folder), cleared));
   }
 
   static WrittenFile Estimate(const RewriteGroup::Input& input, int64_t rows) {

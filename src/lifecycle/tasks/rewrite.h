@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "storage/object_store.h"
+#include "table/alteration.h"
 #include "table/files.h"
 
 namespace lakesweep {
@@ -12,9 +13,18 @@ namespace lakesweep {
 // What a rewrite does to the rows of its inputs. Any file that it writes also lacks the rows that
 // were hidden before, and dropped columns.
 struct RowEdit {
-  // The live rows to delete. Null for a purge, which deletes none.
-  std::shared_ptr<const Predicate> deletes;
-  // They are added to each file's deletion vector, and no data file is written.
+  // What one statement or rule does.
+  struct Part {
+    // Among the live rows.
+    std::shared_ptr<const Predicate> rows;
+    // For an update: the fields that become NULL in them.
+    std::vector<ColumnPath> cleared;
+  };
+
+  RowChange::Kind kind = RowChange::Kind::kDelete;
+  // None for a purge.
+  std::vector<Part> parts;
+  // Deleted rows are added to each file's deletion vector, and no data file is written.
   bool by_vector = false;
 };
 
@@ -26,7 +36,7 @@ struct RewriteTask {
   // The rows that must stay. A purge leaves a file alone that stores one.
   std::shared_ptr<const Predicate> held;
   Location data_folder;
-  // Set if a rewrite must also write the rows that it deletes.
+  // Set if a rewrite must also write the rows that it changes.
   std::optional<Location> change_folder;
   // Nothing is written. The result is the same, but its files have estimated sizes and no names.
   bool is_preview = false;

@@ -73,7 +73,7 @@ void Register(const Location& clone, const std::vector<Location>& borrowed,
 
 std::vector<Location> ReadBorrowed(const Table& table, const Context& context) {
   // Under a hold, a file that the clone has removed may store the last copy of a held row.
-  const Instant cutoff = ReadHolds(table.info().properties).empty()
+  const Instant cutoff = HoldsInForce(table, context).empty()
                              ? context.clock.Now() - table.file_retention()
                              : Instant();
   return table.ReadWholeLedger(cutoff).borrowed;
@@ -120,7 +120,7 @@ std::unordered_set<std::string> ReadClonesNeeds(const Location& root, const Cont
       if (const auto clone = context.open_table(registration.clone)) {
         clone->Require(Access::kVacuum);
         for (const Location& file : ReadBorrowed(*clone, context)) need(file);
-        if (ReadHolds(clone->info().properties).empty()) continue;
+        if (HoldsInForce(*clone, context).empty()) continue;
         for (const std::string& file : registration.files) need(root.ResolveUri(file));
         continue;
       }

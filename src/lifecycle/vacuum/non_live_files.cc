@@ -40,7 +40,7 @@ FileContent ContentOf(const Table& table, const Location& file, int64_t size) {
   return is_own || is_stream ? FileContent::kNoValues : table.ContentOf(file);
 }
 
-InspectTask InspectTaskFor(const Table& table, std::shared_ptr<const Predicate> sought,
+InspectTask InspectTaskFor(const Table& table, std::vector<Sought> sought,
                            std::shared_ptr<const Predicate> held) {
   return {.layout = table.info().layout,
           .sought = std::move(sought),

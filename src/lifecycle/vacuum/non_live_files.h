@@ -22,7 +22,7 @@ FileContent ContentOf(const Table& table, const Location& file, int64_t size);
 std::optional<Location> CheckpointOf(const Location& file);
 
 // A task with all but its file filled in.
-InspectTask InspectTaskFor(const Table& table, std::shared_ptr<const Predicate> sought,
+InspectTask InspectTaskFor(const Table& table, std::vector<Sought> sought,
                            std::shared_ptr<const Predicate> held);
 
 // One result for each file, in order.

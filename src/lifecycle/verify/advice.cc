@@ -71,7 +71,8 @@ Advice AdviceFor(const Table& table, const std::vector<std::string>& remarks, bo
 
 }  // namespace
 
-void Advise(const Table& table, const Survey& survey, bool is_request, Finding& finding) {
+void Advise(const Table& table, const Holds& holds, const Survey& survey, bool is_request,
+            Finding& finding) {
   Advice advice = AdviceFor(table, survey.remarks, is_request, finding);
   if (const auto doubt = survey.doubts.find(finding.place);
       doubt != survey.doubts.end() && !finding.clears) {
@@ -79,8 +80,7 @@ void Advise(const Table& table, const Survey& survey, bool is_request, Finding& 
               "Remove that cause and run VACUUM FULL, or delete them by hand."};
   }
   if (finding.verdict == Verdict::kHeld) {
-    advice = {Format("under {}, or in a file with such rows",
-                     DescribeHolds(ReadHolds(table.info().properties))),
+    advice = {Format("under {}, or in a file with such rows", DescribeHolds(holds)),
               "DROP HOLD once it has ended. " + advice.remedy};
   }
   finding.reason = std::move(advice.reason);

@@ -38,7 +38,9 @@ std::shared_ptr<arrow::Table> ToResult(std::span<const Receipt> receipts) {
       {field("place", text), field("verdict", text), field("rows", count),
        field("overdue_rows", count), field("other_rows", count), field("files", count),
        field("oldest", Timestamp()), field("clears", arrow::date32()), field("reason", text),
-       field("remedy", text)});
+       field("remedy", text),
+       field("rules", arrow::list(arrow::struct_({field("name", text), field("rows", count),
+                                                  field("overdue_rows", count)})))});
   RowBuilder rows({field("table", text), field("verdict", text), field("checked_at", Timestamp()),
                    field("table_id", text), field("format", text), field("version", count),
                    field("policy", text), field("request", text),
@@ -52,6 +54,9 @@ std::shared_ptr<arrow::Table> ToResult(std::span<const Receipt> receipts) {
 Json ToRow(const Receipt& receipt) {
   Json findings = Json::array();
   for (const Finding& finding : receipt.findings) {
+    Json rules = Json::array();
+    for (const auto& [name, share] : finding.rules)
+      rules.push_back({{"name", name}, {"rows", share.rows}, {"overdue_rows", share.overdue_rows}});
     findings.push_back({{"place", ToString(finding.place)},
                         {"verdict", ToString(finding.verdict)},
                         {"rows", finding.rows},
@@ -61,7 +66,8 @@ Json ToRow(const Receipt& receipt) {
                         {"oldest", OrNull(finding.oldest.transform(ToMicros))},
                         {"clears", OrNull(finding.clears.transform(ToDays))},
                         {"reason", finding.reason},
-                        {"remedy", finding.remedy}});
+                        {"remedy", finding.remedy},
+                        {"rules", rules}});
   }
   return {{"table", receipt.table},
           {"verdict", ToString(receipt.verdict())},

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -56,6 +57,13 @@ struct Finding {
   // If passes run. Nothing if it stays until someone acts.
   std::optional<Instant> clears;
   std::string remedy;
+
+  struct RuleShare {
+    int64_t rows = 0;
+    int64_t overdue_rows = 0;
+  };
+  // By name. A row counts for each rule that has expired it.
+  std::map<std::string, RuleShare> rules;
 };
 
 struct Receipt {

@@ -5,11 +5,11 @@
 #include <unordered_set>
 
 #include "base/text.h"
-#include "lifecycle/blockers.h"
 #include "lifecycle/clock_skew.h"
-#include "lifecycle/rules/deadline.h"
 #include "lifecycle/rules/holds.h"
+#include "lifecycle/rules/rule_copy.h"
 #include "lifecycle/verify/advice.h"
+#include "lifecycle/verify/search.h"
 #include "lifecycle/verify/survey.h"
 
 namespace lakesweep {
@@ -30,14 +30,9 @@ class Verifier {
         context_(context),
         receipt_(receipt),
         now_(context.clock.Now()),
-        pattern_(InspectTaskFor(table, request.where, CompileHolds(table, context))) {
-    if (!request.where) policy_ = Policy::Read(table.info());
-    if (!policy_) return;
-    // The expiry may have been raised past the declared deadline.
-    pattern_.sought = std::make_shared<Predicate>(
-        policy_->ExpiredAt(std::max(now_, now_ - GracePeriod(table, *policy_))));
-    pattern_.overdue_below = policy_->LimitAt(now_ - GracePeriod(table, *policy_));
-  }
+        search_(Search::Of(table, context, request.where)),
+        oldest_free_(search_.rules.size()),
+        unparsed_(search_.rules.size()) {}
 
   // Returns false if a file went while it was being looked at.
   bool Run() {
@@ -48,8 +43,9 @@ class Verifier {
     if (request_.where) AgeSoftDeletes();
     CheckNonLiveFiles(files, survey);
     CheckMetadata(survey);
+    const Holds holds = HoldsInForce(table_, context_);
     for (auto& [key, finding] : findings_) {
-      Advise(table_, survey, request_.where != nullptr, finding);
+      Advise(table_, holds, survey, request_.where != nullptr, finding);
       receipt_.findings.push_back(std::move(finding));
     }
     for (auto& [reason, finding] : unmanaged_) receipt_.findings.push_back(std::move(finding));
@@ -63,21 +59,32 @@ class Verifier {
           "Repair or delete them, or grant access. VACUUM FULL takes those that no commit names."));
       receipt_.findings.back().files = std::ssize(names);
     }
-    if (policy_) {
-      const Instant expired =
-          oldest_free_ ? *oldest_free_ + std::chrono::days(policy_->days) : now_;
-      receipt_.deadline = expired + GracePeriod(table_, *policy_);
-    }
+    CheckRules();
     return !unread_.contains("FILE_NOT_FOUND");
   }
 
  private:
+  void CheckRules() {
+    for (const auto& [rule, oldest, unparsed] :
+         std::views::zip(search_.rules, oldest_free_, unparsed_)) {
+      const Instant deadline = (oldest ? rule.ExpiryOf(*oldest) : now_) + rule.grace;
+      receipt_.deadline = std::min(receipt_.deadline.value_or(deadline), deadline);
+      if (unparsed == 0) continue;
+      Finding& finding = receipt_.findings.emplace_back(
+          Unchecked(Format("the time of {} does not parse under the rule {}, so it is not known "
+                           "whether they should be gone",
+                           Count(unparsed, "row"), rule.name),
+                    "Correct or delete those rows, or leave them out with the rule's WHERE."));
+      finding.rows = finding.rules[rule.name].rows = unparsed;
+    }
+  }
+
   void CheckLiveFiles(const std::vector<LiveFile>& files, const Survey& survey) {
     const TableInfo& info = table_.info();
     std::unordered_set<std::string> may_match;
     std::set<Location> wholly_sought;
-    if (pattern_.sought) {
-      for (LiveFile& file : table_.SelectFiles({.predicate = pattern_.sought.get()})) {
+    if (search_.any) {
+      for (LiveFile& file : table_.SelectFiles({.predicate = search_.any_or_unparsed.get()})) {
         may_match.insert(std::move(file.handle));
         if (file.match == Match::kAll) wholly_sought.insert(file.scan.location);
       }
@@ -106,9 +113,10 @@ class Verifier {
 
     const Instant clears = now_ + table_.file_retention();
     for (const auto& [file, result] :
-         std::views::zip(open, InspectFiles(context_, pattern_, open))) {
+         std::views::zip(open, InspectFiles(context_, search_.task, open))) {
       if (!WasRead(file.location, result)) continue;
       if (receipt_.live_rows) *receipt_.live_rows += result.stored_rows - result.hidden_rows;
+      for (auto&& [total, rows] : std::views::zip(unparsed_, result.unparsed)) total += rows;
       Tally live = result.live;
       // Nothing will delete the rows of a request unless someone does.
       if (request_.where) live.overdue = live.rows;
@@ -146,13 +154,13 @@ class Verifier {
       if (hiding_.contains(file.scan.location)) files.push_back(file.scan);
     }
     Finding& finding = found->second;
-    for (const InspectResult& result : InspectFiles(context_, pattern_, files))
+    for (const InspectResult& result : InspectFiles(context_, search_.task, files))
       finding.overdue_rows += result.hidden.rows;
     if (finding.overdue_rows > 0) finding.verdict = Verdict::kOverdue;
   }
 
   void CheckMetadata(const Survey& survey) {
-    for (const Trace& trace : table_.ReadTraces({pattern_.sought.get(), !request_.where})) {
+    for (const Trace& trace : table_.ReadTraces({search_.any.get(), !request_.where})) {
       if (trace.reason.empty()) {
         Note(trace.kind == Trace::Kind::kValues ? Place::kMetadata : Place::kPredicates, false, {},
              trace.clears);
@@ -178,9 +186,10 @@ class Verifier {
       }
     }
     // With nothing to look for, it is enough to know that they are there.
-    const bool reads = pattern_.sought || pattern_.held;
-    const auto results = reads ? InspectNonLiveFiles(table_, context_, pattern_, survey.non_live)
-                               : std::vector<InspectResult>(survey.non_live.size());
+    const bool reads = search_.any || search_.task.held;
+    const auto results = reads
+                             ? InspectNonLiveFiles(table_, context_, search_.task, survey.non_live)
+                             : std::vector<InspectResult>(survey.non_live.size());
     const Duration grace = RequestGrace();
     for (const auto& [candidate, disposition, result] :
          std::views::zip(survey.non_live, survey.dispositions, results)) {
@@ -192,7 +201,7 @@ class Verifier {
         tally.overdue = tally.rows;
       // These have a right to be there, once they are known to hold none of the sought rows.
       const bool is_in_use = disposition.place == Place::kTagsAndBranches ||
-                             (disposition.place == Place::kHiddenFolders && pattern_.sought) ||
+                             (disposition.place == Place::kHiddenFolders && search_.any) ||
                              position_deletes.contains(candidate.location);
       if (tally.rows > 0 || (!is_in_use && !request_.where))
         Note(disposition.place, result.has_held_rows, tally, disposition.clears);
@@ -220,13 +229,15 @@ class Verifier {
     finding.clears = finding.clears && clears ? std::max(finding.clears, clears) : std::nullopt;
     if (!is_held) finding.overdue_rows += tally.overdue;
     if (finding.overdue_rows > 0) finding.verdict = Verdict::kOverdue;
-    if (tally.oldest && policy_) {
-      const int64_t limit =
-          policy_->column.type == Type::kDate ? kMaxDays : kMaxDays * kMicrosPerDay;
-      const Instant oldest = FromMicros(std::max(*tally.oldest, -limit) *
-                                        (policy_->column.type == Type::kDate ? kMicrosPerDay : 1));
+    for (auto&& [rule, part, oldest_free] :
+         std::views::zip(search_.rules, tally.parts, oldest_free_)) {
+      if (part.rows == 0) continue;
+      finding.rules[rule.name].rows += part.rows;
+      if (!is_held) finding.rules[rule.name].overdue_rows += part.overdue;
+      if (!part.oldest) continue;
+      const Instant oldest = rule.ToInstant(*part.oldest);
       finding.oldest = std::min(finding.oldest.value_or(oldest), oldest);
-      if (!is_held) oldest_free_ = std::min(oldest_free_.value_or(oldest), oldest);
+      if (!is_held) oldest_free = std::min(oldest_free.value_or(oldest), oldest);
     }
     return finding;
   }
@@ -236,15 +247,17 @@ class Verifier {
   const Context& context_;
   Receipt& receipt_;
   Instant now_;
-  InspectTask pattern_;
-  std::optional<Policy> policy_;
+  Search search_;
+  // For each rule: the time of the oldest row that is not held, and the rows whose time does not
+  // parse.
+  std::vector<std::optional<Instant>> oldest_free_;
+  std::vector<int64_t> unparsed_;
   // By place, and whether it is held.
   std::map<std::pair<Place, bool>, Finding> findings_;
   // Metadata that no pass removes, by the reason.
   std::map<std::string_view, Finding> unmanaged_;
   // File names, by problem.
   std::map<std::string, std::vector<std::string>> unread_;
-  std::optional<Instant> oldest_free_;
   // The live files in which sought rows are soft-deleted.
   std::set<Location> hiding_;
 };
@@ -256,11 +269,14 @@ void Verify(Table& table, const VerifyRequest& request, const Context& context, 
   const Receipt blank = receipt;
   for (int attempt = 1;; ++attempt) {
     receipt = blank;
+    if (const RulesAndHolds vanished = ConfirmVanished(table, context.store); !vanished.empty())
+      receipt.findings.push_back(
+          Unchecked(ExplainVanished(vanished), "Set each again, or drop it."));
     const TableInfo& info = table.info();
     receipt.table_id = info.id;
     receipt.format = info.format;
     receipt.version = info.version;
-    receipt.policy = DescribePolicy(info.properties);
+    receipt.policy = DescribeRules(info.properties);
     // By a clock that is behind, nothing has expired.
     RequireSoundClock(table, context);
     // A pass may be under way, and move rows from a file that was not yet read to one that was not

@@ -24,6 +24,7 @@ class Exit(IntEnum):
     REFUSED = 4
     RETRY = 5
     OVERDUE = 6
+    DIFFERS = 7
 
 
 # For failures to which the specification gives no one code.

@@ -66,8 +66,9 @@ def serving(lakesweep, *arguments, env=None):
         subprocess.Popen(command, env=lakesweep.env | (env or {}), stderr=stderr) as process,
     ):
         try:
-            eventually(lambda: "\n" in log.read_text() or process.poll() is not None)
-            started = re.search(r"Serving on (\S+)", log.read_text())
+            announcement = re.compile(r"Serving on (\S+)\n")
+            eventually(lambda: announcement.search(log.read_text()) or process.poll() is not None)
+            started = announcement.search(log.read_text())
             assert started, log.read_text()
             yield Service(process, log, started[1])
         finally:

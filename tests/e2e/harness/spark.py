@@ -103,12 +103,12 @@ class Spark(Reader):
         if properties:
             pairs = ", ".join(f"'{key}' = '{value}'" for key, value in properties.items())
             clauses += f" TBLPROPERTIES ({pairs})"
-        self.sql(f"CREATE TABLE {ref(table)} USING delta{clauses} AS {self._staged(data)}")
+        self.sql(f"CREATE TABLE {ref(table)} USING delta{clauses} AS {self.staged(data)}")
 
     def append(self, table, data):
-        self.sql(f"INSERT INTO {ref(table)} BY NAME {self._staged(data)}")
+        self.sql(f"INSERT INTO {ref(table)} BY NAME {self.staged(data)}")
 
-    def _staged(self, data):
+    def staged(self, data):
         # Going through a file keeps the types exact and starts no Python worker.
         file = next(self._staging_files)
         pq.write_table(data, file)

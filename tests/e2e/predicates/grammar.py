@@ -21,6 +21,7 @@ KNOWN_FAULTS = [
     "uni RLIKE '(?i)zOë'",
     "bin_edge >= X'ff'",
     "ts_edge > 'epoch'",
+    "try_cast(junk AS DECIMAL(10, 2)) = 7",
     "ts < TIMESTAMP '2024-02-01' - INTERVAL 3 DAYS / 2 + 0.25 * INTERVAL 1 DAY",
     "i IN ((SELECT 1) UNION (SELECT 2))",
     "name IN (SELECT substr(w, -7, 3) FROM (VALUES ('apple'), ('cabbage')) AS k(w))",

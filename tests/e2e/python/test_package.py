@@ -35,6 +35,19 @@ def test_results_go_straight_into_pandas_and_polars(deltalake, table):
     assert lakesweep.sql(f"SELECT id FROM '{table}'").to_pandas()["id"].to_list() == [1]
 
 
+def test_retention_file(deltalake, table, tmp_path):
+    deltalake.create(table, events([100, 1]), NO_RETENTION)
+    file = tmp_path / "retention.yaml"
+    file.write_text(f"version: 1\nsources: [.]\ntables: [{{match: ev*, rules: {{r: {POLICY}}}}}]")
+
+    assert lakesweep.plan(file)["rows_deleted"].to_pylist() == [1]
+    assert lakesweep.apply(file)["status"].to_pylist() == ["applied"]
+    assert lakesweep.verify(retention=file)["verdict"].to_pylist() == ["overdue"]
+    lakesweep.run(retention=file)
+
+    assert deltalake.ids(table) == [1]
+
+
 @on("s3", "azure")
 def test_storage_options_as_in_deltalake(bucket, deltalake):
     table = bucket / "events"

@@ -23,15 +23,19 @@ using namespace std::chrono_literals;
 
 constexpr Instant kStart = std::chrono::sys_days(2030y / 6 / 15) + 13h;
 
-const Schema& Columns() {
-  static const Schema kColumns = {Field::Of("id", Type::kLong),
-                                  Field::Of("created_at", Type::kTimestamp),
-                                  Field::Of("shard", Type::kLong)};
-  return kColumns;
+Schema ColumnsFor(const Properties& properties) {
+  Schema columns = {Field::Of("id", Type::kLong), Field::Of("created_at", Type::kTimestamp)};
+  if (properties.contains(kRules.first))
+    columns.append_range(
+        std::array{Field::Of("account", Type::kLong), Field::Of("secret", Type::kLong)});
+  columns.push_back(Field::Of("shard", Type::kLong));
+  return columns;
 }
 
-std::span<const int64_t> Numbers(const arrow::Array& array) {
-  return {array.data()->GetValues<int64_t>(1), static_cast<size_t>(array.length())};
+void InsertNumbers(const arrow::Array& array, auto& numbers) {
+  for (const std::optional<int64_t> number : static_cast<const arrow::Int64Array&>(array)) {
+    if (number) numbers.insert(*number);
+  }
 }
 
 }  // namespace
@@ -59,6 +63,7 @@ World::World(Properties properties)
       store_(clock_),
       other_store_(clock_) {
   properties.insert({{"autottl.expireInDays", "30"}, {"autottl.timestampColumn", "created_at"}});
+  if (properties.contains(kRules.first)) properties.insert_range(kOtherRules);
   const bool is_iceberg = properties.contains("format-version");
   if (is_iceberg) {
     if (properties.contains(kVectors.first)) properties["write.delete.mode"] = "merge-on-read";
@@ -69,16 +74,20 @@ World::World(Properties properties)
   }
   Catalog(other_store_, clock_, "")
       .Create(root_,
-              {Columns(), {"shard"}, std::move(properties), is_iceberg ? "iceberg" : "delta"});
+              {ColumnsFor(properties), {"shard"}, properties, is_iceberg ? "iceberg" : "delta"});
 }
 
 void World::Append(const std::vector<Row>& rows) {
   const auto table = Open();
+  Schema stored = ColumnsFor(table->info().properties);
+  stored.pop_back();
   std::map<int64_t, RowBuilder> shards;
   for (const Row& row : rows) {
-    shards.try_emplace(row.shard, ToArrowFields(std::span(Columns()).first(2)))
+    shards.try_emplace(row.shard, ToArrowFields(stored))
         .first->second.Append(
             {{"id", row.id},
+             {"account", OrNull(row.account)},
+             {"secret", row.id},
              {"created_at", row.created_at ? Json(ToMicros(*row.created_at)) : Json()}});
   }
   std::vector<NewFile> files;
@@ -150,20 +159,20 @@ std::unique_ptr<Table> World::Open() {
   return Catalog(other_store_, clock_, "").OpenIfExists(root_);
 }
 
-Ids World::LiveIds(std::optional<int64_t> version) {
+Ids World::LiveValues(const std::string& column, std::optional<int64_t> version) {
   auto table = Open();
   if (version) table = table->Travel(*version);
   const FileLayout& layout = *table->info().layout;
   Ids ids;
   for (const LiveFile& file : table->SelectFiles({})) {
     DataFile(other_store_, layout, file.scan)
-        .ReadLive(std::span(layout.schema).first(1),
-                  [&](auto& batch) { ids.insert_range(Numbers(*batch->column(0))); });
+        .ReadLive({FindField(layout.schema, column), 1},
+                  [&](auto& batch) { InsertNumbers(*batch->column(0), ids); });
   }
   return ids;
 }
 
-std::set<int64_t> World::StoredIds() const {
+std::set<int64_t> World::StoredValues(int place) const {
   std::set<int64_t> ids;
   for (const auto& [path, size] : Files()) {
     if (path.starts_with("_delta_log") || !path.ends_with(".parquet") ||
@@ -172,7 +181,7 @@ std::set<int64_t> World::StoredIds() const {
     const auto file = Unwrap(arrow::io::ReadableFile::Open(root_.Child(path).ToString()));
     const auto table =
         Unwrap(Unwrap(parquet::arrow::OpenFile(file, arrow::default_memory_pool()))->ReadTable());
-    for (const auto& chunk : table->column(0)->chunks()) ids.insert_range(Numbers(*chunk));
+    for (const auto& chunk : table->column(place)->chunks()) InsertNumbers(*chunk, ids);
   }
   return ids;
 }

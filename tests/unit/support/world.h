@@ -33,6 +33,8 @@ struct Row {
   int64_t id = 0;
   std::optional<Instant> created_at;
   int64_t shard = 0;
+  // Stored only by a world with kRules.
+  std::optional<int64_t> account;
 };
 
 // One table with a 30-day policy, on an injected clock. `store()` is for the run under test; all
@@ -68,13 +70,18 @@ class World {
   TestStore& other_store() { return other_store_; }
   Location Beside(std::string_view path) const { return root_.Parent().Child(path); }
 
-  Ids LiveIds(std::optional<int64_t> version = std::nullopt);
+  Ids LiveIds(std::optional<int64_t> version = std::nullopt) { return LiveValues("id", version); }
+  // Of a column of numbers, without its NULLs.
+  Ids LiveValues(const std::string& column, std::optional<int64_t> version = std::nullopt);
   // In any Parquet file outside the log, as Arrow's own reader finds them.
-  std::set<int64_t> StoredIds() const;
+  std::set<int64_t> StoredIds() const { return StoredValues(0); }
+  std::set<int64_t> StoredSecrets() const { return StoredValues(3); }
   // Paths below the root, with their sizes.
   std::map<std::string, uintmax_t> Files() const;
 
  private:
+  // By its place, since files may have other names for a column.
+  std::set<int64_t> StoredValues(int place) const;
   void RunSql(TestStore& store, std::string statements);
   std::vector<StepReport> RunPass(TestStore& store, PassMode mode);
 
@@ -96,6 +103,14 @@ inline const Properties::value_type kNoRetention = {"delta.deletedFileRetentionD
 inline Properties::value_type Iceberg(int format_version) {
   return {"format-version", std::to_string(format_version)};
 }
+// With this, the table has the rules below beside its policy, and two more columns: `account`, and
+// `secret`, which starts as a copy of `id`.
+inline const Properties::value_type kRules = {
+    "lakesweep.rule.early", "DELETE ROWS 10 DAYS AFTER created_at WHERE shard = 2"};
+inline const Properties kOtherRules = {
+    {"lakesweep.rule.closed",
+     "DELETE ROWS 20 DAYS AFTER created_at WHERE id % 7 = 0 BY KEY (account)"},
+    {"lakesweep.rule.blank", "CLEAR COLUMNS (secret) 96 HOURS AFTER created_at"}};
 inline const Properties::value_type kVectors = {"delta.enableDeletionVectors", "true"};
 inline const Properties::value_type kChangeFeed = {"delta.enableChangeDataFeed", "true"};
 inline const Properties::value_type kRowTracking = {"delta.enableRowTracking", "true"};

@@ -1,0 +1,50 @@
+#include "retention/lake.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+
+#include "base/text.h"
+
+namespace lakesweep::retention {
+
+bool LakeTable::Matches(std::string_view pattern) const {
+  if (pattern.starts_with("./")) pattern.remove_prefix(2);
+  if (pattern.ends_with('/')) pattern.remove_suffix(1);
+  std::string glob;
+  for (const char c : pattern) glob += c == '*' ? std::string("*") : Format("\\{}", c);
+  const auto fits = [&](const std::string& text, int flags) {
+    return fnmatch(glob.c_str(), text.c_str(), flags) == 0;
+  };
+  // Otherwise `ma*` would take in every table that has a name in the catalog `main`.
+  return std::ranges::any_of(paths, [&](const std::string& path) { return fits(path, 0); }) ||
+         (pattern.contains('.') && fits(name, FNM_CASEFOLD));
+}
+
+bool LakeTable::IsCoveredBy(const File& file) const {
+  return std::ranges::any_of(file.entries, [&](const File::Entry& entry) {
+    return entry.rules && Matches(entry.match.value);
+  });
+}
+
+std::vector<LakeTable> ListLake(const File& file, Catalog& catalog) {
+  std::map<Location, LakeTable> tables;
+  for (const auto& [source, line] : file.sources) {
+    try {
+      const auto [folder, addresses] = catalog.ListSource(source, file.location.Parent());
+      for (const Location& address : addresses) {
+        LakeTable& table = tables.try_emplace(address, address).first->second;
+        table.name = Join(catalog.NameOf(address), ".");
+        table.paths.emplace_back(folder ? address.RelativeTo(*folder).value_or(address.name())
+                                        : table.name);
+      }
+    } catch (const Error& error) {
+      throw file.At(line, error);
+    }
+  }
+  return {std::from_range, tables | std::views::values};
+}
+
+}  // namespace lakesweep::retention
