@@ -31,7 +31,7 @@ def run(
     executor: Executor | None = None,
     **options: Unpack[Options],
 ) -> pa.Table:
-    """One pass over these tables, a retention file's, or every enrolled one. A row for each step."""
+    """Passes over these tables, a retention file's, or all enrolled. Gives a row for each step."""
     if as_of and not dry_run:
         raise UsageError("INVALID_USAGE", "as_of needs dry_run=True.")
     if as_of and not as_of.tzinfo:
