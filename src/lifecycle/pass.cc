@@ -24,16 +24,15 @@ class Steps {
   Steps(Table& table, const Context& context) : table_(table), context_(context) {}
 
   void Delete(StepReport& report) {
-    if (context_.dry_run == nullptr) {
-      RequireSoundClock(table_, context_);
-      UpdateCopy(table_, context_);
-    }
+    if (context_.dry_run == nullptr) RequireSoundClock(table_, context_);
     DeleteExpired(table_, context_, now_, report);
   }
 
   void Clear(StepReport& report) { ClearExpired(table_, context_, now_, report); }
 
   void Purge(StepReport& report) {
+    // Not sooner, so that a pass that is refused writes nothing.
+    if (context_.dry_run == nullptr) UpdateCopy(table_, context_);
     RunRewrite(
         table_, context_,
         [&] { return PlanPurge(StillEnabled(), context_, PurgeScope::kHiddenRows); }, report);

@@ -50,7 +50,11 @@ class Comparison {
     for (const auto& property : properties_ | std::views::values)
       At(property.line, [&] { CompareProperty(property.value.first, property.value.second); });
     for (const auto& [name, hold] : file_.holds) {
-      if (place_.Matches(hold.match)) At(hold.line, [&] { CompareHold(name, hold); });
+      // A subject's column of a type that cannot be compared is this table's problem alone.
+      const auto wanted = place_.MayBeMeantBy(hold.match)
+                              ? ConditionOf(file_, hold, table_.info().layout->schema)
+                              : std::nullopt;
+      if (wanted) At(hold.line, [&] { CompareHold(name, *wanted); });
     }
     for (const Holds* holds : {&own_.holds, &vanished_.holds}) {
       for (const std::string& name : *holds | std::views::keys) {
@@ -115,26 +119,23 @@ class Comparison {
   }
 
   // The file can widen a hold, but never frees a row.
-  void CompareHold(const std::string& name, const File::Hold& hold) {
-    const Schema& schema = table_.info().layout->schema;
-    const auto wanted = ConditionOf(file_, hold, schema);
-    if (!wanted) return;
+  void CompareHold(const std::string& name, const std::string& wanted) {
     result_.holds.push_back(name);
     const bool is_there = own_.holds.contains(name) && !vanished_.holds.contains(name);
-    if (is_there && Covers(own_.holds.at(name), *wanted)) {
-      if (!Covers(*wanted, own_.holds.at(name)))
+    if (is_there && Covers(own_.holds.at(name), wanted)) {
+      if (!Covers(wanted, own_.holds.at(name)))
         result_.remarks.push_back(
             Format("the hold {} is wider than in the file, and stays so", name));
       return;
     }
-    std::string condition = *wanted;
+    std::string condition = wanted;
     for (const Holds* holds : {&own_.holds, &vanished_.holds}) {
       if (holds->contains(name) && !Covers(condition, holds->at(name)))
         condition += " OR " + ToSql(Tokenize(holds->at(name)));
     }
     const Tokens tokens = Tokenize(condition);
     result_.change.set[Format("{}{}", property::kHoldPrefix, name)] =
-        around_.queries.StoredHold(tokens, schema);
+        around_.queries.StoredHold(tokens, table_.info().layout->schema);
     result_.edits.push_back(
         Format("{} hold {}: {}", is_there ? "widen" : "set", name, Summarize(tokens)));
   }
@@ -161,9 +162,9 @@ class Comparison {
         LeadDays(after, retention) != LeadDays(table_.info().properties, table_.file_retention());
     std::erase_if(rules_, [&](const auto& rule) {
       const RuleClause& clause = rule.second.value;
-      const bool agrees = own_.rules.contains(rule.first) &&
-                          IsSameRule(clause, own_.rules.at(rule.first)) &&
-                          !(clause.is_deadline && changes_lead);
+      const bool agrees =
+          own_.rules.contains(rule.first) && !vanished_.rules.contains(rule.first) &&
+          IsSameRule(clause, own_.rules.at(rule.first)) && !(clause.is_deadline && changes_lead);
       if (agrees) own_.rules.erase(rule.first);
       return agrees;
     });
@@ -184,9 +185,10 @@ class Comparison {
         CheckRule(table_, around_.context, After(), name);
       });
       const std::string text = rule.value.ToString();
-      result_.edits.push_back(active.contains(name) ? Format("change rule {} from {} to {}", name,
-                                                             active.at(name), text)
-                                                    : Format("set rule {}: {}", name, text));
+      result_.edits.push_back(
+          active.contains(name) && active.at(name) != text
+              ? Format("change rule {} from {} to {}", name, active.at(name), text)
+              : Format("set rule {}: {}", name, text));
     }
   }
 

@@ -12,7 +12,10 @@ namespace lakesweep::retention {
 
 bool LakeTable::Matches(std::string_view pattern) const {
   if (pattern.starts_with("./")) pattern.remove_prefix(2);
-  if (pattern.ends_with('/')) pattern.remove_suffix(1);
+  if (pattern.ends_with('/')) {
+    const std::string_view folder = pattern.substr(0, pattern.find_last_not_of('/') + 1);
+    return Matches(folder) || Matches(Format("{}/*", folder));
+  }
   std::string glob;
   for (const char c : pattern) glob += c == '*' ? std::string("*") : Format("\\{}", c);
   const auto fits = [&](const std::string& text, int flags) {
@@ -21,6 +24,15 @@ bool LakeTable::Matches(std::string_view pattern) const {
   // Otherwise `ma*` would take in every table that has a name in the catalog `main`.
   return std::ranges::any_of(paths, [&](const std::string& path) { return fits(path, 0); }) ||
          (pattern.contains('.') && fits(name, FNM_CASEFOLD));
+}
+
+bool LakeTable::MayBeMeantBy(const std::string& pattern) const {
+  LakeTable lower{.name = name};
+  if (pattern.starts_with('/') || pattern.contains("://"))
+    lower.paths.push_back(Lower(address.ToString()));
+  for (const std::string& path : paths) lower.paths.push_back(Lower(path));
+
+  return lower.Matches(Lower(pattern) + "/") || lower.Matches(Lower(pattern) + ".*");
 }
 
 bool LakeTable::IsCoveredBy(const File& file) const {

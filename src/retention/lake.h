@@ -10,8 +10,11 @@ namespace lakesweep::retention {
 
 // A table of the file's sources.
 struct LakeTable {
-  // `*` in a pattern stands for any text.
+  // `*` in a pattern stands for any text. One that ends in `/` takes in all below that folder.
   bool Matches(std::string_view pattern) const;
+  // For a hold, which errs towards keeping: also in another case, by address, or as a parent
+  // folder.
+  bool MayBeMeantBy(const std::string& pattern) const;
   // Whether an entry with `rules` matches.
   bool IsCoveredBy(const File& file) const;
 

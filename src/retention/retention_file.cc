@@ -27,7 +27,9 @@ class Reader {
   explicit Reader(File& file) : file_(file) {}
 
   void ReadRoot(const YAML::Node& root) {
-    const Members members = ReadMap({root, 1}, "The file", "version sources tables subjects holds");
+    Members members = ReadMap({root, 1}, "The file", "version sources tables subjects holds");
+    // As when all that was below it has been commented out.
+    std::erase_if(members, [](const auto& member) { return member.second.value.IsNull(); });
     if (const Item version = Require(members, "version", 1); ReadText(version, "version") != "1")
       throw Wrong(version.line, "This release reads version 1.");
     for (const Item& source : ReadList(Require(members, "sources", 1), "sources"))
@@ -69,6 +71,16 @@ class Reader {
           Format("{} needs a text. Quote one that has ': ' or starts with a symbol.", what));
     Spend(item, item.value.Scalar().size());
     return std::string(Trim(item.value.Scalar()));
+  }
+
+  // YAML joins the lines of most texts, and a comment would then swallow all that follows it.
+  std::string ReadSql(const Item& item, std::string_view what) {
+    std::string text = ReadText(item, what);
+    if (Checked(item.line, [&] { return Tokenize(text + " 0").size() == Tokenize(text).size(); }))
+      throw Wrong(
+          item.line,
+          "A -- comment hides the rest of this text. Write it with # on a line of its own.");
+    return text;
   }
 
   // One text stands for a list of it.
@@ -140,7 +152,7 @@ class Reader {
       throw Wrong(item.line, "An entry needs rules or properties. For no rule, write rules: {}.");
     if (members.contains("rules")) entry.rules.emplace();
     for (const auto& [name, rule] : ReadNamed(members, "rules")) {
-      const std::string text = ReadText(rule, "A rule");
+      const std::string text = ReadSql(rule, "A rule");
       entry.rules.value()[name] = {Checked(rule.line, [&] { return RuleClause::Parse(text); }),
                                    rule.line};
     }
@@ -161,7 +173,7 @@ class Reader {
     File::Hold hold{item.line};
     if (members.contains("match")) hold.match = ReadText(members.at("match"), "match");
     if (members.contains("where")) {
-      const std::string text = ReadText(members.at("where"), "where");
+      const std::string text = ReadSql(members.at("where"), "where");
       hold.where = Checked(members.at("where").line, [&] {
         Tokens tokens = Tokenize(text);
         expr::Parse(tokens);

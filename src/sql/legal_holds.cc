@@ -16,7 +16,12 @@ Result Execute(const SetHold& statement, StatementContext& scope) {
           : scope.queries.StoredHold(statement.where, table->info().layout->schema);
   const std::string key = Format("{}{}", property::kHoldPrefix, statement.name);
   const auto existing = FindProperty(table->info().properties, key);
-  if (existing && ToSql(Tokenize(*existing)) != ToSql(Tokenize(where)))
+  const Holds vanished = ReadVanished(*table, scope.context.store).holds;
+  const auto differs = [&](const std::string& other) {
+    return ToSql(Tokenize(other)) != ToSql(Tokenize(where));
+  };
+  if ((existing && differs(*existing)) ||
+      (vanished.contains(statement.name) && differs(vanished.at(statement.name))))
     throw Refused("HOLD_ALREADY_EXISTS",
                   "The hold {} covers other rows. Set one of a new name, then drop this one.",
                   statement.name);

@@ -26,16 +26,19 @@ void AddEstimate(const Table& table, const Rule& rule, const Context& context, J
 void AppendTexts(const Table& table, ShowRules::Kind kind, StatementContext& scope,
                  RowBuilder& rows) {
   const bool of_rules = kind == ShowRules::Kind::kRules;
-  const auto append = [&](const RulesAndHolds& both, std::string_view status) {
-    for (const auto& [name, text] : of_rules ? both.rules : both.holds) {
-      rows.Append({{"table", scope.catalog.DisplayName(table.info().address)},
-                   {"name", name},
-                   {of_rules ? "rule" : "condition", text},
-                   {"status", status}});
-    }
+  const auto texts = of_rules ? &RulesAndHolds::rules : &RulesAndHolds::holds;
+  const auto append = [&](const std::string& name, const std::string& text,
+                          std::string_view status) {
+    rows.Append({{"table", scope.catalog.DisplayName(table.info().address)},
+                 {"name", name},
+                 {of_rules ? "rule" : "condition", text},
+                 {"status", status}});
   };
-  append(RulesAndHolds::Of(table.info().properties), "active");
-  append(ReadVanished(table, scope.context.store), "vanished");
+  const RulesAndHolds own = RulesAndHolds::Of(table.info().properties);
+  const RulesAndHolds vanished = ReadVanished(table, scope.context.store);
+  for (const auto& [name, text] : own.*texts)
+    append(name, text, of_rules && vanished.rules.contains(name) ? "suspended" : "active");
+  for (const auto& [name, text] : vanished.*texts) append(name, text, "vanished");
 }
 
 }  // namespace

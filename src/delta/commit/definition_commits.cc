@@ -90,6 +90,13 @@ void RequireIndependent(const TableConfig& config, const ColumnPath& path) {
   RequireNoDependents(config, path);
 }
 
+bool HasRequiredField(const Field& parent) {
+  return parent.type == Type::kStruct &&
+         std::ranges::any_of(parent.children, [](const Field& field) {
+           return !field.nullable || HasRequiredField(field);
+         });
+}
+
 Draft Apply(const DeltaLog& log, const ChangeProperties& change, Definition& definition) {
   ApplyProperties(change, TableAge::kExisting, definition);
   if (log.config().ForbidsVectors() && BoolProperty(definition.properties, key::kVectors) == true) {
@@ -260,6 +267,9 @@ Properties PreviewProperties(const DeltaLog& log, const ChangeProperties& change
 void RequireClearable(const TableConfig& config, const ColumnPath& path) {
   // A constraint on a struct's field also reads the struct, and one on the struct its fields.
   for (const std::string& name : path) RequireNoDependents(config, {name});
+  // To Spark, a NULL struct breaks the NOT NULL of its fields.
+  if (HasRequiredField(*FindPath(config.layout->schema, path).back()))
+    throw Refused("RULE_CANNOT_CLEAR_COLUMN", "{} has a NOT NULL field.", Join(path, "."));
   Json schema = config.SchemaJson();
   ForEachField(schema, [&](const Json& field) {
     const Json& metadata = field.at("metadata");

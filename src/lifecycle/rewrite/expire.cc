@@ -9,6 +9,7 @@
 #include "lifecycle/rules/holds.h"
 #include "lifecycle/rules/keys.h"
 #include "lifecycle/rules/policy.h"
+#include "lifecycle/rules/rule_copy.h"
 #include "lifecycle/rules/time_units.h"
 #include "table/own_properties.h"
 
@@ -97,7 +98,13 @@ void RequireWithinLimit(const Table& table, const Context& context, std::span<Re
 std::vector<Rule> RulesToApply(const Table& table, const Context& context, bool clearing) {
   RequirePassesEnabled(table);
   std::vector<Rule> rules = ReadRules(table, PropertiesInForce(table, context));
-  std::erase_if(rules, [&](const Rule& rule) { return rule.clears() != clearing; });
+  // Another engine's RESTORE may have brought back the very rule that it was meant to undo.
+  const bool is_assumed = &PropertiesInForce(table, context) != &table.info().properties;
+  const auto vanished =
+      rules.empty() || is_assumed ? RulesAndHolds() : ReadVanished(table, context.store);
+  std::erase_if(rules, [&](const Rule& rule) {
+    return rule.clears() != clearing || vanished.rules.contains(rule.name);
+  });
   for (const Rule& rule : rules) RequireStillPlausible(table, context, rule);
   return rules;
 }
@@ -109,8 +116,9 @@ RewritePlan PlanDeletes(const Table& table, const Context& context, std::span<co
   std::vector<expr::Expr> taken;
   std::vector<expr::Expr> waiting;
   std::vector<std::string> read_handles;
+  std::vector<expr::Expr> held_back;
+  std::vector<std::pair<const Rule*, expr::Expr>> markers;
   BadFiles bad_files;
-  last = {};
   for (const Rule& rule : rules) {
     taken.push_back(rule.ExpiredAt(now));
     if (rule.key.empty()) continue;
@@ -120,11 +128,14 @@ RewritePlan PlanDeletes(const Table& table, const Context& context, std::span<co
     // Also where none was seen: the rows of a file that could not be read must not go either.
     waiting.push_back(keys.marks_key);
     read_handles.append_range(keys.handles);
+    held_back.push_back(keys.waits_for_hold);
     if (!keys.empty())
-      last.Add(
-          table, rule,
-          expr::MakeLogical(kAnd, {keys.has_key, keys.marks_key, IsNotTrue(keys.waits_for_hold)}));
+      markers.emplace_back(&rule, expr::MakeLogical(kAnd, {keys.has_key, keys.marks_key}));
   }
+  last = {};
+  for (const auto& [rule, rows] : markers)
+    last.Add(table, *rule,
+             expr::MakeLogical(kAnd, {rows, IsNotTrue(expr::MakeLogical(kOr, held_back))}));
   Selection first;
   for (const auto& [rule, rows] : std::views::zip(rules, taken)) {
     first.Add(table, rule,

@@ -52,6 +52,11 @@ void RequireColumns(const RuleClause& clause, const Schema& schema) {
   }
 }
 
+bool HasNumber(const Expr& node) {
+  return !node.is_literal() &&
+         (expr::IsNumber(node.type.type) || std::ranges::any_of(node.args, HasNumber));
+}
+
 void BindTime(Rule& rule, const Properties& properties, const Schema& schema) {
   Syntax syntax = expr::Parse(rule.clause.time);
   ReadWholeNumbersAsDates(syntax, schema);
@@ -65,6 +70,7 @@ void BindTime(Rule& rule, const Properties& properties, const Schema& schema) {
   if (time.is_literal())
     throw Failed("AUTO_TTL_INVALID_COLUMN_TYPE", "The time must come from a column of the table.");
   expr::RequireUncollated(time, schema);
+  rule.reads_number = HasNumber(time);
   rule.time = {std::move(time), schema,
                FindProperty(properties, property::kTimeZone).value_or("UTC")};
 

@@ -34,6 +34,8 @@ struct Rule {
   // The column or field that the time reads first, of those that hold numbers or else text.
   std::optional<expr::Expr> raw_value;
   std::string raw_value_name;
+  // Whether any part of the time is a number that comes from the row.
+  bool reads_number = false;
   // TRUE for the rows that the rule is about.
   expr::Expr applies;
   // For BY KEY: the key's parts.

@@ -26,6 +26,10 @@ RulesAndHolds ReadCopy(const Table& table, ObjectStore& store) try {
                 error.what());
 }
 
+bool Has(const Holds& texts, const Holds::value_type& wanted) {
+  return texts.contains(wanted.first) && texts.at(wanted.first) == wanted.second;
+}
+
 // Returns whether `edit` changed it.
 bool EditCopy(const Table& table, ObjectStore& store,
               const std::function<void(RulesAndHolds&)>& edit) {
@@ -35,6 +39,11 @@ bool EditCopy(const Table& table, ObjectStore& store,
   if (after == before) return false;
   WriteOwnFileIfAllowed(store, CopyFile(table), {{"rules", after.rules}, {"holds", after.holds}});
   return true;
+}
+
+// Databricks' properties are there for any engine to change.
+bool IsOursToChange(const std::string& name, const Properties& properties) {
+  return FindProperty(properties, Format("{}{}", property::kRulePrefix, name)).has_value();
 }
 
 void Forget(std::span<const std::string> keys, RulesAndHolds& copy) {
@@ -49,22 +58,24 @@ void WriteCopy(Table& table, const Context& context, std::span<const std::string
   RulesAndHolds added = RulesAndHolds::Of(table.info().properties);
   const bool is_written = EditCopy(table, context.store, [&](RulesAndHolds& copy) {
     Forget(replaced, copy);
-    // A changed hold leaves its earlier condition in force, until it is dropped or set by us.
+    // What another engine has changed keeps its earlier text here, until we set or drop it.
     std::erase_if(added.holds, [&](const auto& hold) { return !copy.holds.insert(hold).second; });
     std::erase_if(added.rules, [&](const auto& rule) {
-      return !copy.rules.insert_or_assign(rule.first, rule.second).second;
+      if (!IsOursToChange(rule.first, table.info().properties))
+        return !copy.rules.insert_or_assign(rule.first, rule.second).second;
+      return !copy.rules.insert(rule).second;
     });
   });
   if (!is_written || added.empty()) return;
-  // One that was dropped while we wrote must not pass for vanished.
+  // One that was dropped or replaced while we wrote must not pass for vanished.
   table.Refresh();
   const RulesAndHolds now = RulesAndHolds::Of(table.info().properties);
   EditCopy(table, context.store, [&](RulesAndHolds& copy) {
     std::erase_if(copy.rules, [&](const auto& rule) {
-      return added.rules.contains(rule.first) && !now.rules.contains(rule.first);
+      return Has(added.rules, rule) && !Has(now.rules, rule);
     });
     std::erase_if(copy.holds, [&](const auto& hold) {
-      return added.holds.contains(hold.first) && !now.holds.contains(hold.first);
+      return Has(added.holds, hold) && !now.holds.contains(hold.first);
     });
   });
 } catch (const Error& error) {
@@ -104,10 +115,11 @@ std::string RulesAndHolds::DescribeNames() const {
 RulesAndHolds ReadVanished(const Table& table, ObjectStore& store) {
   const RulesAndHolds own = RulesAndHolds::Of(table.info().properties);
   RulesAndHolds vanished = ReadCopy(table, store);
-  std::erase_if(vanished.rules, [&](const auto& rule) { return own.rules.contains(rule.first); });
-  std::erase_if(vanished.holds, [&](const auto& hold) {
-    return own.holds.contains(hold.first) && own.holds.at(hold.first) == hold.second;
+  std::erase_if(vanished.rules, [&](const auto& rule) {
+    return IsOursToChange(rule.first, table.info().properties) ? Has(own.rules, rule)
+                                                               : own.rules.contains(rule.first);
   });
+  std::erase_if(vanished.holds, [&](const auto& hold) { return Has(own.holds, hold); });
   return vanished;
 }
 
@@ -128,16 +140,23 @@ std::string ExplainVanished(const RulesAndHolds& vanished) {
 void UpdateCopy(Table& table, const Context& context) { WriteCopy(table, context, {}); }
 
 void AlterWithCopy(Table& table, const ChangeProperties& change, const Context& context) {
-  // What is dropped leaves the copy first, so that it never passes for vanished. What is set enters
-  // it last, so that a vanished hold binds until its successor has been committed.
+  // What is dropped, and the text that a rule had, leaves the copy first, so that it never passes
+  // for vanished. What is set enters it last, so that a vanished hold binds until its successor has
+  // been committed.
   const RulesAndHolds set = RulesAndHolds::Of(change.set);
   std::vector<std::string> dropped = change.unset;
   std::erase_if(dropped, [&](const std::string& key) {
     const auto rule = RuleOfProperty(key);
     return rule ? set.rules.contains(*rule) : !IsHoldKey(key);
   });
-  if (!dropped.empty())
-    EditCopy(table, context.store, [&](RulesAndHolds& copy) { Forget(dropped, copy); });
+  if (!dropped.empty() || !set.rules.empty()) {
+    EditCopy(table, context.store, [&](RulesAndHolds& copy) {
+      Forget(dropped, copy);
+      std::erase_if(copy.rules, [&](const auto& rule) {
+        return set.rules.contains(rule.first) && !Has(set.rules, rule);
+      });
+    });
+  }
   table.Alter(change);
   if (dropped.empty() && set.empty()) return;
   // A pass may have put the dropped ones back meanwhile.

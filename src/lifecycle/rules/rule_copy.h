@@ -24,7 +24,7 @@ struct RulesAndHolds {
   Holds holds;
 };
 
-// What the copy has and the table lacks. A hold whose condition has changed counts too.
+// What the copy has and the table lacks. A hold or named rule whose text has changed counts too.
 RulesAndHolds ReadVanished(const Table& table, ObjectStore& store);
 // The same after moving to the newest version, in case they were only just set.
 RulesAndHolds ConfirmVanished(Table& table, ObjectStore& store);

@@ -100,29 +100,44 @@ std::string NameFitting(const std::string& column, const Field& type,
 expr::Expr HasValue(const expr::Expr& column) { return expr::MakeNot(expr::MakeIsNull(column)); }
 
 bool IsGuarded(const Rule& rule, const Properties& properties) {
-  return rule.raw_value && expr::IsNumber(rule.raw_value->type.type) &&
-         BoolProperty(properties, property::kAllowImplausibleTimes) != true;
+  return rule.reads_number && BoolProperty(properties, property::kAllowImplausibleTimes) != true;
+}
+
+// The rule's time and raw value in some of its rows that have either.
+std::vector<expr::Datum> SampleTimes(const Table& table, const Context& context, const Rule& rule) {
+  using enum expr::Expr::Kind;
+  const expr::Expr time = rule.time.Value();
+  const expr::Expr raw = rule.raw_value.value_or(time);
+  return Sample(table, context, expr::MakeCall("struct", {time, raw}),
+                expr::MakeLogical(
+                    kAnd, {expr::MakeLogical(kOr, {HasValue(raw), HasValue(time)}), rule.applies}));
 }
 
 }  // namespace
 
 void RequirePlausibleTimes(const Table& table, const Context& context, const Properties& properties,
                            const Rule& rule) {
+  const bool is_guarded = IsGuarded(rule, properties);
   const bool is_text = rule.raw_value && rule.raw_value->type.type == Type::kString;
-  if (!is_text && !IsGuarded(rule, properties)) return;
-  const expr::Expr& raw = *rule.raw_value;
+  if (!is_text && !is_guarded) return;
+  const std::vector<expr::Datum> rows = SampleTimes(table, context, rule);
   std::vector<expr::Datum> values;
-  int64_t doubtful = 0;
-  for (const expr::Datum& row :
-       Sample(table, context, expr::MakeCall("struct", {raw, rule.time.Value()}),
-              expr::MakeLogical(expr::Expr::Kind::kAnd, {HasValue(raw), rule.applies}))) {
-    const expr::Datum& time = row.items()[1];
-    values.push_back(row.items()[0]);
-    doubtful += (is_text ? time.is_null() : !IsPlausible(time, rule.time.type())) ? 1 : 0;
+  int64_t unparsed = 0;
+  int64_t implausible = 0;
+  for (const expr::Datum& row : rows) {
+    const expr::Datum& time = row.items()[0];
+    if (!row.items()[1].is_null()) values.push_back(row.items()[1]);
+    if (is_text && time.is_null()) {
+      ++unparsed;
+    } else if (is_guarded && !IsPlausible(time, rule.time.type())) {
+      ++implausible;
+    }
   }
-  if (2 * doubtful <= std::ssize(values)) return;
-  const std::string fitting = NameFitting(rule.raw_value_name, raw.type, values);
-  if (is_text) {
+  const bool looks_wrong = 2 * implausible > std::ssize(rows) - unparsed;
+  if (!looks_wrong && 2 * unparsed <= std::ssize(rows)) return;
+  const std::string fitting =
+      rule.raw_value ? NameFitting(rule.raw_value_name, rule.raw_value->type, values) : "";
+  if (!looks_wrong) {
     return context.reporter.Warn(
         Format("{}: most values of {} do not parse under the rule {}, and so never expire.{}",
                table.info().root, rule.raw_value_name, rule.name, fitting));
@@ -143,14 +158,13 @@ void RequireStillPlausible(const Table& table, const Context& context, const Rul
                         {rule.time.IsBefore(StartOf(1980, rule.time.type())), rule.applies}));
   if (table.SelectFiles({.predicate = &ancient}).empty()) return;
   // Times after 2200, such as a customary "never", endanger no row.
-  const auto times =
-      Sample(table, context, rule.time.Value(),
-             expr::MakeLogical(expr::Expr::Kind::kAnd, {HasValue(*rule.raw_value), rule.applies}));
-  const auto is_ancient = [&](const expr::Datum& time) {
-    return !time.is_null() && time.integer() < StartOf(1980, rule.time.type());
-  };
-  if (2 * std::ranges::count_if(times, is_ancient) > std::ssize(times))
-    RequirePlausibleTimes(table, context, properties, rule);
+  int64_t lead_of_ancient = 0;
+  for (const expr::Datum& row : SampleTimes(table, context, rule)) {
+    const expr::Datum& time = row.items()[0];
+    if (!time.is_null())
+      lead_of_ancient += time.integer() < StartOf(1980, rule.time.type()) ? 1 : -1;
+  }
+  if (lead_of_ancient > 0) RequirePlausibleTimes(table, context, properties, rule);
 }
 
 std::string SuggestTime(const Table& table, const Context& context, const RuleClause& clause) try {

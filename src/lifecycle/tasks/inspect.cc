@@ -20,6 +20,18 @@ bool IsPositionDeletes(const DataFile& file) {
          fields[1].field->name() == "pos";
 }
 
+// Whether the file lacks the field that `path` leads to, or a field inside it.
+bool LacksPart(const DataFile& file, std::vector<const Field*> path) {
+  if (file.Find(path) == nullptr) return true;
+  const Field& parent = *path.back();
+  path.emplace_back();
+  return parent.type == Type::kStruct &&
+         std::ranges::any_of(parent.children, [&](const Field& field) {
+           path.back() = &field;
+           return LacksPart(file, path);
+         });
+}
+
 // A column that a file lacks reads as NULL, which would pass for "no such row".
 void RequireUnderstood(const InspectTask& task, const DataFile& file) {
   const auto is_stored = [&](const Field& column) { return file.Find(column) != nullptr; };
@@ -31,8 +43,8 @@ void RequireUnderstood(const InspectTask& task, const DataFile& file) {
     if (!predicate) continue;
     for (const Field& column : predicate->columns) {
       // CREATE OR REPLACE can give a column a new id, under which older files do not have it.
-      if (predicate == task.held && !is_stored(column) && file.FindConstant(column) == nullptr &&
-          HasDroppedFields(file))
+      if (predicate == task.held && LacksPart(file, {&column}) &&
+          file.FindConstant(column) == nullptr && HasDroppedFields(file))
         throw Failed("FOREIGN_COLUMNS", "It may store {} as a column that was dropped.",
                      column.name);
       const bool is_partition = std::ranges::contains(task.partition_columns, column.name) ||

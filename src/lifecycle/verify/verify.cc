@@ -191,6 +191,9 @@ class Verifier {
                              ? InspectNonLiveFiles(table_, context_, search_.task, survey.non_live)
                              : std::vector<InspectResult>(survey.non_live.size());
     const Duration grace = RequestGrace();
+    // Once the rows that gave the keys are gone, nothing tells which others shared them.
+    const bool has_keys =
+        std::ranges::any_of(search_.rules, [](const Rule& rule) { return !rule.key.empty(); });
     for (const auto& [candidate, disposition, result] :
          std::views::zip(survey.non_live, survey.dispositions, results)) {
       if (reads && !WasRead(candidate.location, result)) continue;
@@ -200,9 +203,10 @@ class Verifier {
           (disposition.place == Place::kTagsAndBranches || disposition.since + grace < now_))
         tally.overdue = tally.rows;
       // These have a right to be there, once they are known to hold none of the sought rows.
-      const bool is_in_use = disposition.place == Place::kTagsAndBranches ||
-                             (disposition.place == Place::kHiddenFolders && search_.any) ||
-                             position_deletes.contains(candidate.location);
+      const bool is_in_use =
+          (disposition.place == Place::kTagsAndBranches && !has_keys) ||
+          (disposition.place == Place::kHiddenFolders && search_.any && !has_keys) ||
+          position_deletes.contains(candidate.location);
       if (tally.rows > 0 || (!is_in_use && !request_.where))
         Note(disposition.place, result.has_held_rows, tally, disposition.clears);
     }

@@ -144,10 +144,12 @@ def test_other_columns_keep_their_bytes(lakesweep, table, deltalake):
         ("note", "the hold h"),
         ("amount", "positive"),
         ("nothing", "not a column"),
+        ("s", "NOT NULL field"),
     ],
 )
 def test_column_that_something_needs_is_refused(lakesweep, table, deltalake, column, cause):
-    data = events([50]).append_column("amount", [[1]])
+    strict = pa.array([{"a": "x"}], pa.struct([pa.field("a", pa.string(), nullable=False)]))
+    data = events([50]).append_column("amount", [[1]]).append_column("s", strict)
     schema = data.schema.set(0, pa.field("id", pa.int64(), nullable=False))
     deltalake.create(table, data.cast(schema), partition_by=["region"])
     deltalake.open(table).alter.add_constraint({"positive": "amount > 0"})

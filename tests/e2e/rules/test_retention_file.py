@@ -117,6 +117,37 @@ def test_edit_widens_a_hold_but_never_narrows_it(lakesweep, folder, write, delta
     assert deltalake.ids(folder / "web/clicks") == [0, 1, 2]
 
 
+def test_widened_hold_with_a_case_settles(lakesweep, folder, write, deltalake):
+    for where in ("id = 0", "CASE WHEN id = 1 OR id = 7 THEN true END"):
+        file = write(HEAD + TABLES + f"holds: {{h: {{match: '*', where: {where}}}}}")
+        lakesweep("apply", file)
+
+    lakesweep("plan", file, "--check")
+    lakesweep.run("--retention", file)
+    assert deltalake.ids(folder / "web/clicks") == [0, 1, 2]
+
+
+@pytest.mark.parametrize("match", ["web/", "web", "Web/*", "{folder}/web/*"])
+def test_hold_takes_the_tables_that_it_may_mean(lakesweep, folder, write, deltalake, match):
+    hold = f"subjects:\nholds: {{h: {{match: {match.format(folder=folder)}}}}}"
+
+    lakesweep.run("--retention", write(HEAD + TABLES + hold))
+
+    assert deltalake.ids(folder / "web/eu/views") == [0, 1, 2]
+    assert deltalake.properties(folder / "reference") == {}
+
+
+def test_table_whose_subjects_cannot_be_found_gets_no_pass(lakesweep, folder, write, deltalake):
+    deltalake.create(folder / "web/carts", events([50]).append_column("items", [[[{"u": 7}]]]))
+    hold = "subjects: {person: [items.u]}\nholds: {h: {subject: {person: 7}}}"
+
+    failure = lakesweep.run("--retention", write(HEAD + TABLES + hold), expect=Exit.PARTLY_DONE)
+
+    assert "items.u" in failure.stderr
+    assert deltalake.ids(folder / "web/carts") == [0]
+    assert deltalake.ids(folder / "web/clicks") == [2]
+
+
 def entry(rule):
     return f"  - match: web/eu/*\n    rules:\n      {rule}\n"
 
@@ -141,6 +172,7 @@ def entry(rule):
             11,
             "reads",
         ),
+        (HEAD + TABLES + entry("r: DELETE ROWS 9 DAYS AFTER id -- x WHERE true"), 11, "comment"),
         (HEAD + TABLES + "    properties: {delta.retention: 1 day}", 9, "delta.retention"),
         (HEAD + TABLES + "    properties: {autottl.expireInDays: 1}", 9, "under rules"),
         (HEAD + TABLES + "holds: {h: {subject: {person: [1]}}}", 9, "person"),

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import pyarrow as pa
 import pytest
 
-from harness import delta_log, storage
-from harness.runner import ANY_FAILURE, Exit, ref
+from harness import delta_log, iceberg, storage
+from harness.runner import ANY_FAILURE, Exit, Lakesweep, ref
 from harness.service import serving
 from harness.tables import NO_RETENTION, TIMESTAMP, ago, events
 
@@ -235,6 +235,7 @@ def test_hold_binds_after_sparks_create_or_replace(lakesweep, table, spark, alte
     [hold] = lakesweep.sql(f"SHOW HOLDS ON {ref(table)}").rows
     assert (hold["condition"], hold["status"]) == ("id = 0", "vanished")
 
+    alter("SET HOLD case_7 WHERE id = 99", expect=Exit.REFUSED)
     alter("SET RULE old DELETE ROWS 30 DAYS AFTER created_at")
     alter("DROP HOLD case_7")
     lakesweep.run()
@@ -250,3 +251,83 @@ def test_table_of_the_last_release_gets_its_copy_from_a_pass(lakesweep, table, d
     delta_log.commit(table, [{"metaData": metadata | {"configuration": {}}}])
 
     assert lakesweep.run(table, expect=Exit.PARTLY_DONE).error_class == "RULES_VANISHED"
+
+
+def test_rule_that_sparks_restore_brings_back_deletes_nothing(lakesweep, table, spark, alter):
+    spark.create(table, events([50]))
+    alter("SET RULE r DELETE ROWS 1 MONTH AFTER created_at")
+    lakesweep.run()
+    alter("SET RULE r DELETE ROWS 7 YEARS AFTER created_at")
+    spark.sql(f"RESTORE {ref(table)} TO VERSION AS OF 1")
+
+    assert lakesweep.run(expect=Exit.PARTLY_DONE).error_class == "RULES_VANISHED"
+
+    assert spark.ids(table) == [0]
+    assert [row["status"] for row in lakesweep.sql("SHOW RULES").rows] == ["suspended", "vanished"]
+    alter("SET RULE r DELETE ROWS 7 YEARS AFTER created_at")
+    lakesweep.run()
+
+
+def test_vanished_hold_binds_when_its_field_gets_a_new_id(lakesweep, spark):
+    folder = spark.iceberg_warehouse / "db/replaced"
+
+    def replace(field, first):
+        spark.sql(f"""
+            CREATE OR REPLACE TABLE hadoop.db.replaced USING iceberg
+            TBLPROPERTIES ('iceberg.deletedFileRetentionDuration' = '0 hours')
+            AS SELECT named_struct('{field}', id, 'x', 1) AS s FROM range({first}, 20, 1, 1)""")
+
+    replace("u", 0)
+    [held] = folder.rglob("*.parquet")
+    lakesweep.sql(f"ALTER TABLE '{folder}' SET HOLD h WHERE s.u = 1")
+    replace("v", 10)
+    replace("u", 10)
+
+    lakesweep.run(folder)
+
+    assert held.exists()
+
+
+def test_verify_reports_what_a_tag_keeps_of_an_account(tmp_path, lake):
+    table = lake.create(events([None]), properties=iceberg.NO_RETENTION)
+    table.tag(table.head(), "audit")
+    table.append(events([50]))
+    lakesweep = Lakesweep(tmp_path / "home", iceberg.variables(lake.settings))
+
+    lakesweep.sql(f"ALTER TABLE {table} DELETE ROWS 30 DAYS AFTER created_at BY KEY (id)")
+    lakesweep.run(table)
+
+    assert table.ids() == []
+    assert lakesweep.verify(table)["findings"]["tags and branches"]["files"] == 1
+
+
+def test_row_waits_for_a_held_row_of_any_of_its_keys(lakesweep, table, deltalake, alter):
+    deltalake.create(table, events([99, None]).append_column("account", [[10, 10]]))
+    alter("SET RULE a DELETE ROWS 30 DAYS AFTER created_at BY KEY (id)")
+    alter("SET RULE b DELETE ROWS 30 DAYS AFTER created_at BY KEY (account)")
+    alter("SET HOLD h WHERE id = 1")
+    lakesweep.run()
+    alter("DROP HOLD h")
+
+    lakesweep.run()
+
+    assert deltalake.ids(table) == []
+
+
+@pytest.mark.parametrize(
+    "time",
+    [
+        "timestamp_millis(bigint(text))",
+        "timestamp_millis(pairs['ts'])",
+        "coalesce(timestamp_millis(rare), timestamp_millis(ts))",
+    ],
+)
+def test_wrong_unit_is_seen_inside_any_expression(lakesweep, table, alter, time):
+    now = int(ago().timestamp())
+    lakesweep.sql(f"""
+        CREATE TABLE {ref(table)} AS SELECT {now}L AS ts, '{now}' AS text,
+            map('ts', {now}L) AS pairs, if(id = 0, {now}000, NULL) AS rare FROM range(4)""")
+
+    failure = alter(f"DELETE ROWS 30 DAYS AFTER {time}", expect=Exit.REFUSED)
+
+    assert failure.error_class == "RULE_IMPLAUSIBLE_TIMES"
