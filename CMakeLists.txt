@@ -34,6 +34,8 @@ find_package(roaring REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(zstd REQUIRED)
+find_package(libdeflate REQUIRED)
 find_package(Threads REQUIRED)
 find_package(AdbcDriverManager REQUIRED)
 find_package(AWSSDK REQUIRED COMPONENTS s3 sts identity-management)
@@ -75,7 +77,8 @@ set_property(SOURCE ${CMAKE_BINARY_DIR}/CMakeFiles/lakesweep_engine.dir/Unity/un
 target_link_libraries(lakesweep_engine
   PUBLIC Arrow::arrow_shared Parquet::parquet_shared nlohmann_json::nlohmann_json roaring::roaring
          simdjson::simdjson ${SQLITE_LIBRARY} Threads::Threads
-  PRIVATE ZLIB::ZLIB ${THRIFT_LIBRARY} AdbcDriverManager::adbc_driver_manager_shared
+  PRIVATE ZLIB::ZLIB zstd::libzstd_shared libdeflate::libdeflate_shared ${THRIFT_LIBRARY}
+          AdbcDriverManager::adbc_driver_manager_shared
           ${AWSSDK_LINK_LIBRARIES} Azure::azure-identity Azure::azure-storage-blobs CURL::libcurl
           yaml-cpp::yaml-cpp ${ICONV_LIBRARY} OpenSSL::Crypto httplib::httplib prometheus-cpp::core
           ICU::uc re2::re2)
@@ -83,8 +86,11 @@ target_link_libraries(lakesweep_engine
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cc)
 add_executable(lakesweep ${cli_sources})
 set_target_properties(lakesweep PROPERTIES UNITY_BUILD ON)
+# The loader looks for each of 46,000 symbols in one library after another, in this order. The two
+# that define the most come first, and those that we do not call ourselves last.
+target_link_options(lakesweep PRIVATE LINKER:--as-needed)
 target_link_libraries(lakesweep
-  PRIVATE lakesweep_engine CLI11::CLI11 spdlog::spdlog indicators::indicators)
+  PRIVATE stdc++ c lakesweep_engine CLI11::CLI11 spdlog::spdlog indicators::indicators)
 
 find_package(Python 3.12 REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir

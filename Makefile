@@ -64,8 +64,8 @@ format: $(VENV)/.ready
 demo: build
 	@scripts/demo.sh build/lakesweep
 
-bench: build $(VENV)/.jars $(VENV)/.servers
-	PATH=$$PATH:$(VENV)/jdk/bin $(VENV)/bin/python -m bench $(BENCH)
+bench: build $(VENV)/bench/.ready $(VENV)/.servers
+	PATH=$$PATH:$(VENV)/jdk/bin LAKESWEEP_SERVERS=$(VENV)/servers $(VENV)/bench/bin/python -m bench $(BENCH)
 
 sanitize: STRIDE = 7
 sanitize: build-sanitize/build.ninja
@@ -95,6 +95,12 @@ $(VENV)/.ready: tests/requirements.txt $(ENV)/.ready
 $(VENV)/.jars: scripts/fetch_jars.py $(VENV)/.ready
 	command -v java >/dev/null || scripts/make_env.sh $(VENV)/jdk tests/jdk.yml
 	PATH=$$PATH:$(VENV)/jdk/bin $(VENV)/bin/python scripts/fetch_jars.py $(VENV)/jars
+	touch $@
+
+$(VENV)/bench/.ready: bench/requirements.txt $(VENV)/.jars
+	$(ENV)/bin/python -m venv $(VENV)/bench
+	$(VENV)/bench/bin/pip install --quiet -r bench/requirements.txt
+	PATH=$$PATH:$(VENV)/jdk/bin $(VENV)/bench/bin/python scripts/fetch_jars.py $(VENV)/bench/jars
 	touch $@
 
 $(VENV)/.servers: tests/servers.yml $(VENV)/.ready

@@ -19,6 +19,8 @@ dependencies:
   - simdjson >=4,<5
   - nlohmann_json >=3.12,<4
   - zlib >=1.3,<2
+  - zstd >=1.5,<2
+  - libdeflate >=1.22,<2
   - libiconv >=1.17,<2
   # Predicates
   - icu >=75,<80

@@ -7,12 +7,24 @@ from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 
-from bench import expiry, iceberg, idle, ingest, key_set, large_log, report, rules, vacuum
+from bench import (
+    expiry,
+    expiry_on_s3,
+    iceberg,
+    idle,
+    ingest,
+    key_set,
+    large_log,
+    report,
+    rules,
+    vacuum,
+)
 from bench.race import Options, Workload
 from bench.spark import WarmSpark
 
 WORKLOADS: dict[str, Workload] = {
     **expiry.WORKLOADS,
+    "first-s3": expiry_on_s3.compare,
     "key-set": key_set.compare,
     "rule-on-epochs": rules.on_epochs,
     "rule-on-partition": rules.on_a_text_partition,
@@ -26,7 +38,7 @@ WORKLOADS: dict[str, Workload] = {
     "ingest-one-new": ingest.of_one_new_file,
     "idle-tables": idle.compare,
 }
-PEERS = ["deltalake", "duckdb", "pyiceberg", "spark"]
+PEERS = ["deltalake", "duckdb", "polars", "pyiceberg", "spark"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -49,7 +61,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     arguments = parse_arguments()
-    packages = ["deltalake", "duckdb", "pyiceberg", "pyspark"]
+    packages = ["deltalake", "duckdb", "polars", "pyiceberg", "pyspark"]
     print(
         f"Medians of {arguments.repeat}, {os.cpu_count()} cores, {arguments.dir}; "
         f"{', '.join(f'{name} {version(name)}' for name in packages)}."

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
-import duckdb_extension_delta
+import pyarrow as pa
+from deltalake import DeltaTable, QueryBuilder
 
 
 @dataclass(frozen=True)
@@ -15,23 +16,31 @@ class Checksum:
 
 def of_delta_table(table: Path, where: str = "true", replacing: str = "") -> Checksum:
     """`replacing` gives a column other values, as in `0 AS id`."""
-    scan = f"(SELECT * REPLACE ({replacing}) FROM delta_scan(?))" if replacing else "delta_scan(?)"
-    return _checksum(scan, str(table), where)
+    opened = DeltaTable(table)
+    if "delta.enableDeletionVectors" not in opened.metadata().configuration:
+        return of_parquet_files(opened.file_uris(), where, replacing)
+    rows = QueryBuilder().register("t", opened).execute("SELECT * FROM t")
+    with duckdb.connect() as connection:
+        return _checksum(
+            connection.from_arrow(pa.RecordBatchReader.from_stream(rows)), where, replacing
+        )
 
 
 def of_parquet_folder(folder: Path) -> Checksum:
-    return _checksum("read_parquet(?)", f"{folder}/*.parquet", "true")
+    return of_parquet_files([str(file) for file in folder.glob("*.parquet")])
 
 
-def of_parquet_files(files: list[str], where: str = "true") -> Checksum:
-    return _checksum("read_parquet(?)", files, where)
-
-
-def _checksum(scan: str, source: str | list[str], where: str) -> Checksum:
-    extensions = Path(duckdb_extension_delta.__file__).parent / "extensions"
-    with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
-        connection.load_extension(str(extensions / f"v{duckdb.__version__}/delta.duckdb_extension"))
+def of_parquet_files(files: list[str], where: str = "true", replacing: str = "") -> Checksum:
+    with duckdb.connect() as connection:
         connection.execute("SET TimeZone = 'UTC'")
-        query = f"SELECT count(*), sum(hash(*COLUMNS(*))) FROM {scan} WHERE {where}"
-        [(rows, hash_sum)] = connection.execute(query, [source]).fetchall()
-    return Checksum(rows, hash_sum)
+        return _checksum(connection.read_parquet(files, union_by_name=True), where, replacing)
+
+
+def _checksum(rows: duckdb.DuckDBPyRelation, where: str, replacing: str) -> Checksum:
+    # Engines write one time as INT96, with a zone, or in nanoseconds.
+    replaced = ", ".join(filter(None, [replacing, "epoch_us(created_at) AS created_at"]))
+    if rows["created_at"].types == ["BIGINT"]:
+        replaced = replacing or "created_at AS created_at"
+    kept = rows.filter(where).project(f"* REPLACE ({replaced})")
+    [(count, hash_sum)] = kept.aggregate("count(*), sum(hash(*COLUMNS(*)))").fetchall()
+    return Checksum(count, hash_sum)

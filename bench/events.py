@@ -1,16 +1,11 @@
-"""The rows that contenders work on, and how they lie in files."""
+"""The rows that contenders work on."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from enum import Enum, auto
-from pathlib import Path
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 SEED = 20
 ROWS, FILES = 20_000_000, 20
@@ -37,8 +32,8 @@ class Policy:
 
     @property
     def expired(self) -> str:
-        """In the dialects of both Spark and DuckDB, whose sessions must be in UTC."""
-        return f"{self.column} < TIMESTAMP '{self.cutoff:%F %T}'"
+        """In every contender's dialect. Their sessions must be in UTC."""
+        return f"{self.column} < '{self.cutoff:%F %T}'"
 
     @property
     def arguments(self) -> tuple[str, str]:
@@ -46,42 +41,6 @@ class Policy:
 
     def declared_on(self, table: str) -> str:
         return f"ALTER TABLE {table} DELETE ROWS {self.days} DAYS AFTER {self.column}"
-
-
-class Order(Enum):
-    WITHIN_FILES = auto()
-    ACROSS_FILES = auto()
-    NONE = auto()
-
-
-@dataclass(frozen=True)
-class Layout:
-    order: Order
-    row_groups: int
-    expired_fraction: float
-
-    def write(self, table: Path, rows: int, *, field_ids: bool = False) -> Policy:
-        policy, each = Policy.as_of_now(), max(1, rows // FILES)
-        table.mkdir(parents=True)
-
-        def write_file(index: int) -> None:
-            random = np.random.default_rng([SEED, index])
-            expired = self.expired_fraction
-            if self.order is Order.ACROSS_FILES:
-                expired = min(max(expired * FILES - index, 0), 1)
-            data = events(random, index * each, each, policy, expired)
-            if self.order is Order.NONE:
-                times = data[policy.column].take(random.permutation(each))
-                data = data.set_column(1, policy.column, times)
-            pq.write_table(
-                _with_field_ids(data) if field_ids else data,
-                table / f"part-{index:05}.snappy.parquet",
-                row_group_size=-(-each // self.row_groups),
-            )
-
-        with ThreadPoolExecutor(os.cpu_count()) as threads:
-            list(threads.map(write_file, range(FILES)))
-        return policy
 
 
 def events(
@@ -109,14 +68,6 @@ def events(
             "amount": pa.array(amount, mask=random.random(rows) < 0.8),
         }
     )
-
-
-def _with_field_ids(data: pa.Table) -> pa.Table:
-    fields = [
-        field.with_metadata({"PARQUET:field_id": str(number)})
-        for number, field in enumerate(data.schema, 1)
-    ]
-    return data.cast(pa.schema(fields))
 
 
 def _times(random: np.random.Generator, rows: int, expired: int, policy: Policy) -> pa.Array:

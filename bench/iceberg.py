@@ -1,4 +1,4 @@
-"""Expiry on the eight-row-group files as an Iceberg table, beside pyiceberg's delete."""
+"""The workload `first-snappy` as an Iceberg table."""
 
 import os
 import shutil
@@ -34,16 +34,20 @@ def compare(options: Options) -> Outcome:
         if name == OURS:
             untimed(lakesweep(folder, "sql", policy.declared_on(f"{CATALOG}.{TABLE}")), env)
             command = lakesweep(folder, "run", f"{CATALOG}.{TABLE}")
+        if name == "polars":
+            data = lake / "events/data"
+            command = peer("polars_rewrite.py", data, policy.expired, "snappy", folder)
         options.warm_memory(size * 3 // 2)
         usage = measure(command, env)
-        require(name, checksum.of_parquet_files(_live_files(lake)), expected)
+        left = [str(folder / "rows.parquet")] if name == "polars" else _live_files(lake)
+        require(name, checksum.of_parquet_files(left), expected)
         shutil.rmtree(lake)
         return usage
 
     return Outcome(
         f"{options.scaled(ROWS):,} rows in {len(files)} files, {size / 1e6:,.0f} MB. "
         f"Every run left the expected {expected.rows:,} rows, by count and checksum.",
-        race(options, {name: partial(run, name) for name in (OURS, "pyiceberg")}),
+        race(options, {name: partial(run, name) for name in (OURS, "polars", "pyiceberg")}),
     )
 
 

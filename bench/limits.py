@@ -22,9 +22,9 @@ def copy_kept_bytes(files: list[Path], kept: float, output: Path) -> Usage:
     return _timed(copy, files)
 
 
-def decompress_and_compress(files: list[Path], kept: float, output: Path) -> Usage:
+def decompress_and_compress(files: list[Path], kept: float, name: str, output: Path) -> Usage:
     """The first file's pages stand for those of each, since all are alike."""
-    codec, plain = pa.Codec("snappy"), pa.BufferOutputStream()
+    codec, plain = pa.Codec(name), pa.BufferOutputStream()
     pq.write_table(
         pq.read_table(files[0]),
         plain,
@@ -49,13 +49,6 @@ def read_column(files: list[Path], column: str) -> Usage:
             pass
 
     return _timed(read, files)
-
-
-def rewrite_row_group(file: Path, output: Path) -> Usage:
-    def rewrite(source: Path) -> None:
-        pq.write_table(pq.ParquetFile(source).read_row_group(0), output / source.name)
-
-    return _timed(rewrite, [file])
 
 
 def _timed(work: Callable[[Path], None], files: Iterable[Path]) -> Usage:

@@ -13,6 +13,8 @@ class Usage:
     wall_seconds: float
     cpu_seconds: float
     peak_bytes: int
+    # The output's bytes for each kept row, as a share of the input's for each row.
+    size_per_row: float | None = None
 
 
 def measure(command: list[str], env: dict[str, str] | None = None) -> Usage:

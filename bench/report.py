@@ -9,8 +9,8 @@ def as_markdown(outcome: Outcome) -> str:
     ours = next(result for result in outcome.results if result.name == OURS)
     lines = [
         f"{outcome.description}\n",
-        "| Contender | Wall (s) | Range (s) | CPU (s) | Peak memory (MB) | Against lakesweep |",
-        "|---|--:|--:|--:|--:|--:|",
+        "| Contender | Wall (s) | Range (s) | CPU (s) | Peak (MB) | Size | Against lakesweep |",
+        "|---|--:|--:|--:|--:|--:|--:|",
     ]
     for result in outcome.results:
         walls = [run.wall_seconds for run in result.runs]
@@ -21,6 +21,7 @@ def as_markdown(outcome: Outcome) -> str:
             f"{min(walls):.2f} to {max(walls):.2f}",
             f"{median(run.cpu_seconds for run in result.runs):.2f}",
             "" if result.is_limit else f"{peak / 1e6:.0f}",
+            f"{size:.0%}" if (size := result.runs[0].size_per_row) else "",
             f"{result.wall_seconds / ours.wall_seconds:.2f}",
         ]
         lines.append(f"| {' | '.join(cells)} |")

@@ -11,7 +11,7 @@ from deltalake import DeltaTable, Schema, convert_to_deltalake
 
 from bench import checksum, limits
 from bench.events import ROWS, SEED, Policy, events
-from bench.expiry import SORTED, Case, Expiry, Limit
+from bench.expiry import SORTED, Case, Expiry
 from bench.measure import Usage, measure
 from bench.race import OURS, Options, Outcome, lakesweep, linked_copy, peer, race, require, untimed
 
@@ -21,14 +21,15 @@ def _set_rule(folder: Path, table: Path, rule: str) -> None:
 
 
 def on_epochs(options: Options) -> Outcome:
-    plain = Expiry(Case(SORTED, Limit.COPY), options)
+    plain = Expiry(Case(SORTED), options)
     original, column = options.scratch / "epochs", plain.policy.column
     original.mkdir()
     for file in plain.files:
         rows = pq.read_table(file)
         millis = rows[column].cast(pa.int64()).to_numpy() // 1000
         group_rows = pq.read_metadata(file).row_group(0).num_rows
-        pq.write_table(rows.set_column(1, column, [millis]), original / file.name, group_rows)
+        rows = rows.set_column(1, column, [millis])
+        pq.write_table(rows, original / file.name, group_rows, write_page_index=True)
     convert_to_deltalake(original)
     cutoff = round(plain.policy.cutoff.timestamp() * 1000)
     expected = checksum.of_delta_table(original, f"{column} >= {cutoff}")
@@ -76,7 +77,7 @@ def on_a_text_partition(options: Options) -> Outcome:
 
     def with_deltalake(folder: Path) -> Usage:
         table = linked_copy(original, folder / "table")
-        usage = measure(peer("deltalake_delete.py", table, "dt", cutoff))
+        usage = measure(peer("deltalake_delete.py", table, f"dt < '{cutoff}'"))
         return checked("deltalake", table, usage)
 
     return Outcome(
@@ -86,7 +87,7 @@ def on_a_text_partition(options: Options) -> Outcome:
 
 
 def clearing(options: Options) -> Outcome:
-    job, column = Expiry(Case(SORTED, Limit.COPY), options), "user_id"
+    job, column = Expiry(Case(SORTED), options), "user_id"
     expected = checksum.of_delta_table(job.original, replacing=f"NULL::BIGINT AS {column}")
 
     def timed(name: str, table: Path, command: list[str]) -> Usage:

@@ -62,6 +62,23 @@ class WarmSpark:
         _await_rest(process)
         return usage
 
+    def write_delta(self, source: Path, table: Path, codec: str) -> None:
+        """Writes each Parquet file of `source` again, as Spark does by default."""
+        self._session = self._session or self._start()
+        settings = {
+            "spark.sql.parquet.outputTimestampType": "INT96",
+            "spark.sql.parquet.compression.codec": codec,
+            # So that a task takes one whole file.
+            "spark.sql.files.maxPartitionBytes": "8g",
+            "spark.sql.files.openCostInBytes": "8g",
+        }
+        before = {key: self._session.conf.get(key) for key in settings}
+        for key, value in settings.items():
+            self._session.conf.set(key, value)
+        self._session.read.parquet(str(source)).write.save(str(table), "delta")
+        for key, earlier in before.items():
+            self._session.conf.set(key, str(earlier))
+
     def _start(self) -> SparkSession:
         os.environ.update(SPARK_LOCAL_IP="127.0.0.1", AWS_EC2_METADATA_DISABLED="true")
         settings = SETTINGS | {

@@ -10,12 +10,13 @@ from pathlib import Path
 
 import pyspark
 
+SPARK_VERSION = pyspark.__version__.rpartition(".")[0]
 DELTA_VERSION = "4.4.1"
 ICEBERG_VERSION = "1.11.0"
 
 # Listed one by one: the transitive closure adds 80 MB of libraries that Spark already has.
 COORDINATES = [
-    ("io.delta", "delta-spark_4.1_2.13", DELTA_VERSION),
+    ("io.delta", f"delta-spark_{SPARK_VERSION}_2.13", DELTA_VERSION),
     ("io.delta", "delta-storage", DELTA_VERSION),
     ("io.delta", "delta-kernel-api", DELTA_VERSION),
     ("io.delta", "delta-kernel-defaults", DELTA_VERSION),

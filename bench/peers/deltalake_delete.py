@@ -1,9 +1,10 @@
-"""Usage: TABLE COLUMN CUTOFF. Deletes the expired rows with the deltalake wheel."""
+"""Usage: TABLE CONDITION [CODEC]. Deletes rows with the deltalake wheel."""
 
 import sys
 
-from deltalake import DeltaTable
+from deltalake import DeltaTable, WriterProperties
 
 if __name__ == "__main__":
-    table, column, cutoff = sys.argv[1:]
-    DeltaTable(table).delete(f"{column} < '{cutoff}'")
+    table, condition, *codec = sys.argv[1:]
+    zstd = WriterProperties(compression="ZSTD", compression_level=1)
+    DeltaTable(table).delete(condition, writer_properties=zstd if codec == ["zstd"] else None)

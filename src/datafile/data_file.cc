@@ -53,6 +53,11 @@ std::shared_ptr<arrow::RecordBatch> TakeRanges(const std::shared_ptr<arrow::Reco
   return Unwrap(arrow::compute::Take(batch, Unwrap(indexes.Finish()))).record_batch();
 }
 
+Bounds ToBounds(const Field& column, const ColumnSummary& summary, RowRange rows) {
+  return IfPlausible(column, {summary.min, summary.max, summary.nulls != 0,
+                              summary.nulls != rows.size() || summary.min.has_value()});
+}
+
 }  // namespace
 
 DataFile::DataFile(ObjectStore& store, const FileLayout& layout, const FileScanTask& scan)
@@ -83,6 +88,12 @@ const StoredField* DataFile::Find(const Field& column) const {
 }
 
 void DataFile::Read(int group, std::span<const Field> columns, const BatchVisitor& visit) const {
+  Read(group, columns, std::array{parquet_.group(group)},
+       [&](const auto& batch, int64_t /*first*/) { visit(batch); });
+}
+
+void DataFile::Read(int group, std::span<const Field> columns, std::span<const RowRange> wanted,
+                    const PlacedBatchVisitor& visit) const {
   std::vector<int> leaves;
   std::vector<bool> is_stored;
   for (const Field& column : columns) {
@@ -92,30 +103,30 @@ void DataFile::Read(int group, std::span<const Field> columns, const BatchVisito
   }
   const auto schema = arrow::schema(ToArrowFields(columns));
   // Arrow gives the columns in the order in which their leaves were asked for.
-  parquet_.Read(group, leaves, [&](const std::shared_ptr<arrow::RecordBatch>& stored) {
-    arrow::ArrayVector arrays;
-    int next = 0;
-    for (size_t i = 0; i < columns.size(); ++i) {
-      if (is_stored[i]) {
-        arrays.push_back(Conform(layout_, columns[i], stored->column(next++)));
-      } else if (const auto* constant = FindConstant(columns[i])) {
-        arrays.push_back(RepeatValue(columns[i], *constant, stored->num_rows()));
-      } else {
-        arrays.push_back(FillAbsent(layout_, columns[i], stored->num_rows()));
-      }
-    }
-    visit(arrow::RecordBatch::Make(schema, stored->num_rows(), std::move(arrays)));
-  });
+  parquet_.Read(
+      group, leaves, wanted, [&](const std::shared_ptr<arrow::RecordBatch>& stored, int64_t first) {
+        arrow::ArrayVector arrays;
+        int next = 0;
+        for (size_t i = 0; i < columns.size(); ++i) {
+          if (is_stored[i]) {
+            arrays.push_back(Conform(layout_, columns[i], stored->column(next++)));
+          } else if (const auto* constant = FindConstant(columns[i])) {
+            arrays.push_back(RepeatValue(columns[i], *constant, stored->num_rows()));
+          } else {
+            arrays.push_back(FillAbsent(layout_, columns[i], stored->num_rows()));
+          }
+        }
+        visit(arrow::RecordBatch::Make(schema, stored->num_rows(), std::move(arrays)), first);
+      });
 }
 
 void DataFile::ReadLive(std::span<const Field> columns, const BatchVisitor& visit) const {
   for (int group = 0; group < parquet_.group_count(); ++group) {
-    int64_t first = parquet_.group(group).begin;
-    Read(group, columns, [&](const std::shared_ptr<arrow::RecordBatch>& batch) {
-      const auto live = hidden_.GapsIn({first, first + batch->num_rows()});
-      if (!live.empty()) visit(TakeRanges(batch, first, live));
-      first += batch->num_rows();
-    });
+    Read(group, columns, hidden_.GapsIn(parquet_.group(group)),
+         [&](const std::shared_ptr<arrow::RecordBatch>& batch, int64_t first) {
+           const auto live = hidden_.GapsIn({first, first + batch->num_rows()});
+           if (!live.empty()) visit(TakeRanges(batch, first, live));
+         });
   }
 }
 
@@ -138,10 +149,19 @@ Bounds DataFile::GroupBounds(int group, std::span<const Field* const> path) cons
   if (stored == nullptr)
     return !is_top || HasDefault(layout_, column) ? Bounds() : Bounds::OfConstant(std::nullopt);
   if (!stored->is_leaf()) return {};
-  const ColumnSummary summary = SummarizeChunk(parquet_, group, stored->column_index, column);
-  return IfPlausible(column,
-                     {summary.min, summary.max, summary.nulls != 0,
-                      summary.nulls != parquet_.group(group).size() || summary.min.has_value()});
+  return ToBounds(column, SummarizeChunk(parquet_, group, stored->column_index, column),
+                  parquet_.group(group));
+}
+
+std::map<int64_t, Bounds> DataFile::PageBounds(int group,
+                                               std::span<const Field* const> path) const {
+  const StoredField* stored = scan_.constants.contains(path[0]->name) ? nullptr : Find(path);
+  if (stored == nullptr || !stored->is_leaf()) return {};
+  std::map<int64_t, Bounds> pages;
+  for (const auto& [rows, summary] :
+       SummarizePages(parquet_, group, stored->column_index, *path.back()))
+    pages[rows.end] = ToBounds(*path.back(), summary, rows);
+  return pages;
 }
 
 }  // namespace lakesweep

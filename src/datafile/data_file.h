@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 
 #include "datafile/bounds.h"
@@ -29,6 +30,9 @@ class DataFile {
 
   // Every stored row of a row group, hidden ones too, with the columns' table types.
   void Read(int group, std::span<const Field> columns, const BatchVisitor& visit) const;
+  // The same, but pages without any of the `wanted` rows may be left out.
+  void Read(int group, std::span<const Field> columns, std::span<const RowRange> wanted,
+            const PlacedBatchVisitor& visit) const;
   // The rows that are not hidden.
   void ReadLive(std::span<const Field> columns, const BatchVisitor& visit) const;
 
@@ -36,6 +40,9 @@ class DataFile {
   const StoredField* Find(std::span<const Field* const> path) const;
   // What the footer and the table tell of such a field in one row group.
   Bounds GroupBounds(int group, std::span<const Field* const> path) const;
+  // The same for each of its pages, by the position after the page's last row. Empty if the file
+  // does not tell.
+  std::map<int64_t, Bounds> PageBounds(int group, std::span<const Field* const> path) const;
 
  private:
   const FileLayout& layout_;

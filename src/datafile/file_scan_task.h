@@ -90,6 +90,9 @@ struct FileScanTask {
   std::string object_version;
   // Why the table's metadata does not tell how to read this file. Opening it then fails.
   std::optional<Error> problem;
+  // By name: the table's bounds of timestamp columns that have no NULL in this file, in
+  // microseconds. Where they are stored as INT96, this can save a rewrite from reading them.
+  std::map<std::string, std::pair<int64_t, int64_t>> time_bounds;
 };
 
 struct ColumnSummary {

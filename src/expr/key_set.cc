@@ -1,14 +1,21 @@
 #include "expr/key_set.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace lakesweep::expr {
 
 KeySet::KeySet(std::vector<Datum> keys) : keys_(std::move(keys)) {
   if (!std::ranges::is_sorted(keys_)) std::ranges::sort(keys_);
   keys_.erase(std::ranges::unique(keys_).begin(), keys_.end());
+  constexpr size_t kBitsPerKey = 32;
+  sieve_.resize(std::bit_ceil(kBitsPerKey * std::max<size_t>(keys_.size(), 1024)));
+  sieve_shift_ = 64 - std::countr_zero(sieve_.size());
   for (const Datum& key : keys_) {
-    if (const auto* integer = std::get_if<int64_t>(&key.held)) integers_.insert(*integer);
+    if (const auto* integer = std::get_if<int64_t>(&key.held)) {
+      integers_.insert(*integer);
+      sieve_[SlotOf(*integer)] = true;
+    }
     if (const auto* text = std::get_if<std::string>(&key.held)) texts_.insert(*text);
   }
 }

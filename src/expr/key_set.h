@@ -15,7 +15,9 @@ class KeySet {
   KeySet(const KeySet&) = delete;
   KeySet& operator=(const KeySet&) = delete;
 
-  bool contains(int64_t key) const { return integers_.contains(key); }
+  [[gnu::always_inline]] bool contains(int64_t key) const {
+    return sieve_[SlotOf(key)] && integers_.contains(key);
+  }
   bool contains(std::string_view key) const { return texts_.contains(key); }
   bool contains(const Datum& key) const;
   // Whether a key lies from `min` to `max`. NULL stands for an open end.
@@ -26,7 +28,14 @@ class KeySet {
   const std::vector<Datum>& keys() const { return keys_; }
 
  private:
+  size_t SlotOf(int64_t key) const {
+    return (static_cast<uint64_t>(key) * 0x9E3779B97F4A7C15) >> sieve_shift_;
+  }
+
   std::vector<Datum> keys_;
+  // A bit for each hash of the integers. It rules most others out, at a third of a lookup's cost.
+  std::vector<bool> sieve_;
+  int sieve_shift_ = 0;
   boost::unordered_flat_set<int64_t> integers_;
   // They point into `keys_`.
   boost::unordered_flat_set<std::string_view> texts_;

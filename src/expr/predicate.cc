@@ -1,5 +1,7 @@
 #include "expr/predicate.h"
 
+#include <map>
+
 #include <arrow/record_batch.h>
 
 #include "datafile/data_file.h"
@@ -22,26 +24,49 @@ void Renumber(Expr& node, const Schema& from, Schema& to) {
 void ReadExcept(const DataFile& file, int group, const Schema& columns, const PositionSet& left_out,
                 const std::function<void(const arrow::RecordBatch&, std::span<const RowRange>,
                                          int64_t first_position)>& visit) {
-  int64_t first = file.parquet().group(group).begin;
-  file.Read(group, columns, [&](const std::shared_ptr<arrow::RecordBatch>& batch) {
-    std::vector<RowRange> ranges = left_out.GapsIn({first, first + batch->num_rows()});
-    for (RowRange& rows : ranges) rows = {rows.begin - first, rows.end - first};
-    visit(*batch, ranges, first);
-    first += batch->num_rows();
-  });
+  file.Read(group, columns, left_out.GapsIn(file.parquet().group(group)),
+            [&](const std::shared_ptr<arrow::RecordBatch>& batch, int64_t first) {
+              std::vector<RowRange> ranges = left_out.GapsIn({first, first + batch->num_rows()});
+              for (RowRange& rows : ranges) rows = {rows.begin - first, rows.end - first};
+              visit(*batch, ranges, first);
+            });
+}
+
+// Judges a row group in stretches, within each of which no column that matters starts a page.
+void JudgePages(const Predicate& predicate, const DataFile& file, int group,
+                const std::function<void(RowRange, Match)>& visit) {
+  const RowRange all = file.parquet().group(group);
+  std::map<const Field*, std::map<int64_t, Bounds>> pages_by_field;
+  for (RowRange rows{all.begin, all.end}; rows.size() > 0; rows = {rows.end, all.end}) {
+    const Match match = predicate.JudgeBy([&](std::span<const Field* const> path) {
+      auto& pages = pages_by_field[path.back()];
+      if (pages.empty()) pages = file.PageBounds(group, path);
+      if (!pages.contains(all.end)) pages = {{all.end, file.GroupBounds(group, path)}};
+      const auto& [end, bounds] = *pages.upper_bound(rows.begin);
+      rows.end = std::min(rows.end, end);
+      return bounds;
+    });
+    visit(rows, match);
+  }
 }
 
 // The rows that are left out are not evaluated, so a deleted value cannot make the predicate fail.
 PositionSet SelectExcept(const Predicate& predicate, const DataFile& file,
                          const PositionSet& left_out) {
   PositionSet selected;
+  PositionSet settled = left_out;
+  const auto settle = [&](RowRange rows, Match match) {
+    if (match == Match::kAll) selected.Add(rows);
+    if (match != Match::kSome) settled.Add(rows);
+  };
   for (int group = 0; group < file.parquet().group_count(); ++group) {
     const RowRange range = file.parquet().group(group);
     if (left_out.CountIn(range) == range.size()) continue;
     const Match match = predicate.JudgeBy([&](auto path) { return file.GroupBounds(group, path); });
-    if (match == Match::kAll) selected.Add(range);
+    settle(range, match);
     if (match != Match::kSome) continue;
-    ReadExcept(file, group, predicate.columns, left_out,
+    JudgePages(predicate, file, group, settle);
+    ReadExcept(file, group, predicate.columns, settled,
                [&](const arrow::RecordBatch& batch, auto ranges, int64_t first) {
                  std::vector<int64_t> rows = expr::SelectRows(predicate.condition, batch, ranges);
                  for (int64_t& row : rows) row += first;

@@ -32,7 +32,7 @@ struct Predicate {
   // What bounds prove about some rows.
   Match JudgeBy(const BoundsSource& bounds_of) const;
 
-  // The live rows that it selects. Only row groups that the footer leaves open are read.
+  // The live rows that it selects. Only the pages that statistics leave open are read.
   PositionSet SelectLive(const DataFile& file) const;
   // The same among all stored rows, deleted ones too.
   PositionSet SelectStored(const DataFile& file) const;

@@ -23,6 +23,8 @@ struct FileQuery {
   const Predicate* predicate = nullptr;
   bool only_with_deletes = false;
   ZonelessTime zoneless = ZonelessTime::kUtc;
+  // They may be rewritten, so FileScanTask::time_bounds is wanted.
+  bool for_rewrite = false;
 };
 
 struct LiveFile {

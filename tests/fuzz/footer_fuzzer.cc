@@ -30,6 +30,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
       PositionSet omitted;
       omitted.Add(RowRange{0, 1});
       for (const Field& column : layout.schema) {
+        for (int group = 0; group < stored.group_count(); ++group)
+          file.PageBounds(group, std::array{&column});
         if (!IsTime(column.type)) continue;
         const expr::RowTime time({.kind = expr::Expr::Kind::kColumn, .type = column}, {column},
                                  "UTC");

@@ -35,7 +35,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const size_t head = data[0] % size;
   theirs.resize(size);
   for (const auto encode : {snappy_numbers::Store, snappy_numbers::Compress}) {
-    std::string scratch;
+    PageBuffer scratch;
     const std::string_view stream = encode(plain.substr(0, head), plain.substr(head), scratch);
     if (!LibraryDecompress({reinterpret_cast<const uint8_t*>(stream.data()), stream.size()},
                            theirs) ||

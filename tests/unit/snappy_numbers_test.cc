@@ -74,9 +74,8 @@ TEST_F(SnappyNumbers, EachReadsWhatTheOtherWrites) {
     const std::string plain = head + values;
     ASSERT_TRUE(Decompress(LibraryCompress(plain), plain.size()) == plain) << round;
     for (const auto encode : {snappy_numbers::Store, snappy_numbers::Compress}) {
-      std::string scratch;
+      PageBuffer scratch;
       const std::string_view stream = encode(head, values, scratch);
-      ASSERT_LE(stream.size(), scratch.size());
       ASSERT_TRUE(LibraryDecompress(stream, plain.size()) == plain) << round;
       ASSERT_TRUE(Decompress(stream, plain.size()) == plain) << round;
     }
@@ -109,7 +108,7 @@ TEST_F(SnappyNumbers, IdsAndTimesTakeNoMoreRoomThanByTheLibrary) {
   for (const std::string& page :
        {Page(20'000, [&] { return ++id; }), Page(20'000, [&] { return random_() % 5'000'000; }),
         Page(20'000, [&] { return micros += random_() % 7'000'000; })}) {
-    std::string scratch;
+    PageBuffer scratch;
     EXPECT_LE(snappy_numbers::Compress("", page, scratch).size(),
               LibraryCompress(page).size() * 101 / 100);
   }

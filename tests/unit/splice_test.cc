@@ -44,11 +44,13 @@ constexpr int64_t kCanaryNumber = 0x5952414e4143;  // The same bytes.
 class RandomFile {
  public:
   explicit RandomFile(int seed) : random_(seed), rows_(1 + Pick(Pick(8) == 0 ? 12000 : 600)) {
+    // Where few rows go, most pages are copied unread.
+    const bool are_few = seed % 4 == 0;
     for (int stretch = Pick(4); stretch >= 0; --stretch) {
       const int64_t begin = Pick(rows_);
-      omitted_.Add(RowRange{begin, begin + 1 + Pick(Pick(2) == 0 ? 1 : rows_ - begin)});
+      omitted_.Add(RowRange{begin, begin + 1 + Pick(are_few || Pick(2) == 0 ? 1 : rows_ - begin)});
     }
-    for (int64_t row = Pick(4) == 0 ? 0 : rows_; row < rows_; row += 1 + Pick(9)) {
+    for (int64_t row = !are_few && Pick(3) == 0 ? 0 : rows_; row < rows_; row += 1 + Pick(9)) {
       omitted_.Add(RowRange{row, row + 1});
     }
   }
@@ -262,6 +264,33 @@ void CheckBoundsOfNumbers(const Location& file, const arrow::Table& rows) {
   }
 }
 
+// A copied page takes its bounds along, so each must still be that of the page's own rows.
+void CheckPageBounds(const Location& file, const arrow::Table& rows) {
+  const auto reader = OpenRaw(file);
+  const auto numbers = std::static_pointer_cast<arrow::Int64Array>(
+      Unwrap(arrow::Concatenate(rows.column(1)->chunks())));
+  int64_t first = 0;
+  for (int group = 0; group < reader->metadata()->num_row_groups(); ++group) {
+    const int64_t size = reader->metadata()->RowGroup(group)->num_rows();
+    const auto indexes = reader->GetPageIndexReader()->RowGroup(group);
+    const auto bounds = std::static_pointer_cast<parquet::Int64ColumnIndex>(
+        indexes ? indexes->GetColumnIndex(1) : nullptr);
+    if (!bounds) return;
+    const auto pages = indexes->GetOffsetIndex(1)->page_locations();
+    for (const int32_t page : bounds->non_null_page_indices()) {
+      const int64_t end = page + 1 < std::ssize(pages) ? pages[page + 1].first_row_index : size;
+      std::multiset<int64_t> values;
+      for (int64_t row = first + pages[page].first_row_index; row < first + end; ++row) {
+        if (numbers->IsValid(row)) values.insert(numbers->Value(row));
+      }
+      ASSERT_FALSE(values.empty());
+      EXPECT_EQ(bounds->min_values()[page], *values.begin());
+      EXPECT_EQ(bounds->max_values()[page], *values.rbegin());
+    }
+    first += size;
+  }
+}
+
 bool StartsWithChecksum(const Location& file, const parquet::ColumnChunkMetaData& chunk) {
   const auto object = LocalStore().Open(file);
   const int64_t start = chunk.data_page_offset();
@@ -306,7 +335,10 @@ TEST_P(SpliceProperty, GivesThePlainRewritesRowsAndNoTraceOfOthers) {
       EXPECT_EQ(StartsWithChecksum(output, *new_chunk),
                 StartsWithChecksum(scan.location, *old_chunk));
     }
-    if (after->num_rows() > 0) CheckBoundsOfNumbers(output, *after);
+    if (after->num_rows() > 0) {
+      CheckBoundsOfNumbers(output, *after);
+      CheckPageBounds(output, *after);
+    }
     CheckPageIndexes(output, old_chunk->GetOffsetIndexLocation().has_value());
     CheckBloomFilters(output, *after, old_chunk->bloom_filter_offset().has_value());
   }

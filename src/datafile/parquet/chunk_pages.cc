@@ -2,33 +2,17 @@
 
 #include <utility>
 
+#include <parquet/column_reader.h>
 #include <parquet/encoding.h>
-#include <parquet/file_reader.h>
 
-#include "base/arrow_status.h"
-#include "datafile/parquet/hadoop_lz4.h"
-#include "datafile/parquet/page_source.h"
 #include "datafile/parquet/parquet_ids.h"
-#include "datafile/parquet/snappy_numbers.h"
 
 namespace lakesweep {
 namespace {
 
-constexpr int kMaxPageValues = 1 << 27;
-
-Error Corrupt(std::string_view cause) {
-  return Damaged("CORRUPT_FILE", "A page is damaged: {}.", cause);
-}
-
-Error WrongSize() { return Corrupt("it does not decompress to the size that it declares"); }
-
-int CheckedCount(int values) {
-  if (values >= 0 && values <= kMaxPageValues) return values;
-  throw Refused("LIMIT_EXCEEDED", "A page has more than {} values.", kMaxPageValues);
-}
-
-std::span<const uint8_t> Skip(std::span<const uint8_t> bytes, int64_t length) {
-  if (length < 0 || length > std::ssize(bytes)) throw Corrupt("its levels are longer than it is");
+std::span<uint8_t> Skip(std::span<uint8_t> bytes, int64_t length) {
+  if (length < 0 || length > std::ssize(bytes))
+    throw DamagedPage("its levels are longer than it is");
   return bytes.subspan(length);
 }
 
@@ -39,21 +23,12 @@ int32_t CountEqual(std::span<const int16_t> levels, int16_t wanted) {
   return count;
 }
 
-double ShareOf(int64_t stored, int64_t plain) {
-  return static_cast<double>(stored) / static_cast<double>(std::max<int64_t>(plain, 1));
-}
-
 void ReadLevels(parquet::LevelDecoder& decoder, std::vector<int16_t>& levels) {
   const int count = static_cast<int>(levels.size());
-  if (decoder.Decode(count, levels.data()) != count) throw Corrupt("its levels end early");
+  if (decoder.Decode(count, levels.data()) != count) throw DamagedPage("its levels end early");
 }
 
 }  // namespace
-
-bool IsDictionaryEncoding(parquet::Encoding::type encoding) {
-  return encoding == parquet::Encoding::PLAIN_DICTIONARY ||
-         encoding == parquet::Encoding::RLE_DICTIONARY;
-}
 
 bool AreAllBelow(std::span<const int32_t> indices, int32_t limit) {
   int32_t outside = 0;
@@ -63,56 +38,35 @@ bool AreAllBelow(std::span<const int32_t> indices, int32_t limit) {
 
 ChunkPages::ChunkPages(const ParquetFile& file, int group, int leaf, std::span<const RowRange> kept,
                        std::span<const ChunkClearing> clearings)
-    : column_(*file.metadata().schema()->Column(leaf)),
+    : column_(file.column(leaf)),
       kept_(kept),
       clearings_(clearings),
-      next_row_(file.group(group).begin) {
-  const auto row_group = file.pages().RowGroup(group);
-  const auto chunk = row_group->metadata()->ColumnChunk(leaf);
-  codec_ = parquet::GetCodec(chunk->compression());
-  is_hadoop_lz4_ = hadoop_lz4::IsFramed(file.metadata(), *chunk);
-  stored_pages_ = OpenStoredPages(file, group, leaf);
-  level_count_ = chunk->num_values();
-  first_page_ = stored_pages_->NextPage();
-  if (const auto* dictionary = dynamic_cast<parquet::DictionaryPage*>(first_page_.get())) {
-    dictionary_size_ = CheckedCount(dictionary->num_values());
-    dictionary_bytes_ = static_cast<int32_t>(
-        file.ReadFirstPageHeader(group, leaf).At(ids::page_header::kUncompressedSize).number());
-    dictionary_share_ = ShareOf(dictionary->size(), dictionary_bytes_);
-  }
+      next_row_(file.group(group).begin),
+      level_count_(
+          file.chunk(group, leaf).At(ids::chunk::kMetaData).At(ids::column::kNumValues).number()),
+      stored_pages_(file.OpenPages(group, leaf)),
+      decompressor_(file, group, leaf),
+      first_page_(stored_pages_.Next()) {
+  if (first_page_ && !first_page_->is_data()) first_page_.swap(dictionary_);
 }
-
-parquet::DictionaryPage ChunkPages::ReadDictionary() {
-  const auto& page = dynamic_cast<const parquet::DictionaryPage&>(*first_page_);
-  const auto plain = Decompress({page.data(), static_cast<size_t>(page.size())}, dictionary_bytes_);
-  Check(plain_->Resize(std::ssize(plain), /*shrink_to_fit=*/false));
-  if (!codec_) std::ranges::copy(plain, plain_->mutable_data());
-  return {std::exchange(plain_, parquet::AllocateBuffer()), page.num_values(), page.encoding()};
-}
-
-double ChunkPages::page_share() const { return ShareOf(page_->size(), page_->uncompressed_size()); }
 
 bool ChunkPages::Next(Want want, const PageTaker& take_whole) {
   const bool flat = column_.max_repetition_level() == 0;
   while (!kept_.empty()) {
-    const auto page = first_page_ ? std::exchange(first_page_, nullptr) : stored_pages_->NextPage();
+    auto page = first_page_ ? std::exchange(first_page_, std::nullopt) : stored_pages_.Next();
     if (!page) return false;
-    page_ = std::dynamic_pointer_cast<parquet::DataPage>(page);
-    if (!page_ || CheckedCount(page_->num_values()) == 0) continue;
-    const bool wanted = want == Want::kEveryPage || IsDictionaryEncoding(page_->encoding());
-    kept_levels_.clear();
+    if (!page->is_data() || page->value_count == 0) continue;
+    page_ = *std::move(page);
+    const bool wanted = want == Want::kEveryPage || page_.uses_dictionary();
     const int64_t first = next_row_;
-    if (flat) {
-      next_row_ += page_->num_values();
-      KeepLevels({first, next_row_}, 0);
-      if (kept_levels_.empty() || !wanted) continue;
-      const auto* v1 = dynamic_cast<const parquet::DataPageV1*>(page_.get());
-      if (take_whole && v1 != nullptr && kept_levels_.front().size() == v1->num_values() &&
-          !IsCleared({first, next_row_}) && take_whole(*v1))
-        continue;
+    if (const auto rows = ConsultIndex(); rows && Passes(*rows, wanted, take_whole)) {
+      next_row_ += *rows;
+      continue;
     }
+    kept_levels_.clear();
     DecodeLevels();
-    if (!flat) SelectRepeated();
+    flat ? KeepLevels({first, next_row_ += page_.value_count}, 0) : SelectRepeated();
+    rows_ = {first, next_row_};
     if (kept_levels_.empty() || !wanted) continue;
     // In a column that repeats, the page may start inside the row before.
     is_cleared_ = IsCleared({first - (flat ? 0 : 1), next_row_});
@@ -120,6 +74,33 @@ bool ChunkPages::Next(Want want, const PageTaker& take_whole) {
     if (!definitions_.empty()) return true;
   }
   return false;
+}
+
+// Returns the current page's number of rows, if that is known without reading it.
+std::optional<int64_t> ChunkPages::ConsultIndex() {
+  const auto rows = column_.max_repetition_level() == 0 ? std::optional<int64_t>(page_.value_count)
+                                                        : std::nullopt;
+  while (next_in_index_ < index_.size() && index_[next_in_index_].offset < page_.offset)
+    ++next_in_index_;
+  if (next_in_index_ == index_.size()) return rows;
+  IndexedPage& entry = index_[next_in_index_];
+  if (entry.offset != page_.offset || entry.rows.begin != next_row_ ||
+      entry.rows.size() != rows.value_or(entry.rows.size())) {
+    index_.clear();
+    next_in_index_ = 0;
+    return rows;
+  }
+  if (entry.bounds.nulls) page_.bounds = std::move(entry.bounds);
+  return entry.rows.size();
+}
+
+// Whether the current page, of so many rows, need not be read.
+bool ChunkPages::Passes(int64_t rows, bool wanted, const PageTaker& take_whole) {
+  const RowRange own{next_row_, next_row_ + rows};
+  while (!kept_.empty() && kept_.front().end <= own.begin) kept_ = kept_.subspan(1);
+  if (!wanted || kept_.empty() || kept_.front().begin >= own.end) return true;
+  return take_whole && kept_.front().begin <= own.begin && kept_.front().end >= own.end &&
+         !IsCleared(own) && take_whole(page_, rows);
 }
 
 // `rows` have one level each, from `first_level` on.
@@ -146,53 +127,30 @@ void ChunkPages::SelectRepeated() {
   }
 }
 
-std::span<const uint8_t> ChunkPages::Decompress(std::span<const uint8_t> bytes, int64_t size) {
-  if (!codec_ || size == 0) return bytes.first(codec_ ? 0 : bytes.size());
-  if (size < 0) throw Corrupt("its size is negative");
-  if (is_hadoop_lz4_) {
-    hadoop_lz4::Decompress(bytes, *plain_);
-    if (plain_->size() != size) throw WrongSize();
-    return plain_->span_as<uint8_t>();
-  }
-  Check(plain_->Resize(size, /*shrink_to_fit=*/false));
-  const std::span plain = plain_->mutable_span_as<uint8_t>();
-  const bool is_whole =
-      codec_->compression_type() == parquet::Compression::SNAPPY &&
-              column_.physical_type() != parquet::Type::BYTE_ARRAY
-          ? snappy_numbers::Decompress(bytes, plain)
-          : Unwrap(codec_->Decompress(std::ssize(bytes), bytes.data(), size, plain.data())) == size;
-  if (!is_whole) throw WrongSize();
-  return plain;
-}
-
 void ChunkPages::DecodeLevels() {
-  const int count = page_->num_values();
-  const auto* v1 = dynamic_cast<const parquet::DataPageV1*>(page_.get());
-  const auto* v2 = dynamic_cast<const parquet::DataPageV2*>(page_.get());
-  std::span<const uint8_t> bytes(page_->data(), page_->size());
-  if (v1 != nullptr) bytes = Decompress(bytes, page_->uncompressed_size());
+  const int count = page_.value_count;
+  // So that new levels nearly always fit before the values.
+  const size_t room = 64 + (count / 4);
+  std::span<uint8_t> bytes = decompressor_.Read(page_, plain_, room);
+  page_start_ = bytes.data() - room;
   for (const bool repetition : {true, false}) {
     std::vector<int16_t>& levels = repetition ? repetitions_ : definitions_;
     const int16_t max =
         repetition ? column_.max_repetition_level() : column_.max_definition_level();
     levels.resize(repetition && max == 0 ? 0 : count);
     parquet::LevelDecoder decoder;
-    if (v2 != nullptr) {
-      const int length =
-          repetition ? v2->repetition_levels_byte_length() : v2->definition_levels_byte_length();
+    if (page_.is_v2()) {
+      const int length = repetition ? page_.repetition_bytes : page_.definition_bytes;
       const uint8_t* start = std::exchange(bytes, Skip(bytes, length)).data();
       if (max > 0) decoder.SetDataV2(length, max, count, start);
-    } else if (v1 != nullptr && max > 0) {
-      const auto encoding =
-          repetition ? v1->repetition_level_encoding() : v1->definition_level_encoding();
+    } else if (max > 0) {
+      const auto encoding = repetition ? page_.repetition_encoding : page_.definition_encoding;
       bytes = Skip(bytes, decoder.SetData(encoding, max, count, bytes.data(),
                                           static_cast<int>(bytes.size())));
     }
     if (max > 0) ReadLevels(decoder, levels);
   }
-  const bool compressed = v2 != nullptr && v2->is_compressed();
-  const int64_t level_bytes = page_->size() - std::ssize(bytes);
-  value_bytes_ = compressed ? Decompress(bytes, page_->uncompressed_size() - level_bytes) : bytes;
+  value_bytes_ = bytes;
 }
 
 void ChunkPages::Compact() {
@@ -280,24 +238,13 @@ std::span<int32_t> ChunkPages::KeptIndices() {
   const auto decoder = parquet::MakeDictDecoder<parquet::Int32Type>();
   decoder->SetData(value_count_, value_bytes_.data(), static_cast<int>(value_bytes_.size()));
   if (decoder->DecodeIndices(value_count_, indices_.data()) != value_count_) {
-    throw Corrupt("its indices end early");
+    throw DamagedPage("its indices end early");
   }
   const std::span<int32_t> kept = KeepValues(indices_.data());
-  if (!AreAllBelow(kept, dictionary_size_)) {
-    throw Corrupt("an index lies outside the dictionary");
+  if (!AreAllBelow(kept, dictionary_size())) {
+    throw DamagedPage("an index lies outside the dictionary");
   }
   return kept;
-}
-
-std::vector<uint8_t> FindUsedEntries(ChunkPages pages) {
-  std::vector<uint8_t> used(pages.dictionary_size());
-  uint8_t* const marks = used.data();
-  auto first_unused = used.begin();
-  while (first_unused != used.end() && pages.Next(ChunkPages::Want::kDictionaryEncoded)) {
-    for (const int32_t index : pages.KeptIndices()) marks[index] = 1;
-    first_unused = std::find(first_unused, used.end(), 0);
-  }
-  return used;
 }
 
 }  // namespace lakesweep

@@ -2,19 +2,14 @@
 
 #include <algorithm>
 #include <functional>
-#include <memory>
 #include <span>
 #include <vector>
 
-#include <arrow/util/compression.h>
-#include <parquet/column_page.h>
-#include <parquet/column_reader.h>
-
+#include "datafile/parquet/page_codec.h"
 #include "datafile/parquet/parquet_file.h"
 
 namespace lakesweep {
 
-bool IsDictionaryEncoding(parquet::Encoding::type encoding);
 bool AreAllBelow(std::span<const int32_t> indices, int32_t limit);
 
 // Rows in which a field is set to NULL. The field is a chunk's column, or a group above it that
@@ -36,34 +31,38 @@ class ChunkPages {
              std::span<const ChunkClearing> clearings = {});
 
   const parquet::ColumnDescriptor& column() const { return column_; }
-  // 0 if the chunk has no dictionary.
-  int dictionary_size() const { return dictionary_size_; }
-  // The dictionary page, decompressed into a buffer that the caller may change. Call it before
-  // Next.
-  parquet::DictionaryPage ReadDictionary();
+  const std::optional<StoredPage>& dictionary() const { return dictionary_; }
+  int dictionary_size() const { return dictionary_ ? dictionary_->value_count : 0; }
+  // Its entries, in the plain encoding. The caller may change them.
+  std::span<uint8_t> ReadDictionary() { return decompressor_.Read(dictionary_.value(), entries_); }
+  void ReleaseDictionary() { entries_ = {}; }
   // The chunk's values and nulls, kept or not.
   int64_t level_count() const { return level_count_; }
 
   enum class Want : uint8_t { kEveryPage, kDictionaryEncoded };
-  // A page that loses no row is first offered to `take_whole`, as it is stored, and passed over if
-  // that returns true. This holds for version 1 pages of columns that do not repeat.
-  using PageTaker = std::function<bool(const parquet::DataPageV1&)>;
+  // A page that is known to lose no row is first offered to `take_whole`, before it is read, and is
+  // passed over if that returns true. It has the bounds from `index`, if that has any.
+  using PageTaker = std::function<bool(const StoredPage&, int64_t rows)>;
   bool Next(Want want, const PageTaker& take_whole = nullptr);
+  // Call it before Next. For a column that repeats, the rows of its pages are then taken on trust.
+  void UseIndex(std::vector<IndexedPage> index) { index_ = std::move(index); }
 
-  // The current page, still compressed.
-  const parquet::DataPage& stored() const { return *page_; }
+  // The current page.
+  const StoredPage& stored() const { return page_; }
+  // The rows that start on it, kept or not.
+  RowRange rows() const { return rows_; }
   bool is_wholly_kept() const {
-    return !is_cleared_ && std::ssize(definitions_) == page_->num_values();
+    return !is_cleared_ && std::ssize(definitions_) == page_.value_count;
   }
-  // The compression ratio (stored size / uncompressed size) of the dictionary and the current page.
-  double dictionary_share() const { return dictionary_share_; }
-  double page_share() const;
   // The levels of the kept rows. A column that does not repeat has no repetitions.
   std::vector<int16_t>& definitions() { return definitions_; }
   std::vector<int16_t>& repetitions() { return repetitions_; }
-  // All the page's values, encoded.
-  std::span<const uint8_t> value_bytes() const { return value_bytes_; }
+  // All the page's values, encoded. The caller may change them, and the bytes before them.
+  std::span<uint8_t> value_bytes() const { return value_bytes_; }
+  std::span<uint8_t> bytes_before_values() const { return {page_start_, value_bytes_.data()}; }
   int value_count() const { return value_count_; }
+  // By their number among the page's values.
+  std::span<const RowRange> kept_values() const { return kept_values_; }
   bool has_kept_values() const {
     return std::ranges::any_of(kept_values_, [](RowRange range) { return range.size() > 0; });
   }
@@ -87,7 +86,8 @@ class ChunkPages {
     return {items, end};
   }
 
-  std::span<const uint8_t> Decompress(std::span<const uint8_t> bytes, int64_t size);
+  std::optional<int64_t> ConsultIndex();
+  bool Passes(int64_t rows, bool wanted, const PageTaker& take_whole);
   void DecodeLevels();
   void KeepLevels(RowRange rows, int64_t first_level);
   void SelectRepeated();
@@ -101,28 +101,27 @@ class ChunkPages {
   // Whether a clearing changes the current page.
   bool is_cleared_ = false;
   int64_t next_row_;
-  std::unique_ptr<arrow::util::Codec> codec_;
-  bool is_hadoop_lz4_ = false;
-  std::unique_ptr<parquet::PageReader> stored_pages_;
+  int64_t level_count_;
+  StoredPages stored_pages_;
+  PageDecompressor decompressor_;
   // Read ahead, to see whether it is a dictionary.
-  std::shared_ptr<parquet::Page> first_page_;
-  int dictionary_size_ = 0;
-  int64_t dictionary_bytes_ = 0;
-  double dictionary_share_ = 0;
-  int64_t level_count_ = 0;
+  std::optional<StoredPage> first_page_;
+  std::optional<StoredPage> dictionary_;
+  PageBuffer entries_;
+  std::vector<IndexedPage> index_;
+  size_t next_in_index_ = 0;
 
-  std::shared_ptr<parquet::DataPage> page_;
-  std::shared_ptr<arrow::ResizableBuffer> plain_ = parquet::AllocateBuffer();
+  StoredPage page_;
+  RowRange rows_;
+  PageBuffer plain_;
+  uint8_t* page_start_ = nullptr;
   std::vector<int16_t> definitions_;
   std::vector<int16_t> repetitions_;
-  std::span<const uint8_t> value_bytes_;
+  std::span<uint8_t> value_bytes_;
   int value_count_ = 0;
   std::vector<RowRange> kept_levels_;
   std::vector<RowRange> kept_values_;
   std::vector<int32_t> indices_;
 };
-
-// Returns, for each entry of the chunk's dictionary, whether a kept row uses it.
-std::vector<uint8_t> FindUsedEntries(ChunkPages pages);
 
 }  // namespace lakesweep

@@ -73,7 +73,8 @@ void CheckChunk(const Thrift& chunk, int64_t file_size) {
   }
 }
 
-void CheckFooter(const Thrift& footer, int64_t file_size) {
+// Returns the rows of each group.
+std::vector<RowRange> CheckFooter(const Thrift& footer, int64_t file_size) {
   if (footer.Find(ids::file::kEncryptionAlgorithm) != nullptr) throw Encrypted();
   const auto& elements = footer.At(ids::file::kSchema).items();
   size_t next = 0;
@@ -84,20 +85,23 @@ void CheckFooter(const Thrift& footer, int64_t file_size) {
     throw NotParquet("its orders are wrong");
 
   int64_t rows = 0;
-  for (const Thrift& group : footer.At(ids::file::kRowGroups).items()) {
+  std::vector<RowRange> ranges;
+  for (const Thrift& packed : footer.At(ids::file::kRowGroups).items()) {
+    const Thrift group = packed.Unpacked();
     const auto& chunks = group.At(ids::group::kColumns).items();
     const int64_t group_rows = group.At(ids::group::kNumRows).number();
     if (chunks.size() != leaves) throw NotParquet("a row group does not match the schema");
     if (group_rows < 0 || group_rows > INT32_MAX) throw NotParquet("a row count is impossible");
-    rows += group_rows;
+    rows = ranges.emplace_back(rows, rows + group_rows).end;
     for (const Thrift& chunk : chunks) CheckChunk(chunk, file_size);
   }
   if (rows != footer.At(ids::file::kNumRows).number()) throw NotParquet("its row counts disagree");
+  return ranges;
 }
 
 }  // namespace
 
-Thrift ReadFooter(ObjectReader& file) {
+Footer ReadFooter(ObjectReader& file) {
   constexpr int64_t kTrailer = 8;
   if (file.size() < kTrailer + std::ssize(kParquetMagic)) throw NotParquet("it is too short");
   const std::string trailer = file.Read(file.size() - kTrailer, kTrailer);
@@ -108,9 +112,11 @@ Thrift ReadFooter(ObjectReader& file) {
   if (length > kMaxFooterBytes) {
     throw Refused("LIMIT_EXCEEDED", "Its footer is larger than {} bytes.", kMaxFooterBytes);
   }
-  Thrift footer = Thrift::Decode(file.Read(file.size() - kTrailer - length, length));
-  CheckFooter(footer, file.size());
-  EraseKeyValues(footer, [](auto& key) { return !std::ranges::contains(kHarmlessKeys, key); });
+  Footer footer{Thrift::Decode(file.Read(file.size() - kTrailer - length, length), nullptr,
+                               ids::file::kRowGroups)};
+  footer.rows = CheckFooter(footer.file, file.size());
+  footer.groups.swap(footer.file.At(ids::file::kRowGroups).items());
+  EraseKeyValues(footer.file, [](auto& key) { return !std::ranges::contains(kHarmlessKeys, key); });
   return footer;
 }
 

@@ -3,10 +3,12 @@
 #include <cstdint>
 #include <memory>
 #include <string_view>
+#include <vector>
 
 #include <parquet/type_fwd.h>
 
 #include "datafile/parquet/thrift.h"
+#include "datafile/position_set.h"
 #include "storage/object_store.h"
 
 namespace lakesweep {
@@ -14,11 +16,19 @@ namespace lakesweep {
 inline constexpr std::string_view kParquetMagic = "PAR1";
 inline constexpr int64_t kMaxFooterBytes = 64 << 20;
 
-// Reads a Parquet file's FileMetaData and validates everything that Splice relies on. Refuses
-// encrypted files, and drops the key-value metadata that could hold row values.
-Thrift ReadFooter(ObjectReader& file);
+struct Footer {
+  // FileMetaData without its row groups.
+  Thrift file;
+  // Packed, since a file can have tens of thousands.
+  std::vector<Thrift> groups;
+  std::vector<RowRange> rows;
+};
 
-// The same footer for Arrow's readers.
+// Validates everything that Splice relies on. Refuses encrypted files, and drops the key-value
+// metadata that could hold row values.
+Footer ReadFooter(ObjectReader& file);
+
+// A FileMetaData for Arrow's readers.
 std::shared_ptr<parquet::FileMetaData> ToArrowMetadata(const Thrift& footer);
 
 // Where a column chunk's first page starts, given its ColumnMetaData.

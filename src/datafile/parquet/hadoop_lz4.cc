@@ -6,9 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include <arrow/buffer.h>
 #include <arrow/util/compression.h>
-#include <parquet/metadata.h>
 
 #include "base/arrow_status.h"
 #include "base/error.h"
@@ -57,32 +55,22 @@ std::string Compress(std::string_view plain) {
   return Join(blocks, "");
 }
 
-bool IsFramed(const parquet::FileMetaData& file, const parquet::ColumnChunkMetaData& chunk) {
-  return chunk.compression() == arrow::Compression::LZ4_HADOOP &&
-         file.created_by().starts_with("parquet-mr");
-}
-
-void Decompress(std::span<const uint8_t> bytes, arrow::ResizableBuffer& plain) {
-  // No byte of LZ4 expands to more than this many.
-  constexpr int64_t kMaxRatio = 255;
+bool Decompress(std::span<const uint8_t> bytes, std::span<uint8_t> plain) {
   const auto codec = Unwrap(arrow::util::Codec::Create(arrow::Compression::LZ4));
-  Check(plain.Resize(0, /*shrink_to_fit=*/false));
   while (!bytes.empty()) {
-    int64_t filled = plain.size();
-    const int64_t block = TakeSize(bytes);
-    const int64_t end = filled + block;
-    if (block > std::ssize(bytes) * kMaxRatio || end > INT32_MAX) throw BadFrame();
-    if (end > plain.capacity()) Check(plain.Reserve(std::max(end, 2 * filled)));
-    Check(plain.Resize(end, /*shrink_to_fit=*/false));
-    while (filled < end) {
+    size_t left = TakeSize(bytes);
+    if (left > plain.size()) return false;
+    while (left > 0) {
       const uint32_t size = TakeSize(bytes);
       const auto piece = Take(bytes, size);
       const auto added =
-          codec->Decompress(size, piece.data(), end - filled, plain.mutable_data() + filled);
+          codec->Decompress(size, piece.data(), static_cast<int64_t>(left), plain.data());
       if (!added.ok()) throw BadFrame();
-      filled += *added;
+      left -= *added;
+      plain = plain.subspan(*added);
     }
   }
+  return plain.empty();
 }
 
 }  // namespace lakesweep::hadoop_lz4

@@ -5,8 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include <arrow/type_fwd.h>
-#include <parquet/type_fwd.h>
+#include <arrow/util/type_fwd.h>
 
 // Parquet's codec LZ4, as Hadoop frames it: blocks that give their plain size, each made of pieces
 // that give their compressed size. Arrow writes a page as one piece, which may not fit Hadoop's
@@ -20,9 +19,11 @@ inline constexpr int64_t kBlockBytes = 128 << 10;
 std::string Compress(std::string_view plain);
 
 // Whether Hadoop framed the chunk. Early versions of other writers gave this codec no frames.
-bool IsFramed(const parquet::FileMetaData& file, const parquet::ColumnChunkMetaData& chunk);
+inline bool IsFramed(arrow::Compression::type compression, std::string_view writer) {
+  return compression == arrow::Compression::LZ4_HADOOP && writer.starts_with("parquet-mr");
+}
 
-// Replaces what `plain` holds.
-void Decompress(std::span<const uint8_t> bytes, arrow::ResizableBuffer& plain);
+// False unless it exactly fills `plain`.
+[[nodiscard]] bool Decompress(std::span<const uint8_t> bytes, std::span<uint8_t> plain);
 
 }  // namespace lakesweep::hadoop_lz4

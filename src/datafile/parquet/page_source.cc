@@ -1,121 +1,130 @@
 #include "datafile/parquet/page_source.h"
 
-#include <algorithm>
+#include <utility>
 
 #include <parquet/column_page.h>
 
-#include "base/arrow_status.h"
-#include "datafile/parquet/footer.h"
-#include "datafile/parquet/hadoop_lz4.h"
+#include "datafile/parquet/page_codec.h"
 #include "datafile/parquet/parquet_file.h"
-#include "datafile/parquet/parquet_ids.h"
 
 namespace lakesweep {
 namespace {
 
-class Lz4Pages final : public parquet::PageReader {
+class PlainPages final : public parquet::PageReader {
  public:
-  explicit Lz4Pages(std::unique_ptr<PageReader> stored) : stored_(std::move(stored)) {}
+  PlainPages(const ParquetFile& file, int group, int leaf, std::span<const RowRange> only)
+      : stored_(file.OpenPages(group, leaf)),
+        decompressor_(file, group, leaf),
+        takes_all_(only.empty()),
+        only_(only),
+        next_row_(file.group(group).begin) {}
 
+  // A dictionary is read only once a wanted page needs it.
   std::shared_ptr<parquet::Page> NextPage() override {
-    auto page = stored_->NextPage();
-    if (const auto* entries = dynamic_cast<const parquet::DictionaryPage*>(page.get())) {
-      return std::make_shared<parquet::DictionaryPage>(Plain(*page, 0), entries->num_values(),
-                                                       entries->encoding());
+    if (waiting_) return ToArrow(*std::exchange(waiting_, std::nullopt));
+    while (takes_all_ || !only_.empty()) {
+      auto page = stored_.Next();
+      if (!page) break;
+      if (!page->is_data()) {
+        if (std::exchange(dictionary_, page)) throw DamagedPage("it is a second dictionary");
+      } else if (takes_all_ || IsWanted(*page)) {
+        if (!dictionary_ || !page->uses_dictionary()) return ToArrow(*page);
+        waiting_ = std::move(page);
+        return ToArrow(*std::exchange(dictionary_, std::nullopt));
+      }
     }
-    if (const auto* v1 = dynamic_cast<const parquet::DataPageV1*>(page.get())) {
-      return std::make_shared<parquet::DataPageV1>(
-          Plain(*page, 0), v1->num_values(), v1->encoding(), v1->definition_level_encoding(),
-          v1->repetition_level_encoding(), v1->uncompressed_size());
-    }
-    const auto* v2 = dynamic_cast<const parquet::DataPageV2*>(page.get());
-    if (v2 == nullptr || !v2->is_compressed()) return page;
-    const int32_t definitions = v2->definition_levels_byte_length();
-    const int32_t repetitions = v2->repetition_levels_byte_length();
-    return std::make_shared<parquet::DataPageV2>(
-        Plain(*page, int64_t{definitions} + repetitions), v2->num_values(), v2->num_nulls(),
-        v2->num_rows(), v2->encoding(), definitions, repetitions, v2->uncompressed_size());
+    return nullptr;
   }
 
-  void set_max_page_header_size(uint32_t size) override { stored_->set_max_page_header_size(size); }
+  void set_max_page_header_size(uint32_t /*size*/) override {}
 
  private:
-  // The page's first `level_bytes` are not compressed.
-  static std::shared_ptr<arrow::Buffer> Plain(const parquet::Page& page, int64_t level_bytes) {
-    const auto levels = Unwrap(arrow::SliceBufferSafe(page.buffer(), 0, level_bytes));
-    const std::shared_ptr<arrow::ResizableBuffer> values = parquet::AllocateBuffer();
-    hadoop_lz4::Decompress(page.buffer()->span_as<uint8_t>().subspan(level_bytes), *values);
-    if (level_bytes == 0) return values;
-    return Unwrap(arrow::ConcatenateBuffers({levels, values}));
+  bool IsWanted(const StoredPage& page) {
+    const RowRange rows{next_row_, next_row_ + page.value_count};
+    next_row_ = rows.end;
+    if (rows.size() == 0 || rows.end <= only_.front().begin) return false;
+    if (rows.begin < only_.front().begin || rows.end > only_.front().end)
+      throw DamagedPage("it does not have the rows that the page index gives it");
+    if (rows.end == only_.front().end) only_ = only_.subspan(1);
+    return true;
   }
 
-  std::unique_ptr<PageReader> stored_;
+  std::shared_ptr<parquet::Page> ToArrow(const StoredPage& page) {
+    const auto body = std::make_shared<arrow::Buffer>(AsText(decompressor_.Read(page, buffer_)));
+    if (!page.is_data())
+      return std::make_shared<parquet::DictionaryPage>(body, page.value_count, page.encoding);
+    if (page.is_v2()) {
+      return std::make_shared<parquet::DataPageV2>(
+          body, page.value_count, page.null_count, page.row_count, page.encoding,
+          page.definition_bytes, page.repetition_bytes, page.plain_size);
+    }
+    return std::make_shared<parquet::DataPageV1>(body, page.value_count, page.encoding,
+                                                 page.definition_encoding, page.repetition_encoding,
+                                                 page.plain_size);
+  }
+
+  StoredPages stored_;
+  PageDecompressor decompressor_;
+  PageBuffer buffer_;
+  bool takes_all_;
+  std::span<const RowRange> only_;
+  int64_t next_row_;
+  std::optional<StoredPage> dictionary_;
+  std::optional<StoredPage> waiting_;
 };
 
 class GroupSource final : public parquet::RowGroupReader::Contents {
  public:
-  GroupSource(const ParquetFile& file, int group, std::shared_ptr<parquet::RowGroupReader> arrows)
-      : file_(file), group_(group), arrows_(std::move(arrows)) {}
+  GroupSource(std::unique_ptr<parquet::RowGroupMetaData> metadata, int group,
+              const PageOpener& open)
+      : metadata_(std::move(metadata)), group_(group), open_(open) {}
 
   std::unique_ptr<parquet::PageReader> GetColumnPageReader(int leaf) override {
-    if (!hadoop_lz4::IsFramed(file_.metadata(), *metadata()->ColumnChunk(leaf)))
-      return arrows_->GetColumnPageReader(leaf);
-    return std::make_unique<Lz4Pages>(OpenStoredPages(file_, group_, leaf));
+    return open_(group_, leaf);
   }
-  const parquet::RowGroupMetaData* metadata() const override { return arrows_->metadata(); }
+  const parquet::RowGroupMetaData* metadata() const override { return metadata_.get(); }
   const parquet::ReaderProperties* properties() const override { return &properties_; }
 
  private:
-  const ParquetFile& file_;
+  std::unique_ptr<parquet::RowGroupMetaData> metadata_;
   int group_;
-  std::shared_ptr<parquet::RowGroupReader> arrows_;
-  parquet::ReaderProperties properties_ = StreamingProperties();
+  const PageOpener& open_;
+  parquet::ReaderProperties properties_;
 };
 
 class FileSource final : public parquet::ParquetFileReader::Contents {
  public:
-  FileSource(const ParquetFile& file, std::shared_ptr<parquet::FileMetaData> metadata)
-      : file_(file), arrows_(Open(file.arrow_file(), StreamingProperties(), std::move(metadata))) {}
+  FileSource(std::shared_ptr<parquet::FileMetaData> metadata, PageOpener open)
+      : metadata_(std::move(metadata)), open_(std::move(open)) {}
 
   std::shared_ptr<parquet::RowGroupReader> GetRowGroup(int group) override {
     return std::make_shared<parquet::RowGroupReader>(
-        std::make_unique<GroupSource>(file_, group, arrows_->GetRowGroup(group)));
+        std::make_unique<GroupSource>(metadata_->RowGroup(group), group, open_));
   }
-  void Close() override { arrows_->Close(); }
-  std::shared_ptr<parquet::FileMetaData> metadata() const override { return arrows_->metadata(); }
-  std::shared_ptr<parquet::PageIndexReader> GetPageIndexReader() override {
-    return arrows_->GetPageIndexReader();
-  }
+  void Close() override {}
+  std::shared_ptr<parquet::FileMetaData> metadata() const override { return metadata_; }
+  // Arrow's reader of rows uses neither.
+  std::shared_ptr<parquet::PageIndexReader> GetPageIndexReader() override { return nullptr; }
   parquet::BloomFilterReader& GetBloomFilterReader() override {
-    return arrows_->GetBloomFilterReader();
+    throw std::logic_error("Bloom filters are not read through Arrow.");
   }
 
  private:
-  const ParquetFile& file_;
-  std::unique_ptr<Contents> arrows_;
+  std::shared_ptr<parquet::FileMetaData> metadata_;
+  PageOpener open_;
 };
 
 }  // namespace
 
-std::unique_ptr<parquet::PageReader> OpenStoredPages(const ParquetFile& file, int group, int leaf) {
-  const Thrift& column = file.chunk(group, leaf).At(ids::chunk::kMetaData);
-  // PARQUET-816: some old writers left a page header out of the chunk's length.
-  constexpr int64_t kSlack = 100;
-  const int64_t start = ChunkStart(column);
-  const int64_t length = std::min(column.At(ids::column::kTotalCompressedSize).number() + kSlack,
-                                  file.object().size() - start);
-  // Told that there is no codec, Arrow hands over each page as it is stored.
-  parquet::ReaderProperties properties = StreamingProperties();
-  return parquet::PageReader::Open(properties.GetStream(file.arrow_file(), start, length),
-                                   column.At(ids::column::kNumValues).number(),
-                                   parquet::Compression::UNCOMPRESSED, properties,
-                                   *file.metadata().schema()->Column(leaf));
+std::unique_ptr<parquet::PageReader> OpenPlainPages(const ParquetFile& file, int group, int leaf,
+                                                    std::span<const RowRange> only) {
+  return std::make_unique<PlainPages>(file, group, leaf, only);
 }
 
-std::unique_ptr<parquet::ParquetFileReader> OpenPlainPages(
-    const ParquetFile& file, std::shared_ptr<parquet::FileMetaData> metadata) {
+std::unique_ptr<parquet::ParquetFileReader> OpenArrowReader(
+    std::shared_ptr<parquet::FileMetaData> metadata, PageOpener open) {
   auto reader = std::make_unique<parquet::ParquetFileReader>();
-  reader->Open(std::make_unique<FileSource>(file, std::move(metadata)));
+  reader->Open(std::make_unique<FileSource>(std::move(metadata), std::move(open)));
   return reader;
 }
 

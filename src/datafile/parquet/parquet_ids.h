@@ -47,24 +47,33 @@ inline constexpr ThriftId kEncodings = 2, kPath = 3, kNumValues = 5, kTotalUncom
                           kLastKnown = 17;
 }  // namespace column
 namespace statistics {
-inline constexpr ThriftId kNullCount = 3, kNanCount = 9;
+inline constexpr ThriftId kNullCount = 3, kMax = 5, kMin = 6, kNanCount = 9;
 }  // namespace statistics
 namespace offset_index {
 inline constexpr ThriftId kPageLocations = 1, kLastKnown = 2;
 }  // namespace offset_index
+namespace column_index {
+inline constexpr ThriftId kNullPages = 1, kMins = 2, kMaxes = 3, kNullCounts = 5;
+}  // namespace column_index
 namespace page_location {
-inline constexpr ThriftId kOffset = 1;
+inline constexpr ThriftId kOffset = 1, kFirstRow = 3;
 }  // namespace page_location
 namespace page_header {
 inline constexpr ThriftId kType = 1, kUncompressedSize = 2, kCompressedSize = 3, kChecksum = 4,
-                          kDictionary = 7;
+                          kData = 5, kDictionary = 7, kDataV2 = 8;
 }  // namespace page_header
+namespace data_header {
+inline constexpr ThriftId kNumValues = 1, kEncoding = 2, kDefinitionEncoding = 3,
+                          kRepetitionEncoding = 4, kStatistics = 5;
+}  // namespace data_header
+namespace data_header_v2 {
+inline constexpr ThriftId kNumValues = 1, kNumNulls = 2, kNumRows = 3, kEncoding = 4,
+                          kDefinitionBytes = 5, kRepetitionBytes = 6, kIsCompressed = 7,
+                          kStatistics = 8;
+}  // namespace data_header_v2
 namespace dictionary_header {
 inline constexpr ThriftId kNumValues = 1, kEncoding = 2;
 }  // namespace dictionary_header
-namespace encoding_stats {
-inline constexpr ThriftId kPageType = 1, kEncoding = 2, kCount = 3;
-}  // namespace encoding_stats
 namespace bloom {
 inline constexpr ThriftId kNumBytes = 1;
 }  // namespace bloom

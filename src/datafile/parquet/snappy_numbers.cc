@@ -188,37 +188,50 @@ char* PutLiteral(std::string_view bytes, char* out) {
 }
 
 // Makes room for the worst case, and writes what comes before the values.
-char* Begin(std::string_view head, std::string_view values, std::string& scratch) {
+std::span<char> Begin(std::string_view head, std::string_view values, PageBuffer& scratch) {
   const size_t size = head.size() + values.size();
-  const size_t worst = size + (size / kWidth) + (2 * kPiece);
-  if (scratch.size() < worst) scratch.resize(worst);
+  char* const start =
+      reinterpret_cast<char*>(scratch.Fit(size + (size / kWidth) + (2 * kPiece)).data());
   std::string preamble;
   hybrid::AppendVarint(size, preamble);
-  return PutLiteral(head, std::ranges::copy(preamble, scratch.data()).out);
+  return {start, PutLiteral(head, std::ranges::copy(preamble, start).out)};
 }
 
-// Looks each value up by all but its `low` bytes. What differs from the one found is a literal,
-// and the rest a copy.
-char* PutValues(std::string_view values, unsigned low, char* out) {
+// What differs from the value `offset` bytes earlier is a literal, and the rest a copy.
+char* PutValue(uint64_t value, uint64_t earlier, size_t offset, char* out) {
+  const size_t differing = ByteWidth(value ^ earlier);
+  const bool has_copy = differing <= kWidth - kMinCopy;
+  const size_t literal = has_copy ? differing : kWidth;
+  const auto copy =
+      static_cast<uint16_t>(NearCopyTag(kWidth - differing) | (offset >> 8 << 5) | (offset << 8));
+  *out = static_cast<char>((literal - 1) << 2);
+  std::memcpy(out + 1, &value, kWidth);
+  std::memcpy(out + 1 + literal, &copy, sizeof(copy));
+  return out + (has_copy ? differing + 3 : kWidth + 1);
+}
+
+// Looks each value up by all but its `low` bytes, or with 0 takes the one before it.
+[[gnu::target_clones("arch=x86-64-v3", "default")]] char* PutValues(std::string_view values,
+                                                                    unsigned low, char* out) {
   constexpr int kHashBits = 10;
   constexpr uint64_t kSpread = 0x9E3779B97F4A7C15;
 
-  std::array<uint32_t, 1 << kHashBits> last_seen{};
+  if (values.size() < kWidth) return out;
   const char* const bytes = values.data();
-  for (size_t at = 0; at + kWidth <= values.size(); at += kWidth) {
+  const size_t last = values.size() - kWidth;
+  out = PutLiteral(values.substr(0, kWidth), out);
+  if (low == 0) {
+    for (size_t at = kWidth; at <= last; at += kWidth)
+      out = PutValue(Load(bytes + at), Load(bytes + at - kWidth), kWidth, out);
+    return out;
+  }
+  std::array<uint32_t, 1 << kHashBits> last_seen{};
+  for (size_t at = kWidth; at <= last; at += kWidth) {
     const uint64_t value = Load(bytes + at);
     uint32_t& seen = last_seen[((value >> (8 * low)) * kSpread) >> (64 - kHashBits)];
     size_t offset = at - std::exchange(seen, at);
     if (offset > kMaxNearOffset) offset = kWidth;
-    const uint64_t difference = value ^ Load(bytes + at - offset);
-    size_t literal = ByteWidth(difference);
-    if (literal > kWidth - kMinCopy || offset == 0) literal = kWidth;
-    *out = static_cast<char>((literal - 1) << 2);
-    std::memcpy(out + 1, &value, kWidth);
-    out += 1 + literal;
-    if (literal == kWidth) continue;
-    *out++ = static_cast<char>(NearCopyTag(kWidth - literal) | (offset >> 8 << 5));
-    *out++ = static_cast<char>(offset);
+    out = PutValue(value, Load(bytes + at - offset), offset, out);
   }
   return out;
 }
@@ -229,19 +242,22 @@ bool Decompress(std::span<const uint8_t> stream, std::span<uint8_t> out) {
   return Decoder(stream, out).Run();
 }
 
-std::string_view Store(std::string_view head, std::string_view values, std::string& scratch) {
-  const char* const end = PutLiteral(values, Begin(head, values, scratch));
-  return {scratch.data(), end};
+std::string_view Store(std::string_view head, std::string_view values, PageBuffer& scratch) {
+  const std::span<char> begun = Begin(head, values, scratch);
+  return {begun.data(), PutLiteral(values, std::to_address(begun.end()))};
 }
 
-std::string_view Compress(std::string_view head, std::string_view values, std::string& scratch) {
+std::string_view Compress(std::string_view head, std::string_view values, PageBuffer& scratch) {
   constexpr size_t kSampleBytes = 256 * kWidth;
-  char* const start = Begin(head, values, scratch);
-  const unsigned low = std::ranges::min({1U, 2U, 3U, 4U}, {}, [&](unsigned each) {
-    return PutValues(values.substr(0, kSampleBytes), each, start);
+  const std::span<char> begun = Begin(head, values, scratch);
+  char* const start = std::to_address(begun.end());
+  // Not looking up is twice as quick, and so worth a hundredth of the size.
+  const unsigned low = std::ranges::min({0U, 1U, 2U, 3U, 4U}, {}, [&](unsigned each) {
+    return (PutValues(values.substr(0, kSampleBytes), each, start) - start) *
+           (each == 0 ? 99 : 100);
   });
   const std::string_view tail = values.substr(values.size() - (values.size() % kWidth));
-  return {scratch.data(), PutLiteral(tail, PutValues(values, low, start))};
+  return {begun.data(), PutLiteral(tail, PutValues(values, low, start))};
 }
 
 }  // namespace lakesweep::snappy_numbers

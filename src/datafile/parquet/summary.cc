@@ -6,8 +6,7 @@
 #include <cstring>
 
 #include <parquet/arrow/schema.h>
-#include <parquet/column_reader.h>
-#include <parquet/file_reader.h>
+#include <parquet/metadata.h>
 #include <parquet/statistics.h>
 
 #include "base/time.h"
@@ -71,6 +70,15 @@ std::optional<Value> FromFloat(const Field& field, double number) {
   return usable && std::isfinite(number) ? std::optional<Value>(number) : std::nullopt;
 }
 
+bool IsTimestampField(const Field& field) {
+  return IsTime(field.type) && field.type != Type::kDate;
+}
+
+bool IsInt96(const parquet::ColumnDescriptor& column) {
+  return column.physical_type() == parquet::Type::INT96;
+}
+
+// A bound of INT96 is one that ScanInt96 gave.
 std::optional<Value> DecodeBound(const Field& field, const parquet::ColumnDescriptor& column,
                                  const std::string& bytes) {
   const auto integer = [&](int64_t number) { return FromInteger(field, column, number); };
@@ -80,6 +88,8 @@ std::optional<Value> DecodeBound(const Field& field, const parquet::ColumnDescri
       return Load<int32_t>(bytes).and_then(integer);
     case parquet::Type::INT64:
       return Load<int64_t>(bytes).and_then(integer);
+    case parquet::Type::INT96:
+      return IsTimestampField(field) ? Load<int64_t>(bytes) : std::nullopt;
     case parquet::Type::FLOAT:
       return Load<float>(bytes).and_then(real);
     case parquet::Type::DOUBLE:
@@ -92,55 +102,26 @@ std::optional<Value> DecodeBound(const Field& field, const parquet::ColumnDescri
   }
 }
 
-// INT96 has no usable statistics, and without bounds every later pass would read the file again.
-ColumnSummary ScanInt96(const ParquetFile& file, int group, int leaf) {
-  constexpr int64_t kBatch = 4096;
-  std::vector<parquet::Int96> values(kBatch);
-  std::vector<int16_t> levels(kBatch);
-  file.Expect(group, {&leaf, 1});
-  const auto column = file.pages().RowGroup(group)->Column(leaf);
-  auto& reader = static_cast<parquet::Int96Reader&>(*column);
-  int64_t min = INT64_MAX;
-  int64_t max = INT64_MIN;
-  int64_t rows = 0;
-  int64_t nulls = 0;
-  while (reader.HasNext()) {
-    int64_t present = 0;
-    const int64_t read = reader.ReadBatch(kBatch, levels.data(), nullptr, values.data(), &present);
-    rows += read;
-    nulls += read - present;
-    for (const parquet::Int96& value : std::span(values).first(present)) {
-      min = std::min(min, parquet::Int96GetMicroSeconds(value));
-      max = std::max(max, parquet::Int96GetMicroSeconds(value));
-    }
-  }
-  // This reader stops at an empty page, and bounds of only some rows would be wrong.
-  if (rows != file.group(group).size()) return {};
-  if (min > max) return {.nulls = nulls};
-  return {.min = min, .max = max, .nulls = nulls};
+ColumnSummary Decode(const Field& field, const parquet::ColumnDescriptor& column,
+                     const StatedBounds& bounds) {
+  const auto decode = [&](const std::string& bytes) { return DecodeBound(field, column, bytes); };
+  return {.min = bounds.min.and_then(decode),
+          .max = bounds.max.and_then(decode),
+          .nulls = bounds.nulls};
 }
 
-ColumnSummary SummarizeLeaf(const ParquetFile& file, int leaf, const Field& field) {
-  const bool is_int96 =
-      file.metadata().schema()->Column(leaf)->physical_type() == parquet::Type::INT96;
-  ColumnSummary all{.nulls = 0};
-  bool bounded = true;
-  for (int group = 0; group < file.group_count(); ++group) {
-    const ColumnSummary part = is_int96 && IsTime(field.type) && field.type != Type::kDate
-                                   ? ScanInt96(file, group, leaf)
-                                   : SummarizeChunk(file, group, leaf, field);
-    all.nulls = all.nulls && part.nulls ? std::optional(*all.nulls + *part.nulls) : std::nullopt;
-    if (part.nulls == file.group(group).size()) continue;
-    bounded = bounded && part.min && part.max;
-    all.min = all.min ? std::min(all.min, part.min) : part.min;
-    all.max = std::max(all.max, part.max);
-  }
-  return bounded ? all : ColumnSummary{.nulls = all.nulls};
-}
+// A field that the table keeps statistics of.
+struct Summarized {
+  const Field* field;
+  std::vector<std::string> path;
+  // Nothing if the file lacks it.
+  std::optional<int> leaf;
+  GrowingSummary summary;
+};
 
-void SummarizeFields(const ParquetFile& file, const FileLayout& layout, const Schema& fields,
-                     const std::vector<StoredField>& stored, std::vector<std::string>& path,
-                     std::vector<ColumnSummary>& summaries) {
+void ListFields(const FileLayout& layout, const Schema& fields,
+                const std::vector<StoredField>& stored, std::vector<std::string>& path,
+                std::vector<Summarized>& summaries) {
   const arrow::FieldVector stored_fields = ArrowFieldsOf(stored);
   for (const Field& field : fields) {
     const auto index = FindStored(layout, field, stored_fields);
@@ -148,13 +129,11 @@ void SummarizeFields(const ParquetFile& file, const FileLayout& layout, const Sc
     if (!index && HasDefault(layout, field)) continue;
     path.push_back(field.stored_name);
     if (field.type == Type::kStruct) {
-      SummarizeFields(file, layout, field.children,
-                      index ? stored[*index].children : std::vector<StoredField>(), path,
-                      summaries);
+      ListFields(layout, field.children,
+                 index ? stored[*index].children : std::vector<StoredField>(), path, summaries);
     } else if (!index || stored[*index].is_leaf()) {
-      summaries.push_back(index ? SummarizeLeaf(file, stored[*index].column_index, field)
-                                : ColumnSummary{.nulls = file.rows()});
-      summaries.back().path = path;
+      summaries.push_back(
+          {&field, path, index.transform([&](size_t i) { return stored[i].column_index; })});
     }
     path.pop_back();
   }
@@ -163,18 +142,19 @@ void SummarizeFields(const ParquetFile& file, const FileLayout& layout, const Sc
 }  // namespace
 
 ColumnSummary SummarizeChunk(const ParquetFile& file, int group, int leaf, const Field& field) {
-  const parquet::ColumnDescriptor& column = *file.metadata().schema()->Column(leaf);
+  const parquet::ColumnDescriptor& column = file.column(leaf);
   const Thrift* raw =
       file.chunk(group, leaf).At(ids::chunk::kMetaData).Find(ids::column::kStatistics);
   ColumnSummary summary;
   if (raw != nullptr) summary.nulls = raw->FindNumber(ids::statistics::kNullCount);
   if (column.max_definition_level() == 0) summary.nulls = 0;
   if (summary.nulls && (*summary.nulls < 0 || *summary.nulls > file.group(group).size())) return {};
-  if (raw == nullptr || raw->FindNumber(ids::statistics::kNanCount).value_or(0) > 0) return summary;
+  if (raw == nullptr || IsInt96(column) ||
+      raw->FindNumber(ids::statistics::kNanCount).value_or(0) > 0)
+    return summary;
 
   // Arrow knows which writers' statistics cannot be trusted.
-  const auto row_group = file.metadata().RowGroup(group);
-  const auto statistics = row_group->ColumnChunk(leaf)->encoded_statistics();
+  const auto statistics = file.arrow_chunk(group, leaf)->encoded_statistics();
   if (statistics && statistics->has_min && statistics->has_max) {
     summary.min = DecodeBound(field, column, statistics->min());
     summary.max = DecodeBound(field, column, statistics->max());
@@ -182,11 +162,95 @@ ColumnSummary SummarizeChunk(const ParquetFile& file, int group, int leaf, const
   return summary;
 }
 
-WrittenFile SummarizeFile(ObjectStore& store, const FileLayout& layout, const Location& location) {
+std::vector<std::pair<RowRange, ColumnSummary>> SummarizePages(const ParquetFile& file, int group,
+                                                               int leaf, const Field& field) {
+  const parquet::ColumnDescriptor& column = file.column(leaf);
+  if (column.max_repetition_level() > 0) return {};
+  std::vector<IndexedPage> pages = ReadPageIndex(file, group, leaf);
+  if (pages.size() < 2) return {};
+  if (IsInt96(column)) {
+    std::vector<IndexedPage>& scanned = file.scanned_int96(group, leaf);
+    if (scanned.empty()) scanned = ScanInt96(file, group, leaf, std::array{file.group(group)});
+    pages = scanned;
+  }
+  const ColumnSummary whole = SummarizeChunk(file, group, leaf, field);
+  std::vector<std::pair<RowRange, ColumnSummary>> summaries;
+  GrowingSummary all;
+  for (const IndexedPage& page : pages) {
+    if (page.rows.size() > 0)
+      all.Add(summaries.emplace_back(page.rows, Decode(field, column, page.bounds)).second,
+              page.rows.size());
+  }
+  if (IsInt96(column)) return summaries;
+  // The footer is the second witness. Bounds of text may be cut short, and so be wider.
+  const ColumnSummary found = all.Finish();
+  const bool agrees =
+      whole.min && whole.max && found.min && found.nulls == whole.nulls &&
+      (field.type == Type::kString ? found.min <= whole.min && found.max >= whole.max
+                                   : found.min == whole.min && found.max == whole.max);
+  if (!agrees) summaries.clear();
+  return summaries;
+}
+
+ColumnSummary SummarizeInt96(const ParquetFile& file, int group, int leaf,
+                             std::span<const RowRange> rows) {
+  GrowingSummary all;
+  const Field time{.type = Type::kTimestamp};
+  // A page's own count of nulls stands for its rows if it has no bounds.
+  const auto add = [&](const IndexedPage& page) {
+    all.Add(Decode(time, file.column(leaf), page.bounds),
+            page.bounds.min ? INT64_MAX : page.bounds.nulls.value_or(0));
+  };
+  const std::vector<IndexedPage>& scanned = file.scanned_int96(group, leaf);
+  std::vector<RowRange> to_read;
+  if (scanned.empty()) to_read.assign_range(rows);
+  auto next = rows.begin();
+  for (const IndexedPage& page : scanned) {
+    while (next != rows.end() && next->end <= page.rows.begin) ++next;
+    if (next != rows.end() && next->begin <= page.rows.begin && next->end >= page.rows.end) {
+      add(page);
+      continue;
+    }
+    for (auto range = next; range != rows.end() && range->begin < page.rows.end; ++range)
+      to_read.push_back(
+          {std::max(range->begin, page.rows.begin), std::min(range->end, page.rows.end)});
+  }
+  std::ranges::for_each(ScanInt96(file, group, leaf, to_read), add);
+  return all.Finish();
+}
+
+void GrowingSummary::Add(const ColumnSummary& part, int64_t rows) {
+  all.nulls = all.nulls && part.nulls ? std::optional(*all.nulls + *part.nulls) : std::nullopt;
+  if (part.nulls == rows) return;
+  is_bounded = is_bounded && part.min && part.max;
+  all.min = all.min ? std::min(all.min, part.min) : part.min;
+  all.max = std::max(all.max, part.max);
+}
+
+WrittenFile SummarizeFile(ObjectStore& store, const FileLayout& layout, const Location& location,
+                          const std::map<int, GrowingSummary>& int96) {
   const ParquetFile file(store.Open(location));
-  WrittenFile written{.location = location, .size = file.object().size(), .rows = file.rows()};
   std::vector<std::string> path;
-  SummarizeFields(file, layout, layout.schema, file.fields(), path, written.columns);
+  std::vector<Summarized> fields;
+  ListFields(layout, layout.schema, file.fields(), path, fields);
+  for (int group = 0; group < file.group_count(); ++group) {
+    const RowRange rows = file.group(group);
+    for (auto& [field, names, leaf, summary] : fields) {
+      if (!leaf) {
+        summary.Add({.nulls = rows.size()}, rows.size());
+      } else if (!IsInt96(file.column(*leaf)) || !IsTimestampField(*field)) {
+        summary.Add(SummarizeChunk(file, group, *leaf, *field), rows.size());
+      } else if (int96.contains(*leaf)) {
+        summary = int96.at(*leaf);
+      } else {
+        // Without bounds, every later pass would read the file again.
+        summary.Add(SummarizeInt96(file, group, *leaf, {&rows, 1}), rows.size());
+      }
+    }
+  }
+  WrittenFile written{.location = location, .size = file.object().size(), .rows = file.rows()};
+  for (Summarized& each : fields)
+    written.columns.emplace_back(each.summary.Finish()).path = std::move(each.path);
   return written;
 }
 

@@ -26,16 +26,16 @@ Error BadThrift(std::string_view cause) {
 class ThriftCodec {
  public:
   explicit ThriftCodec(const std::shared_ptr<Buffer>& buffer, int32_t limit)
-      : protocol_(buffer, limit, limit) {}
+      : buffer_(*buffer), protocol_(buffer, limit, limit) {}
 
-  Thrift Read(wire::TType type, int depth, ThriftId last = INT16_MAX) {
+  Thrift Read(wire::TType type, int depth, ThriftId packed = 0) {
     if (depth > kMaxDepth) throw BadThrift("it is nested too deeply");
     Thrift value = Thrift::Of(type, 0);
     switch (type) {
       case wire::T_BOOL: {
         bool yes = false;
         protocol_.readBool(yes);
-        return Thrift::Of(type, yes ? 1 : 0);
+        return Thrift::Bool(yes);
       }
       case wire::T_BYTE:
         return Thrift::Of(type, ReadWith(&Protocol::readByte));
@@ -54,7 +54,7 @@ class ThriftCodec {
         ReadItems(value, depth);
         return value;
       case wire::T_STRUCT:
-        ReadFields(value, depth, last);
+        ReadFields(value, depth, packed);
         return value;
       default:
         throw BadThrift("it holds a kind of value that Parquet does not use");
@@ -82,6 +82,10 @@ class ThriftCodec {
         for (const Thrift& item : value.items_) Write(item);
         return protocol_.writeListEnd();
       default:
+        if (!value.bytes_.empty()) {
+          buffer_.write(reinterpret_cast<const uint8_t*>(value.bytes_.data()), value.bytes_.size());
+          return 0;
+        }
         protocol_.writeStructBegin("");
         for (const Thrift& field : value.items_) {
           protocol_.writeFieldBegin("", static_cast<wire::TType>(field.type_), field.id_);
@@ -110,22 +114,43 @@ class ThriftCodec {
     for (uint32_t i = 0; i < count; ++i) list.items_.push_back(Read(type, depth + 1));
   }
 
-  void ReadFields(Thrift& object, int depth, ThriftId last) {
+  Thrift ReadPackedList() {
+    wire::TType type = wire::T_STOP;
+    uint32_t count = 0;
+    protocol_.readListBegin(type, count);
+    if (count > 0 && type != wire::T_STRUCT) throw BadThrift("a list has the wrong type");
+    std::vector<Thrift> items;
+    for (uint32_t i = 0; i < count; ++i) {
+      uint8_t* start = nullptr;
+      uint32_t left = 0;
+      buffer_.getBuffer(&start, &left);
+      protocol_.skip(wire::T_STRUCT);
+      items.emplace_back(Thrift::Struct())
+          .bytes_.assign(start, start + left - buffer_.available_read());
+    }
+    return Thrift::StructList(std::move(items));
+  }
+
+  void ReadFields(Thrift& object, int depth, ThriftId packed) {
+    constexpr size_t kUsualFields = 8;
+    object.items_.reserve(kUsualFields);
     std::string unused_name;
     protocol_.readStructBegin(unused_name);
     while (true) {
       wire::TType type = wire::T_STOP;
       ThriftId id = 0;
       protocol_.readFieldBegin(unused_name, type, id);
-      if (type == wire::T_STOP || id > last) break;
+      if (type == wire::T_STOP) break;
       // Other readers take the last of two, so we might not see the file that they see.
       if (object.Find(id) != nullptr) throw BadThrift("it repeats a field");
-      object.items_.push_back(Read(type, depth + 1));
+      const bool stays_packed = packed != 0 && id == packed && type == wire::T_LIST;
+      object.items_.push_back(stays_packed ? ReadPackedList() : Read(type, depth + 1));
       object.items_.back().id_ = id;
     }
     protocol_.readStructEnd();
   }
 
+  Buffer& buffer_;
   Protocol protocol_;
 };
 
@@ -137,6 +162,7 @@ Thrift Thrift::Of(int type, int64_t number) {
 }
 
 Thrift Thrift::Struct() { return Of(wire::T_STRUCT, 0); }
+Thrift Thrift::Bool(bool yes) { return Of(wire::T_BOOL, yes ? 1 : 0); }
 Thrift Thrift::I16(int64_t number) { return Of(wire::T_I16, number); }
 Thrift Thrift::I32(int64_t number) { return Of(wire::T_I32, number); }
 Thrift Thrift::I64(int64_t number) { return Of(wire::T_I64, number); }
@@ -154,12 +180,12 @@ Thrift Thrift::StructList(std::vector<Thrift> items) {
   return list;
 }
 
-Thrift Thrift::Decode(std::string_view bytes, size_t* consumed, ThriftId last) {
+Thrift Thrift::Decode(std::string_view bytes, size_t* consumed, ThriftId packed) {
   auto* data = reinterpret_cast<uint8_t*>(const_cast<char*>(bytes.data()));
   const auto buffer = std::make_shared<Buffer>(data, bytes.size(), Buffer::OBSERVE);
   try {
     Thrift value =
-        ThriftCodec(buffer, static_cast<int32_t>(bytes.size())).Read(wire::T_STRUCT, 0, last);
+        ThriftCodec(buffer, static_cast<int32_t>(bytes.size())).Read(wire::T_STRUCT, 0, packed);
     if (consumed != nullptr) *consumed = bytes.size() - buffer->available_read();
     return value;
   } catch (const apache::thrift::TException&) {
@@ -171,6 +197,12 @@ std::string Thrift::Encode() const {
   const auto buffer = std::make_shared<Buffer>();
   ThriftCodec(buffer, 0).Write(*this);
   return buffer->getBufferAsString();
+}
+
+Thrift Thrift::Packed() const {
+  Thrift packed = Struct();
+  packed.bytes_ = Encode();
+  return packed;
 }
 
 const Thrift* Thrift::Find(ThriftId id) const {

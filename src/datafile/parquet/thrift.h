@@ -16,18 +16,20 @@ using ThriftId = int16_t;
 class Thrift {
  public:
   static Thrift Struct();
+  static Thrift Bool(bool yes);
   static Thrift I16(int64_t number);
   static Thrift I32(int64_t number);
   static Thrift I64(int64_t number);
   static Thrift Binary(std::string bytes);
   static Thrift StructList(std::vector<Thrift> items);
 
-  // Reads a struct in the compact protocol from the start of `bytes`.
-  // It stops before a field whose number is above `last`, since writers put them in order. What
-  // follows may then be cut off.
-  static Thrift Decode(std::string_view bytes, size_t* consumed = nullptr,
-                       ThriftId last = INT16_MAX);
+  // Reads a struct in the compact protocol from the start of `bytes`. The items of its list number
+  // `packed` are left packed.
+  static Thrift Decode(std::string_view bytes, size_t* consumed = nullptr, ThriftId packed = 0);
   std::string Encode() const;
+  // A packed struct is held as its encoding, in a fortieth of the memory. It has no items.
+  Thrift Packed() const;
+  Thrift Unpacked() const { return Decode(bytes_); }
 
   int64_t number() const { return number_; }
   const std::string& bytes() const { return bytes_; }

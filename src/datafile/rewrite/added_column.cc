@@ -51,8 +51,9 @@ void FillProgression(int64_t first, int64_t step, int64_t rows, ChunkEncoder& en
   const std::vector<int16_t> present(std::min(rows, kPageRows), 1);
   for (int64_t begin = 0; begin < rows; begin += kPageRows) {
     const int64_t count = std::min(kPageRows, rows - begin);
-    encoder.WritePage({}, std::span(present).first(count), parquet::Encoding::DELTA_BINARY_PACKED,
-                      EncodeProgression(first + (begin * step), step, count),
+    encoder.WritePage({}, std::span(present).first(count),
+                      {parquet::Encoding::DELTA_BINARY_PACKED,
+                       EncodeProgression(first + (begin * step), step, count)},
                       statistics(begin, begin + count));
   }
   encoder.SetStatistics(statistics(0, rows));

@@ -4,9 +4,10 @@
 
 #include <parquet/metadata.h>
 
-#include "datafile/parquet/chunk_pages.h"
 #include "datafile/parquet/footer.h"
 #include "datafile/parquet/parquet_ids.h"
+#include "datafile/rewrite/entry_use.h"
+#include "datafile/rewrite/writer_habits.h"
 
 namespace lakesweep {
 namespace {
@@ -15,28 +16,13 @@ bool KnowsAllFields(const Thrift& object, ThriftId last_known) {
   return std::ranges::all_of(object.items(), [&](auto& field) { return field.id() <= last_known; });
 }
 
-// Given a dictionary array, pyarrow writes the whole dictionary into every row group, deleted rows'
-// values included. It does so only for strings and binaries, and parquet-mr never does. The
-// footer's Arrow schema proves nothing here, since it can be copied from another file.
 bool HasUnusedEntries(const ParquetFile& file, int group, int leaf) {
-  const std::string& writer = file.metadata().created_by();
-  const auto row_group = file.metadata().RowGroup(group);
-  const auto chunk = row_group->ColumnChunk(leaf);
-  if (writer.starts_with("parquet-mr version") ||
-      (writer.starts_with("parquet-cpp") && chunk->type() != parquet::Type::BYTE_ARRAY) ||
-      (!chunk->has_dictionary_page() &&
-       std::ranges::none_of(chunk->encodings(), IsDictionaryEncoding))) {
-    return false;
-  }
+  if (UsesAllEntries(file, leaf)) return false;
   const RowRange rows = file.group(group);
-  return std::ranges::contains(FindUsedEntries({file, group, leaf, {&rows, 1}}), 0);
-}
-
-std::string ReadIndex(const ParquetFile& file, const Thrift& chunk, ThriftId offset_id,
-                      ThriftId length_id) {
-  const auto offset = chunk.FindNumber(offset_id);
-  const auto length = chunk.FindNumber(length_id);
-  return offset && length ? file.object().Read(*offset, *length) : std::string();
+  const KeptChunk whole{file, group, leaf, {&rows, 1}};
+  EntryUse use{std::vector<uint8_t>(whole.pages().dictionary_size())};
+  use.Search(whole);
+  return !use.is_total();
 }
 
 }  // namespace

@@ -2,18 +2,18 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 
 #include <arrow/io/memory.h>
 #include <parquet/bloom_filter.h>
 #include <parquet/metadata.h>
 #include <parquet/page_index.h>
-#include <zlib.h>
+#include <parquet/size_statistics.h>
 
 #include "base/arrow_status.h"
 #include "datafile/parquet/hadoop_lz4.h"
 #include "datafile/parquet/hybrid_encoding.h"
 #include "datafile/parquet/parquet_ids.h"
-#include "datafile/parquet/snappy_numbers.h"
 #include "datafile/rewrite/chunk_copy.h"
 
 namespace lakesweep {
@@ -21,17 +21,22 @@ namespace {
 
 using parquet::Encoding;
 
-void AppendLevels(std::span<const int16_t> levels, int16_t max_level, std::string& page) {
-  if (max_level == 0) return;
-  std::string encoded;
-  hybrid::Append(levels, std::bit_width(static_cast<uint16_t>(max_level)), encoded);
-  const auto length = static_cast<uint32_t>(encoded.size());
-  page.append(reinterpret_cast<const char*>(&length), sizeof(length)).append(encoded);
+// Returns how many bytes the levels take. In version 1 their length comes before them.
+int32_t AppendLevels(std::span<const int16_t> levels, int16_t max_level, bool is_v2,
+                     std::string& page) {
+  if (max_level == 0) return 0;
+  uint32_t length = 0;
+  const size_t start = page.size() + (is_v2 ? 0 : sizeof(length));
+  page.resize(start);
+  hybrid::Append(levels, std::bit_width(static_cast<uint16_t>(max_level)), page);
+  length = page.size() - start;
+  if (!is_v2) std::memcpy(&page[start - sizeof(length)], &length, sizeof(length));
+  return static_cast<int32_t>(length);
 }
 
-bool HasWideNumbers(const parquet::ColumnDescriptor& column) {
-  return column.physical_type() == parquet::Type::INT64 ||
-         column.physical_type() == parquet::Type::DOUBLE;
+int32_t PageSize(size_t bytes) {
+  if (bytes <= INT32_MAX) return static_cast<int32_t>(bytes);
+  throw Refused("LIMIT_EXCEEDED", "A page would be larger than 2 GiB.");
 }
 
 // Arrow computes bounds in the type's own order only.
@@ -51,16 +56,19 @@ std::string BytesOf(Part* part) {
 }  // namespace
 
 ChunkStyle ChunkStyle::Of(const ParquetFile& file, int group, int leaf) {
-  const auto row_group = file.metadata().RowGroup(group);
-  const auto chunk = row_group->ColumnChunk(leaf);
+  StoredPages pages = file.OpenPages(group, leaf);
+  StoredPage first = pages.Next().value_or(StoredPage());
+  if (!first.is_data()) first = pages.Next().value_or(first);
   const Thrift& raw = file.chunk(group, leaf);
   return {
-      .codec = chunk->compression(),
+      .codec = file.compression(group, leaf),
 
       // Where the writer left statistics out, that may be to keep values out of the footer.
       .statistics = raw.At(ids::chunk::kMetaData).Find(ids::column::kStatistics) != nullptr &&
                     HasTypeDefinedOrder(file, leaf),
       .page_index = raw.Find(ids::chunk::kOffsetIndexOffset) != nullptr,
+      .page_checksums = first.checksum.has_value(),
+      .pages_v2 = first.is_v2(),
       .bloom_filter_bytes = static_cast<uint32_t>(
           std::bit_floor(std::min<size_t>(ReadBloomFilter(file, group, leaf).size(),
                                           parquet::BloomFilter::kMaximumBloomFilterBytes))),
@@ -70,17 +78,16 @@ ChunkStyle ChunkStyle::Of(const ParquetFile& file, int group, int leaf) {
 ChunkEncoder::ChunkEncoder(const parquet::ColumnDescriptor& column, const ChunkStyle& style,
                            const std::shared_ptr<ObjectSink>& sink)
     : column_(column),
-      sink_(*sink),
-      has_checksums_(style.page_checksums),
+      sink_(sink),
+      style_(style),
       has_statistics_(style.statistics && column.sort_order() != parquet::SortOrder::UNKNOWN),
-      is_snappy_(style.codec == parquet::Compression::SNAPPY),
-      is_hadoop_lz4_(style.codec == parquet::Compression::LZ4_HADOOP),
-      tries_number_codec_(is_snappy_ && HasWideNumbers(column)) {
+      compressor_(style.codec, column.physical_type()) {
   parquet::WriterProperties::Builder builder;
   builder.compression(style.codec);
   if (style.encoding != Encoding::UNKNOWN) builder.disable_dictionary()->encoding(style.encoding);
   // A ColumnWriter makes one block of each page, and lets a page overshoot by a batch of values.
-  if (is_hadoop_lz4_) builder.data_pagesize(hadoop_lz4::kBlockBytes);
+  if (style.codec == parquet::Compression::LZ4_HADOOP)
+    builder.data_pagesize(hadoop_lz4::kBlockBytes);
   if (!style.statistics) builder.disable_statistics();
   if (style.page_index) {
     builder.enable_write_page_index();
@@ -96,17 +103,17 @@ ChunkEncoder::ChunkEncoder(const parquet::ColumnDescriptor& column, const ChunkS
   }
   properties_ = builder.build();
   metadata_ = parquet::ColumnChunkMetaDataBuilder::Make(properties_, &column);
-  pages_ = parquet::PageWriter::Open(
-      sink, style.codec, metadata_.get(), /*row_group_ordinal=*/-1, /*column_chunk_ordinal=*/-1,
-      arrow::default_memory_pool(), /*buffered_row_group=*/false, /*header_encryptor=*/nullptr,
-      /*data_encryptor=*/nullptr, style.page_checksums, column_index_.get(), offset_index_.get());
 }
 
 ChunkEncoder::~ChunkEncoder() = default;
 
 parquet::ColumnWriter& ChunkEncoder::writer() {
-  if (!writer_)
-    writer_ = parquet::ColumnWriter::Make(metadata_.get(), std::move(pages_), properties_.get());
+  if (writer_) return *writer_;
+  auto pages = parquet::PageWriter::Open(
+      sink_, style_.codec, metadata_.get(), /*row_group_ordinal=*/-1, /*column_chunk_ordinal=*/-1,
+      arrow::default_memory_pool(), /*buffered_row_group=*/false, /*header_encryptor=*/nullptr,
+      /*data_encryptor=*/nullptr, style_.page_checksums, column_index_.get(), offset_index_.get());
+  writer_ = parquet::ColumnWriter::Make(metadata_.get(), std::move(pages), properties_.get());
   return *writer_;
 }
 
@@ -116,98 +123,103 @@ parquet::EncodedStatistics ChunkEncoder::Limited(parquet::EncodedStatistics stat
   return statistics;
 }
 
-void ChunkEncoder::WriteDictionary(const parquet::DictionaryPage& page) {
-  if (is_hadoop_lz4_) return WriteLz4Dictionary(page);
-  pages_->WriteDictionaryPage(page);
-  has_dictionary_ = true;
-}
-
-// Arrow's page writer takes no dictionary that is already compressed, so this bypasses it.
-void ChunkEncoder::WriteLz4Dictionary(const parquet::DictionaryPage& page) {
-  const std::string blocks = hadoop_lz4::Compress(std::string_view(*page.buffer()));
-  Thrift entries = Thrift::Struct();
-  entries.Set(ids::dictionary_header::kNumValues, Thrift::I32(page.num_values()));
-  entries.Set(ids::dictionary_header::kEncoding, Thrift::I32(page.encoding()));
-  Thrift header = Thrift::Struct();
-  header.Set(ids::page_header::kType, Thrift::I32(parquet::PageType::DICTIONARY_PAGE));
-  header.Set(ids::page_header::kUncompressedSize, Thrift::I32(page.size()));
-  header.Set(ids::page_header::kCompressedSize, Thrift::I32(std::ssize(blocks)));
-  if (has_checksums_) {
-    const auto checksum = crc32_z(0, reinterpret_cast<const Bytef*>(blocks.data()), blocks.size());
-    header.Set(ids::page_header::kChecksum, Thrift::I32(static_cast<int32_t>(checksum)));
-  }
-  header.Set(ids::page_header::kDictionary, std::move(entries));
-  const std::string header_bytes = header.Encode();
-  own_dictionary_ = {.offset = sink_.position(),
-                     .stored_size = std::ssize(header_bytes) + std::ssize(blocks),
-                     .plain_size = std::ssize(header_bytes) + page.size(),
-                     .encoding = page.encoding()};
-  sink_.Append(header_bytes);
-  sink_.Append(blocks);
-}
-
-void ChunkEncoder::OwnDictionary::AddTo(Thrift& column) const {
-  const auto grow = [&](ThriftId id, int64_t size) {
-    column.Set(id, Thrift::I64(column.At(id).number() + size));
-  };
-  grow(ids::column::kTotalCompressedSize, stored_size);
-  grow(ids::column::kTotalUncompressedSize, plain_size);
-  column.Set(ids::column::kDictionaryPageOffset, Thrift::I64(offset));
-  auto& encodings = column.At(ids::column::kEncodings).items();
-  if (!std::ranges::contains(encodings, int64_t{encoding}, &Thrift::number))
-    encodings.push_back(Thrift::I32(encoding));
-  Thrift count = Thrift::Struct();
-  count.Set(ids::encoding_stats::kPageType, Thrift::I32(parquet::PageType::DICTIONARY_PAGE));
-  count.Set(ids::encoding_stats::kEncoding, Thrift::I32(encoding));
-  count.Set(ids::encoding_stats::kCount, Thrift::I32(1));
-  auto& counts = column.At(ids::column::kEncodingStats).items();
-  counts.insert(counts.begin(), std::move(count));
+void ChunkEncoder::WriteDictionary(const Values& entries, int32_t count) {
+  Write({.type = parquet::PageType::DICTIONARY_PAGE,
+         .plain_size = PageSize(entries.bytes.size()),
+         .value_count = count,
+         .encoding = entries.encoding},
+        "", compressor_.Compress("", entries.bytes, /*is_plain_encoded=*/true, entries.old_share),
+        {});
 }
 
 void ChunkEncoder::WritePage(std::span<const int16_t> repetitions,
-                             std::span<const int16_t> definitions, Encoding::type encoding,
-                             std::string_view values, const parquet::EncodedStatistics& statistics,
-                             double old_share) {
-  plain_.clear();
-  AppendLevels(repetitions, column_.max_repetition_level(), plain_);
-  AppendLevels(definitions, column_.max_definition_level(), plain_);
-  const int64_t size = std::ssize(plain_) + std::ssize(values);
-  CopyPage({Compress(encoding, values, old_share), static_cast<int32_t>(definitions.size()),
-            encoding, Encoding::RLE, Encoding::RLE, size},
-           repetitions, statistics);
-}
-
-// Compresses the levels in `plain_` followed by `values`. A faster codec is used if its ratio is
-// about as good as `old_share`, the old file's.
-std::shared_ptr<arrow::Buffer> ChunkEncoder::Compress(Encoding::type encoding,
-                                                      std::string_view values, double old_share) {
-  constexpr double kTolerance = 1.03;
-  // A smaller page says little about the next.
-  constexpr size_t kTellingBytes = 4096;
-  const double share = old_share * kTolerance;
-  if (is_snappy_ && share >= 1)
-    return std::make_shared<arrow::Buffer>(snappy_numbers::Store(plain_, values, snappy_));
-  if (tries_number_codec_ && encoding == Encoding::PLAIN && share > 0 && !values.empty()) {
-    const std::string_view stream = snappy_numbers::Compress(plain_, values, snappy_);
-    if (static_cast<double>(stream.size()) <=
-        share * static_cast<double>(plain_.size() + values.size()))
-      return std::make_shared<arrow::Buffer>(stream);
-    tries_number_codec_ = values.size() < kTellingBytes;
+                             std::span<const int16_t> definitions, const Values& values,
+                             const parquet::EncodedStatistics& statistics) {
+  const bool is_v2 = style_.pages_v2;
+  const int16_t present = column_.max_definition_level();
+  levels_.clear();
+  StoredPage page{.type = is_v2 ? parquet::PageType::DATA_PAGE_V2 : parquet::PageType::DATA_PAGE,
+                  .value_count = static_cast<int32_t>(definitions.size()),
+                  .encoding = values.encoding};
+  page.repetition_bytes = AppendLevels(repetitions, column_.max_repetition_level(), is_v2, levels_);
+  page.definition_bytes = AppendLevels(definitions, present, is_v2, levels_);
+  page.plain_size = PageSize(levels_.size() + values.bytes.size());
+  page.row_count = column_.max_repetition_level() == 0
+                       ? page.value_count
+                       : static_cast<int32_t>(std::ranges::count(repetitions, 0));
+  const auto compress = [&](std::string_view head) {
+    return compressor_.Compress(head, values.bytes, values.encoding == Encoding::PLAIN,
+                                values.old_share);
+  };
+  if (is_v2) {
+    page.null_count =
+        present == 0
+            ? 0
+            : page.value_count - static_cast<int32_t>(std::ranges::count(definitions, present));
+    page.is_compressed = !compressor_.is_none() && !values.bytes.empty();
+    return Write(page, levels_, page.is_compressed ? compress("") : values.bytes, statistics);
   }
-  if (is_hadoop_lz4_) return arrow::Buffer::FromString(hadoop_lz4::Compress(plain_ += values));
-  auto plain = std::make_shared<arrow::Buffer>(plain_ += values);
-  if (!pages_->has_compressor()) return plain;
-  pages_->Compress(*plain, compressed_.get());
-  return compressed_;
+  std::string_view head = levels_;
+  if (head.size() <= values.room_before.size()) {
+    const std::span<uint8_t> place = values.room_before.last(head.size());
+    std::ranges::copy(AsBytes(head), place.begin());
+    head = AsText(place);
+  }
+  Write(page, "", compress(head), statistics);
 }
 
-void ChunkEncoder::CopyPage(const parquet::DataPageV1& page, std::span<const int16_t> repetitions,
+void ChunkEncoder::Write(StoredPage page, std::string_view levels, std::string_view body,
+                         const parquet::EncodedStatistics& statistics) {
+  page.stored_size = PageSize(levels.size() + body.size());
+  if (style_.page_checksums) page.checksum = Checksum(AsBytes(body), Checksum(AsBytes(levels)));
+  WriteHeader(page, statistics);
+  sink_->Append(levels);
+  sink_->Append(body);
+  Account(page, page.row_count, statistics);
+}
+
+void ChunkEncoder::CopyPage(ObjectReader& source, StoredPage page, Header header, int64_t rows,
                             const parquet::EncodedStatistics& statistics) {
-  pages_->WriteDataPage(parquet::DataPageV1(
-      page.buffer(), page.num_values(), page.encoding(), page.definition_level_encoding(),
-      page.repetition_level_encoding(), page.uncompressed_size(), Limited(statistics), rows_));
-  rows_ +=
-      column_.max_repetition_level() == 0 ? page.num_values() : std::ranges::count(repetitions, 0);
+  const int64_t body = page.offset + page.header_size;
+  if (header == Header::kCopied) {
+    sink_->AppendCopy(source, page.offset, page.header_size);
+  } else {
+    WriteHeader(page, statistics);
+  }
+  sink_->AppendCopy(source, body, page.stored_size);
+  Account(page, rows, statistics);
+}
+
+void ChunkEncoder::WriteHeader(StoredPage& page, const parquet::EncodedStatistics& statistics) {
+  page.bounds = {};
+  if (has_statistics_ && !column_index_ && statistics.has_null_count) {
+    const parquet::EncodedStatistics limited = Limited(statistics);
+    if (limited.has_min && limited.has_max && !omit_bounds_)
+      page.bounds = {limited.min(), limited.max()};
+    page.bounds.nulls = limited.null_count;
+  }
+  const std::string header = page.EncodeHeader();
+  page.header_size = std::ssize(header);
+  sink_->Append(header);
+}
+
+void ChunkEncoder::Account(const StoredPage& page, int64_t rows,
+                           const parquet::EncodedStatistics& statistics) {
+  const int32_t size = PageSize(page.header_size + page.stored_size);
+  const int64_t offset = sink_->position() - size;
+  totals_.stored_bytes += size;
+  totals_.plain_bytes += page.header_size + page.plain_size;
+  if (!page.is_data()) {
+    totals_.dictionary_offset = offset;
+    ++totals_.dictionaries[page.encoding];
+    return;
+  }
+  if (totals_.data_pages.empty()) totals_.data_offset = offset;
+  ++totals_.data_pages[page.encoding];
+  if (offset_index_) offset_index_->AddPage(offset, size, totals_.rows);
+  if (column_index_) column_index_->AddPage(Limited(statistics), {});
+  totals_.rows += rows;
+  totals_.values += page.value_count;
 }
 
 void ChunkEncoder::SetStatistics(const parquet::EncodedStatistics& statistics) {
@@ -216,15 +228,22 @@ void ChunkEncoder::SetStatistics(const parquet::EncodedStatistics& statistics) {
 
 WrittenChunk ChunkEncoder::Finish(int64_t rows) {
   if (writer_) writer_->Close();
-  if ((writer_ ? writer_->rows_written() : rows_) != rows) {
+  if ((writer_ ? writer_->rows_written() : totals_.rows) != rows) {
     throw Damaged("CORRUPT_FILE", "A column does not have the rows that its row group declares.");
   }
-  if (pages_) pages_->Close(has_dictionary_, /*fallback=*/false);
+  if (!writer_) {
+    if (column_index_) column_index_->Finish();
+    if (offset_index_) offset_index_->Finish(/*final_position=*/0);
+    metadata_->Finish(totals_.values, totals_.dictionary_offset, /*index_page_offset=*/-1,
+                      totals_.data_offset, totals_.stored_bytes, totals_.plain_bytes,
+                      !totals_.dictionaries.empty(),
+                      /*dictionary_fallback=*/false, totals_.dictionaries, totals_.data_pages);
+  }
   WrittenChunk chunk{.column = Thrift::Decode(BytesOf(metadata_.get())).At(ids::chunk::kMetaData),
                      .column_index = BytesOf(omit_bounds_ ? nullptr : column_index_.get()),
                      .offset_index = BytesOf(offset_index_.get()),
                      .bloom_filter = BytesOf(bloom_filter_.get())};
-  if (own_dictionary_) own_dictionary_->AddTo(chunk.column);
+
   if (omit_bounds_ && chunk.column.Find(ids::column::kStatistics) != nullptr) {
     std::erase_if(chunk.column.At(ids::column::kStatistics).items(),
                   [](const Thrift& field) { return field.id() != ids::statistics::kNullCount; });

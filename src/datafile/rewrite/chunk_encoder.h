@@ -1,14 +1,15 @@
 #pragma once
 
+#include <map>
 #include <memory>
-#include <optional>
 #include <span>
 
-#include <parquet/column_page.h>
 #include <parquet/column_writer.h>
 #include <parquet/properties.h>
+#include <parquet/statistics.h>
 
 #include "datafile/parquet/chunk.h"
+#include "datafile/parquet/page_codec.h"
 #include "datafile/parquet/parquet_file.h"
 #include "storage/arrow_io.h"
 
@@ -21,6 +22,7 @@ struct ChunkStyle {
   bool statistics = true;
   bool page_index = false;
   bool page_checksums = true;
+  bool pages_v2 = false;
 
   // Zero for no bloom filter.
   uint32_t bloom_filter_bytes = 0;
@@ -43,14 +45,23 @@ class ChunkEncoder {
   // A caller that writes pages must compute the statistics and fill the bloom filter, if not null.
   bool has_statistics() const { return has_statistics_; }
   parquet::BloomFilter* bloom_filter() const { return bloom_filter_.get(); }
-  void WriteDictionary(const parquet::DictionaryPage& page);
-  // `old_share` is these values' compression ratio in the old file, or 0 if there is none.
+  // What becomes of a page's body.
+  struct Values {
+    parquet::Encoding::type encoding = parquet::Encoding::PLAIN;
+    std::string_view bytes;
+    // The ratio of stored to plain bytes that they had in the old file, or 0.
+    double old_share = 0;
+    // Memory that ends where `bytes` start, and that may be written to.
+    std::span<uint8_t> room_before;
+  };
+  void WriteDictionary(const Values& entries, int32_t count);
   void WritePage(std::span<const int16_t> repetitions, std::span<const int16_t> definitions,
-                 parquet::Encoding::type encoding, std::string_view values,
-                 const parquet::EncodedStatistics& statistics, double old_share = 0);
-  // `page` is compressed already.
-  void CopyPage(const parquet::DataPageV1& page, std::span<const int16_t> repetitions,
-                const parquet::EncodedStatistics& statistics);
+                 const Values& values, const parquet::EncodedStatistics& statistics);
+
+  enum class Header : uint8_t { kCopied, kWritten };
+  // Copies a data page or dictionary of `source`, without reading its body.
+  void CopyPage(ObjectReader& source, StoredPage page, Header header, int64_t rows = 0,
+                const parquet::EncodedStatistics& statistics = {});
   void SetStatistics(const parquet::EncodedStatistics& statistics);
 
   // Leaves out min and max. Arrow's ignore NaN, which Spark sorts above all numbers, so Spark would
@@ -60,42 +71,37 @@ class ChunkEncoder {
   WrittenChunk Finish(int64_t rows);
 
  private:
-  // A dictionary page that we wrote ourselves, so that Arrow's chunk metadata lacks it.
-  struct OwnDictionary {
-    int64_t offset;
-    int64_t stored_size;
-    int64_t plain_size;
-    parquet::Encoding::type encoding;
-
-    void AddTo(Thrift& column) const;
-  };
-
-  void WriteLz4Dictionary(const parquet::DictionaryPage& page);
   parquet::EncodedStatistics Limited(parquet::EncodedStatistics statistics) const;
-  std::shared_ptr<arrow::Buffer> Compress(parquet::Encoding::type encoding, std::string_view values,
-                                          double old_share);
+  void Write(StoredPage page, std::string_view levels, std::string_view body,
+             const parquet::EncodedStatistics& statistics);
+  void WriteHeader(StoredPage& page, const parquet::EncodedStatistics& statistics);
+  // For a page that has just been written.
+  void Account(const StoredPage& page, int64_t rows, const parquet::EncodedStatistics& statistics);
 
   const parquet::ColumnDescriptor& column_;
-  ObjectSink& sink_;
-  bool has_checksums_;
+  std::shared_ptr<ObjectSink> sink_;
+  ChunkStyle style_;
   bool has_statistics_;
-  bool is_snappy_;
-  bool is_hadoop_lz4_;
-  bool tries_number_codec_;
+  PageCompressor compressor_;
   std::shared_ptr<parquet::WriterProperties> properties_;
   std::unique_ptr<parquet::ColumnChunkMetaDataBuilder> metadata_;
   std::unique_ptr<parquet::ColumnIndexBuilder> column_index_;
   std::unique_ptr<parquet::OffsetIndexBuilder> offset_index_;
   std::unique_ptr<parquet::BloomFilter> bloom_filter_;
-  std::unique_ptr<parquet::PageWriter> pages_;
   std::shared_ptr<parquet::ColumnWriter> writer_;
-  // A page before and after compression. Each page reuses their memory.
-  std::string plain_;
-  std::string snappy_;
-  std::shared_ptr<arrow::ResizableBuffer> compressed_ = parquet::AllocateBuffer();
-  int64_t rows_ = 0;
-  bool has_dictionary_ = false;
-  std::optional<OwnDictionary> own_dictionary_;
+  std::string levels_;
+
+  // Of the pages that did not go through `writer_`.
+  struct Totals {
+    int64_t rows = 0;
+    int64_t values = 0;
+    int64_t stored_bytes = 0;
+    int64_t plain_bytes = 0;
+    int64_t dictionary_offset = 0;
+    int64_t data_offset = 0;
+    std::map<parquet::Encoding::type, int32_t> dictionaries;
+    std::map<parquet::Encoding::type, int32_t> data_pages;
+  } totals_;
   bool omit_bounds_ = false;
 };
 

@@ -1,35 +1,55 @@
 #include "datafile/rewrite/chunk_filter.h"
 
 #include <bit>
-#include <cmath>
+#include <cstring>
+#include <numeric>
 #include <valarray>
 
-#include <parquet/bloom_filter_writer.h>
 #include <parquet/encoding.h>
-#include <parquet/statistics.h>
 
-#include "datafile/parquet/chunk_pages.h"
 #include "datafile/parquet/hybrid_encoding.h"
+#include "datafile/rewrite/page_statistics.h"
+#include "datafile/rewrite/writer_habits.h"
 
 namespace lakesweep {
 namespace {
 
 using parquet::Encoding;
 using Want = ChunkPages::Want;
-
-// The rows to keep of one column chunk.
-struct Source {
-  const ParquetFile& file;
-  int group;
-  int leaf;
-  std::span<const RowRange> kept;
-  std::span<const ChunkClearing> clearings;
-
-  ChunkPages pages() const { return {file, group, leaf, kept, clearings}; }
-};
+using Header = ChunkEncoder::Header;
 
 int IndexWidth(int32_t entries) {
   return std::max(1, std::bit_width(static_cast<uint32_t>(entries - 1)));
+}
+
+double ShareOf(const StoredPage& page) {
+  return page.stored_size / std::max(1.0, static_cast<double>(page.plain_size));
+}
+
+// Moves the kept values of a page in the plain encoding to its front, and returns them. A `width`
+// of 0 stands for values that each start with their length.
+std::span<uint8_t> KeepPlainValues(const ChunkPages& pages, size_t width) {
+  const std::span<uint8_t> bytes = pages.value_bytes();
+  size_t at = 0;
+  int64_t value = 0;
+  const auto start_of = [&](int64_t wanted) {
+    if (width > 0) at = wanted * width;
+    for (uint32_t length = 0; width == 0 && value < wanted; ++value) {
+      if (at + sizeof(length) > bytes.size()) throw DamagedPage("its values end early");
+      std::memcpy(&length, &bytes[at], sizeof(length));
+      at += sizeof(length) + length;
+    }
+    if (at > bytes.size()) throw DamagedPage("its values end early");
+    return at;
+  };
+  size_t size = 0;
+  for (const RowRange range : pages.kept_values()) {
+    const size_t begin = start_of(range.begin);
+    const size_t length = start_of(range.end) - begin;
+    if (begin != size) std::memmove(bytes.data() + size, bytes.data() + begin, length);
+    size += length;
+  }
+  return bytes.first(size);
 }
 
 template <typename Physical>
@@ -37,45 +57,50 @@ class Transcoder {
  public:
   using T = Physical::c_type;
 
-  Transcoder(const Source& source, ChunkEncoder& encoder)
-      : source_(source), pages_(source.pages()), encoder_(encoder) {
-    if (!encoder.has_statistics()) return;
-    page_statistics_ = parquet::MakeStatistics<Physical>(&encoder.column());
-    chunk_statistics_ = parquet::MakeStatistics<Physical>(&encoder.column());
+  Transcoder(const KeptChunk& source, ChunkEncoder& encoder)
+      : source_(source),
+        pages_(source.pages()),
+        encoder_(encoder),
+        statistics_(encoder),
+        trusts_pages_(KeepsPagesApart(source.file)) {
+    // Other writers have miscounted the rows of a list's pages, which cannot be checked unread.
+    if (trusts_pages_ &&
+        (pages_.column().max_repetition_level() == 0 || IsByParquetJava(source.file)))
+      pages_.UseIndex(ReadPageIndex(source.file, source.group, source.leaf));
   }
 
   void Run() {
     if (pages_.dictionary_size() > 0) TakeDictionary();
-    const ChunkPages::PageTaker copy_unread = [&](const parquet::DataPageV1& page) {
-      return CopyUnread(page);
-    };
+    const ChunkPages::PageTaker copy_unread = std::bind_front(&Transcoder::CopyUnread, this);
     while (pages_.Next(Want::kEveryPage, copy_unread)) {
+      const Encoding::type encoding = pages_.stored().encoding;
       if (!pages_.has_kept_values()) {
         WriteNulls();
-      } else if (!IsDictionaryEncoding(pages_.stored().encoding())) {
-        WriteValues();
-      } else if (keeps_dictionary_) {
-        WriteIndices();
+      } else if (IsDictionaryEncoding(encoding)) {
+        keeps_dictionary_ ? WriteIndices() : WriteLookedUp();
       } else {
-        WriteLookedUp();
+        null_page_encoding_ = Encoding::PLAIN;
+        encoding == Encoding::PLAIN && !std::is_same_v<T, bool> ? WritePlain() : WriteValues();
       }
     }
-    if (chunk_statistics_) encoder_.SetStatistics(chunk_statistics_->Encode());
+    statistics_.EndChunk();
   }
 
  private:
   static constexpr bool kIsNumber = std::is_arithmetic_v<T> && !std::is_same_v<T, bool>;
 
-  // The decoder must outlive byte arrays, which may point into it.
-  auto Decode(Encoding::type encoding, std::span<const uint8_t> bytes, int count,
-              std::valarray<T>& out) const {
-    if (std::ssize(out) <= count) out.resize(count + 1);
+  auto OpenDecoder(Encoding::type encoding, std::span<const uint8_t> bytes, int count) const {
     auto decoder = parquet::MakeTypedDecoder<Physical>(encoding, &pages_.column());
-    if (count > 0) decoder->SetData(count, bytes.data(), static_cast<int>(bytes.size()));
-    if (count > 0 && decoder->Decode(&out[0], count) != count) {
-      throw Damaged("CORRUPT_FILE", "A page's values end early.");
-    }
+    decoder->SetData(count, bytes.data(), static_cast<int>(bytes.size()));
     return decoder;
+  }
+
+  // Byte arrays may point into the decoder.
+  static std::span<T> Decode(parquet::TypedDecoder<Physical>& decoder, int count,
+                             std::valarray<T>& out) {
+    if (std::ssize(out) < count) out.resize(count);
+    if (decoder.Decode(&out[0], count) != count) throw DamagedPage("its values end early");
+    return {&out[0], static_cast<size_t>(count)};
   }
 
   // The result may point into `values`.
@@ -89,53 +114,88 @@ class Transcoder {
 
   // A dictionary of numbers that hardly repeat takes more room than the numbers would.
   bool DictionaryPays() const {
-    const int32_t entries = pages_.dictionary_size();
+    const int32_t count = pages_.dictionary_size();
     constexpr int64_t kBits = 8 * sizeof(T);
-    return !kIsNumber || entries * kBits / (kBits - IndexWidth(entries)) < pages_.level_count();
+    return !kIsNumber || count * kBits / (kBits - IndexWidth(count)) < pages_.level_count();
   }
 
-  std::span<T> DecodeEntries(const parquet::DictionaryPage& page) {
-    dictionary_bytes_ = page.buffer();
-    const auto count = static_cast<size_t>(page.num_values());
-    if (kIsNumber && page.size() / sizeof(T) >= count)
-      return {dictionary_bytes_->mutable_data_as<T>(), count};
-    Decode(Encoding::PLAIN, dictionary_bytes_->span_as<uint8_t>(), page.num_values(),
-           decoded_entries_);
-    return {&decoded_entries_[0], count};
+  // Read when first needed.
+  std::span<T> entries() {
+    const int32_t count = pages_.dictionary_size();
+    if (!entries_.empty() || count == 0) return entries_;
+    const std::span<uint8_t> bytes = pages_.ReadDictionary();
+    if (kIsNumber && std::cmp_greater_equal(bytes.size() / sizeof(T), count))
+      return entries_ = {reinterpret_cast<T*>(bytes.data()), static_cast<size_t>(count)};
+    return entries_ = Decode(*OpenDecoder(Encoding::PLAIN, bytes, count), count, decoded_entries_);
   }
 
   void TakeDictionary() {
-    keeps_dictionary_ = DictionaryPays();
-    const auto used = keeps_dictionary_ ? FindUsedEntries(source_.pages()) : std::vector<uint8_t>();
-    if (keeps_dictionary_ && !std::ranges::contains(used, 1)) return;
-    const parquet::DictionaryPage page = pages_.ReadDictionary();
-    entries_ = DecodeEntries(page);
+    const StoredPage& page = pages_.dictionary().value();
+    use_ = EntryUse::Presume(source_, page.value_count);
+    keeps_dictionary_ = use_.is_total() || DictionaryPays();
     if (!keeps_dictionary_) return;
+    use_.Search(source_);
+    entry_count_ = static_cast<int32_t>(std::ranges::count(use_.used, 1));
+    if (entry_count_ == 0) return;
+    null_page_encoding_ = page.encoding == Encoding::PLAIN_DICTIONARY ? Encoding::PLAIN_DICTIONARY
+                                                                      : Encoding::RLE_DICTIONARY;
+    if (entry_count_ == page.value_count)
+      return encoder_.CopyPage(source_.file.object(), page, Header::kCopied);
 
-    new_index_.resize(used.size());
-    int32_t count = 0;
-    for (size_t i = 0; i < used.size(); ++i) {
-      new_index_[i] = count;
-      entries_[count] = entries_[i];
-      count += used[i];
+    // The last entries move into the holes, so that only the pages which use those must change.
+    const std::span<T> all = entries();
+    new_index_.resize(page.value_count);
+    std::ranges::iota(new_index_, 0);
+    auto hole = use_.used.begin();
+    for (int32_t index = entry_count_; index < page.value_count; ++index) {
+      if (use_.used[index] == 0) continue;
+      hole = std::find(hole, use_.used.end(), 0);
+      new_index_[index] = static_cast<int32_t>(hole++ - use_.used.begin());
+      all[new_index_[index]] = all[index];
     }
-    entry_count_ = count;
-    null_page_encoding_ = page.encoding() == Encoding::PLAIN_DICTIONARY ? Encoding::PLAIN_DICTIONARY
-                                                                        : Encoding::RLE_DICTIONARY;
-    encoder_.WriteDictionary(
-        {Encode(Encoding::PLAIN, entries_.first(count)), count, page.encoding()});
+    entries_ = all.first(entry_count_);
+    encoder_.WriteDictionary({page.encoding, EncodeEntries(), ShareOf(page)}, entry_count_);
+  }
+
+  // Texts move into the result, so that a large dictionary is in memory at most twice.
+  std::string_view EncodeEntries() {
+    if constexpr (std::is_same_v<T, parquet::ByteArray>) {
+      new_entries_.reserve(pages_.dictionary().value().plain_size);
+      for (T& entry : entries_) {
+        new_entries_.append(reinterpret_cast<const char*>(&entry.len), sizeof(entry.len));
+        new_entries_.append(std::string_view(entry));
+      }
+      const uint8_t* next = AsBytes(new_entries_).data();
+      for (T& entry : entries_) {
+        entry.ptr = next + sizeof(entry.len);
+        next = entry.ptr + entry.len;
+      }
+      pages_.ReleaseDictionary();
+    } else {
+      new_entries_ = std::string_view(*Encode(Encoding::PLAIN, entries_));
+    }
+    return new_entries_;
+  }
+
+  // Whether a page that loses no row may stay as it is.
+  bool FitsNewDictionary(const StoredPage& page) const {
+    if (!page.uses_dictionary()) return true;
+    const auto highest = use_.highest_index.find(page.offset);
+    return entry_count_ > 0 && (new_index_.empty() || (highest != use_.highest_index.end() &&
+                                                       highest->second < entry_count_));
   }
 
   std::span<T> LookUp(std::span<const int32_t> indices) {
     if (values_.size() <= indices.size()) values_.resize(indices.size() + 1);
     std::ranges::transform(indices, &values_[0],
-                           [entries = entries_.data()](int32_t i) { return entries[i]; });
+                           [all = entries().data()](int32_t i) { return all[i]; });
     return {&values_[0], indices.size()};
   }
 
   // Statistics and bloom filters need each of a page's entries only once.
   std::span<T> LookUpDistinct(std::span<const int32_t> indices) {
-    if (std::ssize(indices) < entry_count_ / 4) return LookUp(indices);
+    if (std::ssize(indices) < (kIsNumber ? entry_count_ * int64_t{16} : entry_count_ / 4))
+      return LookUp(indices);
     seen_.assign(entry_count_, 0);
     uint8_t* const marks = seen_.data();
     for (const int32_t index : indices) marks[index] = 1;
@@ -153,116 +213,102 @@ class Transcoder {
   void WriteNulls() {
     const bool has_width = IsDictionaryEncoding(null_page_encoding_);
     packed_.assign(has_width ? 1 : 0, static_cast<char>(IndexWidth(entry_count_)));
-    WritePage(null_page_encoding_, packed_, Observe({}, 0), 0);
+    WritePage({null_page_encoding_, packed_});
   }
 
   void WriteIndices() {
     const std::span<int32_t> indices = pages_.KeptIndices();
-    const bool is_renumbered = entry_count_ != std::ssize(new_index_);
-    if (is_renumbered) {
+    if (!new_index_.empty()) {
       for (int32_t& index : indices) index = new_index_[index];
     }
     if (entry_count_ != pages_.dictionary_size() && !AreAllBelow(indices, entry_count_))
-      throw Damaged("CORRUPT_FILE", "A page changed while it was read.");
-    const auto statistics = Observe(LookUpDistinct(indices), std::ssize(indices));
-    if (!is_renumbered && CopyPage(statistics)) return;
+      throw DamagedPage("it changed while it was read");
+    if (statistics_.needs_values()) statistics_.Observe(LookUpDistinct(indices));
+    if (CopyRead()) return;
     const int width = IndexWidth(entry_count_);
     packed_.assign(1, static_cast<char>(width));
     hybrid::Append<int32_t>(indices, width, packed_);
-    WritePage(pages_.stored().encoding(), packed_, statistics, pages_.page_share());
+    WritePage({pages_.stored().encoding, packed_, ShareOf(pages_.stored())});
   }
 
   void WriteLookedUp() {
     const std::span<T> values = LookUp(pages_.KeptIndices());
+    statistics_.Observe(values);
     // The last writer stored each repeated value once.
     const double distinct =
         std::min(1.0, pages_.dictionary_size() / static_cast<double>(pages_.level_count()));
-    WritePage(Encoding::PLAIN, std::string_view(*Encode(Encoding::PLAIN, values)),
-              Observe(values, std::ssize(values)), pages_.dictionary_share() * distinct);
+    WritePage({Encoding::PLAIN, std::string_view(*Encode(Encoding::PLAIN, values)),
+               ShareOf(pages_.dictionary().value()) * distinct});
+  }
+
+  // In place, so that a large page is in memory only once.
+  void WritePlain() {
+    constexpr int64_t kBatch = 2048;
+    const parquet::ColumnDescriptor& column = pages_.column();
+    size_t width = std::is_same_v<T, parquet::ByteArray> ? 0 : sizeof(T);
+    if (std::is_same_v<T, parquet::FixedLenByteArray>) width = column.type_length();
+    const std::span<uint8_t> bytes = KeepPlainValues(pages_, width);
+    int64_t left = statistics_.needs_values() ? CountRows(pages_.kept_values()) : 0;
+    for (const auto decoder = OpenDecoder(Encoding::PLAIN, bytes, static_cast<int>(left)); left > 0;
+         left -= kBatch)
+      statistics_.Observe(Decode(*decoder, static_cast<int>(std::min(left, kBatch)), values_));
+    if (!CopyRead())
+      WritePage(
+          {Encoding::PLAIN, AsText(bytes), ShareOf(pages_.stored()), pages_.bytes_before_values()});
   }
 
   void WriteValues() {
-    const Encoding::type encoding = pages_.stored().encoding();
-    null_page_encoding_ = Encoding::PLAIN;
-    const auto decoder = Decode(encoding, pages_.value_bytes(), pages_.value_count(), values_);
-    const std::span<T> values = pages_.KeepValues(&values_[0]);
-    const auto statistics = Observe(values, std::ssize(values));
-    if (!CopyPage(statistics))
-      WritePage(encoding, std::string_view(*Encode(encoding, values)), statistics,
-                pages_.page_share());
+    const Encoding::type encoding = pages_.stored().encoding;
+    const auto decoder = OpenDecoder(encoding, pages_.value_bytes(), pages_.value_count());
+    const std::span<T> values =
+        pages_.KeepValues(Decode(*decoder, pages_.value_count(), values_).data());
+    statistics_.Observe(values);
+    if (!CopyRead())
+      WritePage({encoding, std::string_view(*Encode(encoding, values)), ShareOf(pages_.stored())});
   }
 
-  // `values` has at least one of each of the page's `count` values.
-  parquet::EncodedStatistics Observe(std::span<const T> values, int64_t count) {
-    if constexpr (std::is_floating_point_v<T>) {
-      if (std::ranges::any_of(values, [](T value) { return std::isnan(value); }))
-        encoder_.OmitBounds();
-    }
-    if constexpr (!std::is_same_v<T, bool>) {
-      if (parquet::BloomFilter* filter = encoder_.bloom_filter()) {
-        parquet::TypedBloomFilterWriter<Physical>(&encoder_.column(), filter)
-            .Update(values.data(), std::ssize(values));
-      }
-    }
-    return Record(values, std::ssize(pages_.definitions()) - count);
-  }
-
-  parquet::EncodedStatistics Record(std::span<const T> values, int64_t nulls) {
-    if (!page_statistics_) return {};
-    page_statistics_->Reset();
-    page_statistics_->Update(values.data(), std::ssize(values), nulls);
-    chunk_statistics_->Merge(*page_statistics_);
-    return page_statistics_->Encode();
-  }
-
-  // Arrow's page headers have exact bounds of integers, so nothing needs such a page's values.
-  bool CopyUnread(const parquet::DataPageV1& page) {
-    const parquet::EncodedStatistics& stated = page.statistics();
-    const bool is_described = std::is_integral_v<T> && kIsNumber && stated.has_null_count &&
-                              stated.min().size() == sizeof(T) &&
-                              stated.max().size() == sizeof(T) &&
-                              encoder_.column().sort_order() == parquet::SortOrder::SIGNED &&
-                              source_.file.metadata().created_by().starts_with("parquet-cpp-arrow");
-    if (!is_described || IsDictionaryEncoding(page.encoding()) ||
-        encoder_.bloom_filter() != nullptr)
-      return false;
-    std::array<T, 2> bounds{};
-    stated.min().copy(reinterpret_cast<char*>(bounds.data()), sizeof(T));
-    stated.max().copy(reinterpret_cast<char*>(&bounds[1]), sizeof(T));
-    null_page_encoding_ = Encoding::PLAIN;
-    encoder_.CopyPage(page, {}, Record(bounds, stated.null_count));
+  bool CopyUnread(const StoredPage& page, int64_t rows) {
+    if (!trusts_pages_ || !FitsNewDictionary(page)) return false;
+    const auto stated = statistics_.Adopt(page, /*may_be_cut_short=*/!IsByArrow(source_.file));
+    if (!stated) return false;
+    if (!page.uses_dictionary()) null_page_encoding_ = Encoding::PLAIN;
+    encoder_.CopyPage(source_.file.object(), page, Header::kCopied, rows, *stated);
     return true;
   }
 
-  // A page that loses nothing need not be compressed again.
-  bool CopyPage(const parquet::EncodedStatistics& statistics) {
-    const auto* page = dynamic_cast<const parquet::DataPageV1*>(&pages_.stored());
-    if (page == nullptr || !pages_.is_wholly_kept()) return false;
-    encoder_.CopyPage(*page, pages_.repetitions(), statistics);
+  // A page that had to be read, but loses nothing, need not be compressed again.
+  bool CopyRead() {
+    if (!pages_.is_wholly_kept() || !FitsNewDictionary(pages_.stored())) return false;
+    encoder_.CopyPage(source_.file.object(), pages_.stored(), Header::kWritten,
+                      pages_.rows().size(), EndPage());
     return true;
   }
 
-  void WritePage(Encoding::type encoding, std::string_view values,
-                 const parquet::EncodedStatistics& statistics, double old_share) {
-    encoder_.WritePage(pages_.repetitions(), pages_.definitions(), encoding, values, statistics,
-                       old_share);
+  void WritePage(const ChunkEncoder::Values& values) {
+    encoder_.WritePage(pages_.repetitions(), pages_.definitions(), values, EndPage());
   }
 
-  const Source& source_;
+  parquet::EncodedStatistics EndPage() {
+    return statistics_.EndPage(std::ssize(pages_.definitions()) - CountRows(pages_.kept_values()));
+  }
+
+  const KeptChunk& source_;
   ChunkPages pages_;
   ChunkEncoder& encoder_;
-  std::shared_ptr<parquet::TypedStatistics<Physical>> page_statistics_;
-  std::shared_ptr<parquet::TypedStatistics<Physical>> chunk_statistics_;
+  PageStatistics<Physical> statistics_;
+  bool trusts_pages_;
   // Unlike std::vector, these are plain arrays for bool too.
   std::valarray<T> decoded_entries_;
   std::valarray<T> values_;
   std::span<T> entries_;
-  // Holds the entries if they are numbers, and otherwise what they point to.
-  std::shared_ptr<arrow::Buffer> dictionary_bytes_;
+  std::string new_entries_;
+  EntryUse use_;
   bool keeps_dictionary_ = true;
+  // Of the new dictionary.
   int32_t entry_count_ = 0;
   // The dictionary encoding, from when the dictionary is written until the chunk stops using it.
   Encoding::type null_page_encoding_ = Encoding::PLAIN;
+  // Empty unless the dictionary has lost entries.
   std::vector<int32_t> new_index_;
   std::vector<uint8_t> seen_;
   std::vector<int32_t> distinct_;
@@ -281,16 +327,13 @@ void WriteShape(ChunkPages pages, ChunkEncoder& encoder) {
       repetitions.push_back(repetition);
       definitions.push_back(std::min(pages.definitions()[i], null));
     }
-    if (!definitions.empty()) encoder.WritePage(repetitions, definitions, Encoding::PLAIN, "", {});
+    if (!definitions.empty()) encoder.WritePage(repetitions, definitions, {}, {});
   }
 }
 
 }  // namespace
 
-void FilterChunk(const ParquetFile& file, int group, int leaf, std::span<const RowRange> kept,
-                 std::span<const ChunkClearing> clearings, ChunkContent content,
-                 ChunkEncoder& encoder) {
-  const Source source{file, group, leaf, kept, clearings};
+void FilterChunk(const KeptChunk& source, ChunkContent content, ChunkEncoder& encoder) {
   if (content == ChunkContent::kShapeOnly) return WriteShape(source.pages(), encoder);
   switch (encoder.column().physical_type()) {
     case parquet::Type::BOOLEAN:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <ranges>
 
 #include <parquet/metadata.h>
 #include <parquet/schema.h>
@@ -32,6 +33,34 @@ void CheckAllowed(const FileLayout& layout, const parquet::ColumnDescriptor& col
   }
 }
 
+// The table's bounds of an INT96 column, if the few rows that go lie well inside them. Otherwise a
+// bound could be a deleted row's time.
+std::optional<GrowingSummary> FindLastingBounds(const DataFile& file, int leaf,
+                                                const PositionSet& omitted) {
+  constexpr int64_t kRowsPerOmitted = 10'000;
+  // More than a format's bounds are rounded by.
+  constexpr int64_t kMarginMicros = 120'000'000;
+  const ParquetFile& stored = file.parquet();
+  const auto known = std::ranges::find_if(file.scan().time_bounds, [&](const auto& bounds) {
+    const StoredField* field = file.Find(*FindField(file.layout().schema, bounds.first));
+    return field != nullptr && field->column_index == leaf;
+  });
+  if (known == file.scan().time_bounds.end() ||
+      omitted.size() > 1 + (stored.rows() / kRowsPerOmitted))
+    return std::nullopt;
+  const auto [min, max] = known->second;
+  const PositionSet kept = omitted.Complement(stored.rows());
+  for (int group = 0; group < stored.group_count(); ++group) {
+    if (omitted.CountIn(stored.group(group)) == 0) continue;
+    const ColumnSummary gone =
+        SummarizeInt96(stored, group, leaf, kept.GapsIn(stored.group(group)));
+    if (gone.nulls != 0 || gone.min <= Value(min + kMarginMicros) ||
+        gone.max >= Value(max - kMarginMicros))
+      return std::nullopt;
+  }
+  return GrowingSummary{{.min = min, .max = max, .nulls = 0}};
+}
+
 class Splicer {
  public:
   Splicer(const DataFile& file, KeptFields kept, std::vector<AddedColumn> added,
@@ -49,6 +78,22 @@ class Splicer {
     }
   }
 
+  // Also gives the summaries of its INT96 columns by leaf, since the old file's pages are known.
+  std::map<int, GrowingSummary> WriteAndSummarize(const PositionSet& omitted) {
+    std::map<int, GrowingSummary> summaries;
+    for (const auto& [leaf, output] : std::views::enumerate(schema_.leaves)) {
+      if (output.source != OutputLeaf::Source::kStored || !cleared_.empty()) continue;
+      const parquet::ColumnDescriptor& column = source_.column(output.index);
+      if (column.physical_type() != parquet::Type::INT96 || column.max_repetition_level() > 0)
+        continue;
+      const auto known = FindLastingBounds(file_, output.index, omitted);
+      (known ? summaries : int96_)[static_cast<int>(leaf)] = known.value_or(GrowingSummary());
+    }
+    Write(omitted);
+    summaries.merge(int96_);
+    return summaries;
+  }
+
   void Write(const PositionSet& omitted) {
     sink_->Append(kParquetMagic);
     for (int group = 0; group < source_.group_count(); ++group) {
@@ -63,8 +108,11 @@ class Splicer {
 
  private:
   struct Group {
+    // Packed.
     Thrift metadata;
-    std::vector<WrittenChunk> chunks;
+    // By leaf.
+    std::vector<std::string> column_indexes;
+    std::vector<std::string> offset_indexes;
   };
 
   WrittenChunk WriteChunk(int group, int leaf, std::span<const RowRange> kept, int64_t rows) {
@@ -75,6 +123,7 @@ class Splicer {
     if (source != OutputLeaf::Source::kAdded) ExpectChunks(group, index, whole);
     const auto clearings = source == OutputLeaf::Source::kAdded ? std::vector<ChunkClearing>()
                                                                 : cleared_.ForChunk(group, index);
+    if (int96_.contains(leaf)) int96_[leaf].Add(SummarizeInt96(source_, group, index, kept), rows);
     if (stored && whole && clearings.empty() && CanCopyChunk(source_, group, index)) {
       WrittenChunk copy = CopyChunk(source_, group, index, *sink_);
       // The path is longer where a legacy list has been made standard.
@@ -84,11 +133,12 @@ class Splicer {
         path.push_back(Thrift::Binary(std::move(name)));
       return copy;
     }
-    ChunkEncoder encoder(column, stored ? StoredStyle(group, index) : NewStyle(group, leaf), sink_);
+    ChunkEncoder encoder(
+        column, stored ? ChunkStyle::Of(source_, group, index) : NewStyle(group, leaf), sink_);
     if (source == OutputLeaf::Source::kAdded) {
       FillAddedColumn(file_, group, added_[index], kept, encoder);
     } else {
-      FilterChunk(source_, group, index, kept, clearings,
+      FilterChunk({source_, group, index, kept, clearings},
                   stored ? ChunkContent::kValues : ChunkContent::kShapeOnly, encoder);
     }
     return encoder.Finish(rows);
@@ -105,13 +155,6 @@ class Splicer {
     source_.object().Expect({&range, 1});
   }
 
-  ChunkStyle StoredStyle(int group, int leaf) const {
-    ChunkStyle style = ChunkStyle::Of(source_, group, leaf);
-    style.page_checksums =
-        source_.ReadFirstPageHeader(group, leaf).Find(ids::page_header::kChecksum) != nullptr;
-    return style;
-  }
-
   ChunkStyle NewStyle(int group, int leaf) const {
     const ChunkStyle first = ChunkStyle::Of(source_, group, 0);
     ChunkStyle style{.codec = first.codec, .page_index = first.page_index};
@@ -125,17 +168,16 @@ class Splicer {
 
   void WriteGroup(int group, std::span<const RowRange> kept, int64_t rows) {
     const int64_t start = sink_->position();
-    Group written{Thrift::Struct(), {}};
+    std::vector<WrittenChunk> chunks;
     int64_t uncompressed = 0;
     for (int leaf = 0; leaf < std::ssize(schema_.leaves); ++leaf) {
-      written.chunks.push_back(WriteChunk(group, leaf, kept, rows));
-      const int64_t size =
-          written.chunks.back().column.At(ids::column::kTotalUncompressedSize).number();
+      chunks.push_back(WriteChunk(group, leaf, kept, rows));
+      const int64_t size = chunks.back().column.At(ids::column::kTotalUncompressedSize).number();
       if (size < 0 || __builtin_add_overflow(uncompressed, size, &uncompressed)) {
         throw Damaged("CORRUPT_FILE", "A column's size is impossible.");
       }
     }
-    Thrift& metadata = written.metadata;
+    Thrift metadata = Thrift::Struct();
     metadata.Set(ids::group::kTotalByteSize, Thrift::I64(uncompressed));
     metadata.Set(ids::group::kNumRows, Thrift::I64(rows));
     metadata.Set(ids::group::kFileOffset, Thrift::I64(start));
@@ -143,48 +185,62 @@ class Splicer {
     if (groups_.size() <= INT16_MAX) {
       metadata.Set(ids::group::kOrdinal, Thrift::I16(std::ssize(groups_)));
     }
-    const Thrift& old = source_.footer().At(ids::file::kRowGroups).items()[group];
-    const Thrift* sorting = old.Find(ids::group::kSortingColumns);
+    const Thrift* sorting = source_.row_group(group).Find(ids::group::kSortingColumns);
     if (sorting != nullptr && schema_.keeps_leaves && cleared_.empty()) {
       metadata.Set(ids::group::kSortingColumns, *sorting);
     }
 
     // Bloom filters can be large, so they follow their row group rather than wait in memory.
-    std::vector<Thrift> columns(written.chunks.size(), Thrift::Struct());
+    Group& written = groups_.emplace_back();
+    std::vector<Thrift> columns(chunks.size(), Thrift::Struct());
     for (size_t leaf = 0; leaf < columns.size(); ++leaf) {
-      WrittenChunk& chunk = written.chunks[leaf];
-      WritePart(std::exchange(chunk.bloom_filter, {}), chunk.column,
-                ids::column::kBloomFilterOffset, ids::column::kBloomFilterLength);
+      WrittenChunk& chunk = chunks[leaf];
+      int64_t position = sink_->position();
+      Place(chunk.bloom_filter, position, chunk.column, ids::column::kBloomFilterOffset,
+            ids::column::kBloomFilterLength);
+      if (!chunk.bloom_filter.empty()) sink_->Append(chunk.bloom_filter);
+      written.column_indexes.push_back(std::move(chunk.column_index));
+      written.offset_indexes.push_back(std::move(chunk.offset_index));
       columns[leaf].Set(ids::chunk::kFileOffset, Thrift::I64(0));
       columns[leaf].Set(ids::chunk::kMetaData, std::move(chunk.column));
     }
     metadata.Set(ids::group::kColumns, Thrift::StructList(std::move(columns)));
-    groups_.push_back(std::move(written));
+    written.metadata = metadata.Packed();
     rows_ += rows;
   }
 
-  // Appends `bytes`, if any, and records in `owner` where they are.
-  void WritePart(std::string_view bytes, Thrift& owner, ThriftId offset_id, ThriftId length_id) {
+  // Records in `owner` that `bytes`, if any, go at `position`, and moves that past them.
+  static void Place(std::string_view bytes, int64_t& position, Thrift& owner, ThriftId offset_id,
+                    ThriftId length_id) {
     if (bytes.empty()) return;
-    owner.Set(offset_id, Thrift::I64(sink_->position()));
+    owner.Set(offset_id, Thrift::I64(position));
     owner.Set(length_id, Thrift::I32(std::ssize(bytes)));
-    sink_->Append(bytes);
+    position += std::ssize(bytes);
   }
 
   // Readers fetch each kind of index in one range.
   void WritePageIndexes() {
-    const auto write_all = [&](std::string WrittenChunk::* part, ThriftId offset, ThriftId length) {
-      for (Group& group : groups_) {
-        auto& columns = group.metadata.At(ids::group::kColumns).items();
-        for (size_t leaf = 0; leaf < columns.size(); ++leaf) {
-          WritePart(group.chunks[leaf].*part, columns[leaf], offset, length);
-        }
-      }
-    };
-    write_all(&WrittenChunk::column_index, ids::chunk::kColumnIndexOffset,
+    int64_t next = sink_->position();
+    int64_t next_offsets = next;
+    for (const Group& group : groups_) {
+      for (const std::string& index : group.column_indexes) next_offsets += std::ssize(index);
+    }
+    for (Group& group : groups_) {
+      Thrift metadata = group.metadata.Unpacked();
+      for (const auto& [leaf, column] :
+           std::views::enumerate(metadata.At(ids::group::kColumns).items())) {
+        Place(group.column_indexes[leaf], next, column, ids::chunk::kColumnIndexOffset,
               ids::chunk::kColumnIndexLength);
-    write_all(&WrittenChunk::offset_index, ids::chunk::kOffsetIndexOffset,
+        Place(group.offset_indexes[leaf], next_offsets, column, ids::chunk::kOffsetIndexOffset,
               ids::chunk::kOffsetIndexLength);
+      }
+      group.metadata = metadata.Packed();
+    }
+    for (const auto kind : {&Group::column_indexes, &Group::offset_indexes}) {
+      for (Group& group : groups_) {
+        for (const std::string& index : std::exchange(group.*kind, {})) sink_->Append(index);
+      }
+    }
   }
 
   void WriteFooter() {
@@ -207,6 +263,8 @@ class Splicer {
   std::shared_ptr<parquet::FileMetaData> descriptors_;
   std::shared_ptr<ObjectSink> sink_;
   std::vector<Group> groups_;
+  // By output leaf.
+  std::map<int, GrowingSummary> int96_;
   int64_t rows_ = 0;
 };
 
@@ -238,8 +296,9 @@ WrittenFile Splice(const DataFile& file, const PositionSet& omitted, ObjectStore
   }
   KeptFields kept(file);
   kept.DropUnusedKeys(omitted, stored);
-  Splicer(file, std::move(kept), std::move(added), stored, store.Create(output)).Write(omitted);
-  return SummarizeFile(store, layout, output);
+  const auto int96 = Splicer(file, std::move(kept), std::move(added), stored, store.Create(output))
+                         .WriteAndSummarize(omitted);
+  return SummarizeFile(store, layout, output, int96);
 }
 
 WrittenFile WriteChanges(const DataFile& file, const PositionSet& rows,

@@ -58,6 +58,16 @@ FileScanTask ScanTaskOf(const Snapshot& snapshot, const PartitionCodec& partitio
   return scan;
 }
 
+void AddTimeBounds(const Schema& timestamps, const FileAction& add, FileScanTask& scan) {
+  const FileStats stats = FileStats::Parse(add.stats, timestamps);
+  for (const Field& column : timestamps) {
+    const Bounds bounds = IfPlausible(column, stats.BoundsOf(std::array{&column}));
+    if (bounds.min && bounds.max && !bounds.may_have_nulls)
+      scan.time_bounds[column.name] = {std::get<int64_t>(*bounds.min),
+                                       std::get<int64_t>(*bounds.max)};
+  }
+}
+
 }  // namespace
 
 LiveFile ToLiveFile(const Snapshot& snapshot, const FileAction& add) {
@@ -89,6 +99,8 @@ std::vector<LiveFile> SelectLiveFiles(const Snapshot& snapshot, const FileQuery&
   const FileSet::KeyFilter wanted = query.only_with_deletes ? Snapshot::HasVector : nullptr;
   const auto judged =
       query.predicate == nullptr ? std::span<const Field>() : query.predicate->columns;
+  Schema timestamps = query.for_rewrite ? config.layout->schema : Schema();
+  std::erase_if(timestamps, [](const Field& column) { return column.type != Type::kTimestamp; });
   std::vector<std::vector<LiveFile>> blocks(snapshot.live().block_count());
   ParallelFor(blocks.size(), AvailableCores(), [&](size_t block) {
     for (const auto& [key, add] : snapshot.live().ReadBlock(block, wanted)) {
@@ -99,6 +111,8 @@ std::vector<LiveFile> SelectLiveFiles(const Snapshot& snapshot, const FileQuery&
       if (match == Match::kNone) continue;
       blocks[block].push_back({std::string(key), ScanTaskOf(snapshot, partitions, add),
                                add.size.value_or(0), stats.rows, match});
+      if (!timestamps.empty() && (match == Match::kSome || query.predicate == nullptr))
+        AddTimeBounds(timestamps, add, blocks[block].back().scan);
     }
   });
   auto files = blocks | std::views::join | std::views::as_rvalue | std::ranges::to<std::vector>();

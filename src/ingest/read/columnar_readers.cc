@@ -119,7 +119,7 @@ class ParquetReader final : public BatchReader {
       const size_t first = leaves_.size();
       AppendLeaves(field, leaves_);
       with_int96_.push_back(std::ranges::any_of(std::span(leaves_).subspan(first), [&](int leaf) {
-        return file_.metadata().schema()->Column(leaf)->physical_type() == parquet::Type::INT96;
+        return file_.column(leaf).physical_type() == parquet::Type::INT96;
       }));
     }
   }
@@ -144,7 +144,7 @@ class ParquetReader final : public BatchReader {
   ParquetFile file_;
   std::vector<int> leaves_;
   std::vector<bool> with_int96_;
-  std::unique_ptr<arrow::RecordBatchReader> batches_;
+  std::shared_ptr<arrow::RecordBatchReader> batches_;
   int next_group_ = 0;
   int64_t rows_read_ = 0;
 };

@@ -51,7 +51,8 @@ RewritePlan SelectForEdit(const Table& table, const Context& context, RowEdit ed
   for (const auto& [index, part] : std::views::enumerate(plan.edit.parts)) {
     const ptrdiff_t known = std::ssize(files);
     // Each selection is sorted by handle.
-    for (LiveFile& file : table.SelectFiles({.predicate = part.rows.get(), .zoneless = zoneless})) {
+    for (LiveFile& file : table.SelectFiles(
+             {.predicate = part.rows.get(), .zoneless = zoneless, .for_rewrite = true})) {
       const auto same = std::ranges::lower_bound(files.begin(), files.begin() + known, file.handle,
                                                  {}, &LiveFile::handle);
       const bool is_known = same != files.begin() + known && same->handle == file.handle;
@@ -79,7 +80,8 @@ RewritePlan PlanEdit(const Table& table, const Context& context, RowEdit edit,
 RewritePlan PlanPurge(const Table& table, const Context& context, PurgeScope scope) {
   const bool every_file =
       scope == PurgeScope::kDroppedColumnsToo && table.info().layout->can_drop_columns;
-  std::vector<LiveFile> files = table.SelectFiles({.only_with_deletes = !every_file});
+  std::vector<LiveFile> files =
+      table.SelectFiles({.only_with_deletes = !every_file, .for_rewrite = true});
   if (context.dry_run != nullptr) context.dry_run->UpdateWithDeletes(files);
   RewritePlan plan{.definition_version = table.info().definition_version,
                    .edit = {RowChange::Kind::kPurge}};

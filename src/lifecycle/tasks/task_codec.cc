@@ -29,7 +29,7 @@ LAKESWEEP_MEMBERS(FileLayout, schema, by_id, drops, constants, int96, shredded, 
                   requires_ids, mapping, defaults, last_field_id)
 LAKESWEEP_MEMBERS(VectorSource, file, offset, length, bytes, cardinality)
 LAKESWEEP_MEMBERS(FileScanTask, location, constants, deletes, first_row_id, row_version,
-                  delete_files, format, object_version, problem)
+                  delete_files, format, object_version, problem, time_bounds)
 LAKESWEEP_MEMBERS(expr::Datum, held)
 LAKESWEEP_MEMBERS(expr::Expr, kind, type, args, index, literal, is_folded, keys, external)
 LAKESWEEP_MEMBERS(Predicate, columns, condition)
@@ -151,6 +151,8 @@ T Decode(const Json& json) {
   } else if constexpr (kIs<T, std::map>) {
     for (const Json& item : json)
       value.emplace(item.at(0), Decode<typename T::mapped_type>(item.at(1)));
+  } else if constexpr (kIs<T, std::pair>) {
+    json.get_to(value);
   } else {
     size_t next = 0;
     std::apply([&]<typename... M>(M&... member) { ((member = Decode<M>(json.at(next++))), ...); },
