@@ -8,6 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from bench import (
+    erasure,
     expiry,
     expiry_on_s3,
     iceberg,
@@ -26,6 +27,9 @@ WORKLOADS: dict[str, Workload] = {
     **expiry.WORKLOADS,
     "first-s3": expiry_on_s3.compare,
     "key-set": key_set.compare,
+    "erase": erasure.erasing,
+    "receipts": erasure.receipts,
+    "erase-million": erasure.erasing_a_million,
     "rule-on-epochs": rules.on_epochs,
     "rule-on-partition": rules.on_a_text_partition,
     "clear-column": rules.clearing,

@@ -73,7 +73,9 @@ def race(
         print(f"{name}: {usage.wall_seconds:.2f} s", file=sys.stderr)
         return usage
 
-    field = {name: each for name, each in contenders.items() if name in (OURS, *options.peers)}
+    field = {
+        name: each for name, each in contenders.items() if name.split()[0] in (OURS, *options.peers)
+    }
     field |= limits or {}
     if "spark" in field:
         run("spark, warming up", field["spark"])
@@ -102,7 +104,7 @@ def peer(script: str, *arguments: object) -> list[str]:
 
 
 def untimed(command: list[str], env: dict[str, str] | None = None) -> None:
-    subprocess.run(command, env=env, stdout=subprocess.DEVNULL, check=True)
+    subprocess.run(command, env=env, capture_output=True, check=True)
 
 
 def linked_copy(original: Path, copy: Path) -> Path:

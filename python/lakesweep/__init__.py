@@ -1,6 +1,6 @@
 """Makes rows in Delta Lake and Iceberg tables expire, and removes their bytes."""
 
-from lakesweep._commands import apply, ingest, plan, run, sql, vacuum, verify
+from lakesweep._commands import apply, erase, ingest, plan, run, sql, vacuum, verify
 from lakesweep.errors import (
     LakesweepError,
     NotFoundError,
@@ -21,6 +21,7 @@ __all__ = [
     "SparkExecutor",
     "UsageError",
     "apply",
+    "erase",
     "ingest",
     "plan",
     "run",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Literal
 
@@ -15,6 +15,11 @@ if TYPE_CHECKING:
     from typing import Unpack
 
     import pyarrow as pa
+
+    from lakesweep._native import Call, RequestOptions
+
+# `FIELD` or `FIELD=COLUMN,…`, several of those, or the columns by field.
+Match = str | Iterable[str] | Mapping[str, str | Iterable[str]]
 
 
 def sql(statements: str, **options: Unpack[Options]) -> pa.Table:
@@ -75,18 +80,57 @@ def vacuum(
     )
 
 
+def erase(
+    requests: Path,
+    table: Path | Iterable[Path] | None = None,
+    *,
+    id: str | None = None,
+    match: Match = (),
+    retention: Path | None = None,
+    dry_run: bool = False,
+    options: Settings | None = None,
+    executor: Executor | None = None,
+    **others: Unpack[Options],
+) -> pa.Table:
+    """Deletes and purges the rows of a file's requests. Gives a row for each request and table."""
+    tables, file = _as_list(table), _retention_file(retention, table)
+    return call(
+        lambda engine: engine.erase(tables, _requests(requests, id, match, file, options), dry_run),
+        executor,
+        **others,
+    )
+
+
 def verify(
     table: Path | Iterable[Path] | None = None,
     *,
     retention: Path | None = None,
     where: str | None = None,
     every_file: bool = False,
+    requests: Path | None = None,
+    id: str | None = None,
+    match: Match = (),
+    options: Settings | None = None,
+    receipts: Path | None = None,
+    sign: Path | None = None,
     executor: Executor | None = None,
-    **options: Unpack[Options],
+    **others: Unpack[Options],
 ) -> pa.Table:
-    """Returns a receipt for each table. A bad `verdict` is a result, not an exception."""
+    """Gives a row for each table, or request. A bad `verdict` is a result, not an exception."""
     tables, file = _as_list(table), _retention_file(retention, table)
-    return call(lambda engine: engine.verify(tables, where, every_file, file), executor, **options)
+    if requests is None and (id or match or options):
+        raise UsageError("INVALID_USAGE", "id, match and options need requests.")
+
+    def work(engine: Call) -> None:
+        from lakesweep._native import VerifyOptions
+
+        how = VerifyOptions(where, every_file, _as_text(receipts), _as_text(sign))
+        if requests is None:
+            engine.verify(tables, how, file)
+        else:
+            engine.verify_requests(tables, _requests(requests, id, match, file, options), how)
+
+    return call(work, executor, **others)
 
 
 def ingest(
@@ -105,7 +149,25 @@ def ingest(
 def _retention_file(retention: Path | None, table: object) -> str | None:
     if retention is not None and table is not None:
         raise UsageError("INVALID_USAGE", "Give tables or a retention file, not both.")
-    return None if retention is None else os.fspath(retention)
+    return _as_text(retention)
+
+
+def _as_text(path: Path | None) -> str | None:
+    return None if path is None else os.fspath(path)
+
+
+def _requests(
+    file: Path, id: str | None, match: Match, retention: str | None, options: Settings | None
+) -> RequestOptions:
+    from lakesweep._native import RequestOptions
+
+    if isinstance(match, Mapping):
+        match = [
+            f"{field}={columns if isinstance(columns, str) else ','.join(columns)}"
+            for field, columns in match.items()
+        ]
+    matches = [match] if isinstance(match, str) else list(match)
+    return RequestOptions(os.fspath(file), id, matches, retention, as_text(options))
 
 
 def _as_argument(table: Path) -> str:

@@ -10,12 +10,15 @@
 
 #include <arrow/type_fwd.h>
 
+#include "app/request_file.h"
+#include "app/request_results.h"
 #include "app/table_plan.h"
 #include "catalog/catalog.h"
 #include "home/alerts.h"
 #include "home/principals.h"
 #include "lifecycle/context.h"
 #include "lifecycle/verify/receipt.h"
+#include "lifecycle/verify/verify.h"
 #include "sql/statement.h"
 
 namespace lakesweep {
@@ -34,6 +37,15 @@ struct VerifyOptions {
   // An erasure request, as a WHERE clause.
   std::optional<std::string> where;
   bool every_file = false;
+  // The folder to write receipts to, and the file of the key to sign them with.
+  std::optional<std::string> receipts;
+  std::optional<std::string> sign;
+};
+
+struct ErasureResult {
+  std::shared_ptr<arrow::Table> rows;
+  // Of the tables that were not left out.
+  std::vector<TablePass> passes;
 };
 
 // `LAKESWEEP_HOME`, else `lakesweep` in the XDG data folder.
@@ -80,6 +92,13 @@ class Session {
   std::vector<TablePass> RunRetention(const std::string& path, PassMode mode);
   std::vector<Receipt> VerifyRetention(const std::string& path, const VerifyOptions& options);
 
+  // With no tables, these two take the retention file's, or else all that the home knows. They
+  // throw before anything is deleted if a request is wrong.
+  ErasureResult Erase(const std::vector<std::string>& tables, const RequestOptions& options,
+                      PassMode mode);
+  RequestVerdicts VerifyRequests(const std::vector<std::string>& tables,
+                                 const RequestOptions& options, const VerifyOptions& how);
+
   // For `serve`: a refresh if it is a streaming table, and a pass.
   TablePass RunScheduledPass(const Location& table);
   // For `serve`: a check, of which the home keeps a record.
@@ -97,6 +116,7 @@ class Session {
  private:
   struct Workspace;
   struct Survey;
+  struct Requests;
 
   // Locating it may fail.
   struct Target {
@@ -119,12 +139,25 @@ class Session {
   // `verb` starts its errors.
   std::shared_ptr<arrow::Table> Execute(const sql::Statement& statement, const std::string& verb);
   Survey SurveyLake(const std::string& path);
+  // Only kExecute applies a retention file.
+  Requests PrepareRequests(const std::vector<std::string>& tables, const RequestOptions& options,
+                           PassMode mode);
+  void RequireRequestsFit(Requests& requests);
+  // Opens the table for `run`. The step `name` stands for all if that fails or `run` skips it.
+  TablePass RunStepsOn(
+      const Target& target, std::string_view name, PassMode mode,
+      const std::function<std::vector<StepReport>(Table&, StepReport& whole)>& run);
   // `assumed` is as for RunPass.
   TablePass RunPassOn(const Target& target, PassMode mode, std::optional<Properties> assumed = {});
   std::optional<StepReport> RefreshIfStreaming(const Location& table);
-  Receipt VerifyOne(const Target& target, const VerifyOptions& options);
-  // A home that cannot be written only draws a warning.
+  // `prepare` may change the request, and returns whether to check the table.
+  Receipt VerifyOne(const Target& target, const VerifyOptions& options,
+                    const std::function<bool(const Table&, VerifyRequest&)>& prepare = nullptr);
+  // In the history and the schedule.
   void Record(const TablePass& pass, bool was_claimed);
+  // In the history, and in one transaction with `also`. A home that cannot be written only draws a
+  // warning.
+  void RecordSteps(const TablePass& pass, const std::function<void(Home&)>& also);
 
   ObjectStore& store_;
   const Clock& clock_;

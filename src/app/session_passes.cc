@@ -26,7 +26,7 @@ void ExplainFailures(TablePass& pass, PassMode mode) {
   StepReport total;
   for (const StepReport& step : pass.steps) {
     if (mode == PassMode::kDryRun) break;
-    total.rows += step.step == kDeleteStep ? step.rows : 0;
+    total.rows += step.step == kDeleteStep || step.step == kEraseStep ? step.rows : 0;
     total.files_removed += step.files_removed;
     total.files_added += step.files_added;
   }
@@ -68,31 +68,39 @@ void Session::ForgetSourcePaths(Table& table, const Context& context) try {
                         WithoutPartitionValues(error.what())));
 }
 
-TablePass Session::RunPassOn(const Target& target, PassMode mode,
-                             std::optional<Properties> assumed) {
+TablePass Session::RunStepsOn(
+    const Target& target, std::string_view name, PassMode mode,
+    const std::function<std::vector<StepReport>(Table&, StepReport& whole)>& run) {
   TablePass pass{target.label};
-  StepReport whole{std::string(kWholePass)};
+  StepReport whole{std::string(name)};
   Measure(store_, clock_, whole, [&] {
     const Location root = pass.address.emplace(target.locate());
     UnlessHomeIsDamaged([&] { pass.table = catalog_.DisplayName(root); });
     const auto table = catalog_.Open(root);
     pass.table_id = table->info().id;
     pass.interval = PassInterval(table->info().properties);
-    TableInfo info = table->info();
+    pass.steps = run(*table, whole);
+  });
+  if (pass.steps.empty() && (whole.error || whole.skipped)) pass.steps = {whole};
+  if (!pass.steps.empty()) ChargeOpening(whole, pass.steps);
+  ExplainFailures(pass, mode);
+  return pass;
+}
+
+TablePass Session::RunPassOn(const Target& target, PassMode mode,
+                             std::optional<Properties> assumed) {
+  return RunStepsOn(target, kWholePass, mode, [&](Table& table, StepReport& whole) {
+    TableInfo info = table.info();
     if (assumed) info.properties = *assumed;
     UnlessHomeIsDamaged(
         [&] { whole.skipped = catalog_.PassSwitchOf(info) == PassSwitch::kDisable; });
     if (whole.skipped) whole.detail = "predictive optimization is disabled";
-    if (whole.skipped) return;
+    if (whole.skipped) return std::vector<StepReport>();
     const Workspace work(*this);
-    pass.steps = RunPass(*table, mode, work.context, std::move(assumed));
-    if (mode == PassMode::kExecute && !pass.steps.back().error)
-      ForgetSourcePaths(*table, work.context);
+    std::vector<StepReport> steps = RunPass(table, mode, work.context, std::move(assumed));
+    if (mode == PassMode::kExecute && !steps.back().error) ForgetSourcePaths(table, work.context);
+    return steps;
   });
-  if (pass.steps.empty()) pass.steps = {whole};
-  ChargeOpening(whole, pass.steps);
-  ExplainFailures(pass, mode);
-  return pass;
 }
 
 std::vector<TablePass> Session::RunPasses(const std::vector<std::string>& tables, PassMode mode) {
@@ -129,7 +137,20 @@ TablePass Session::RunScheduledPass(const Location& table) {
   return pass;
 }
 
-void Session::Record(const TablePass& pass, bool was_claimed) try {
+void Session::Record(const TablePass& pass, bool was_claimed) {
+  TablePass told = pass;
+  // Stopping `serve` is routine, and no failure to alert anybody to.
+  std::erase_if(told.steps, [&](const StepReport& step) {
+    return step.skipped || (was_claimed && WasInterrupted(step) && !step.has_changes());
+  });
+  RecordSteps(told, [&](Home& home) {
+    RunOutcome outcome = OutcomeOf(pass, Settings::Parse(settings_));
+    outcome.was_claimed = was_claimed;
+    Schedule(home).Record(pass.address.value(), outcome, clock_.Now());
+  });
+}
+
+void Session::RecordSteps(const TablePass& pass, const std::function<void(Home&)>& also) try {
   if (!pass.address) return;
   const Settings settings = Settings::Parse(settings_);
   const FullName name = catalog_.NameOf(*pass.address);
@@ -137,8 +158,6 @@ void Session::Record(const TablePass& pass, bool was_claimed) try {
   home.database().ForWriting().Transact([&] {
     History history(home);
     for (const StepReport& step : pass.steps) {
-      // Stopping `serve` is routine, and no failure to alert anybody to.
-      if (step.skipped || (was_claimed && WasInterrupted(step) && !step.has_changes())) continue;
       Operation operation = ToOperation(step, settings);
       operation.table = *pass.address;
       operation.name = name;
@@ -146,13 +165,11 @@ void Session::Record(const TablePass& pass, bool was_claimed) try {
       history.Add(operation);
     }
     history.ForgetBefore(clock_.Now() - settings.history_retention);
-    RunOutcome outcome = OutcomeOf(pass, settings);
-    outcome.was_claimed = was_claimed;
-    Schedule(home).Record(*pass.address, outcome, clock_.Now());
+    also(home);
   });
 } catch (const Error& error) {
   reporter_.Warn(
-      Format("The pass on {} is missing from the history: {}", pass.table, error.what()));
+      Format("The work on {} is missing from the history: {}", pass.table, error.what()));
 }
 
 }  // namespace lakesweep

@@ -58,15 +58,6 @@ void WarnOfUncovered(std::span<const TablePlan> plans, Reporter& reporter) {
 
 }  // namespace
 
-// The tables of a retention file, with what each lacks. The lists go together.
-struct Session::Survey {
-  retention::File file;
-  std::vector<retention::LakeTable> lake;
-  std::vector<TablePlan> plans;
-  // As they would be after applying the file.
-  std::vector<Properties> properties;
-};
-
 Session::Survey Session::SurveyLake(const std::string& path) {
   Survey survey{retention::File::Read(store_, Location::Parse(path))};
   survey.lake = retention::ListLake(survey.file, catalog_);
@@ -169,6 +160,7 @@ std::vector<TablePass> Session::RunRetention(const std::string& path, PassMode m
 
 std::vector<Receipt> Session::VerifyRetention(const std::string& path,
                                               const VerifyOptions& options) {
+  const ReceiptFolder folder(store_, options.receipts, options.sign);
   const Survey survey = SurveyLake(path);
   WarnOfUncovered(survey.plans, reporter_);
   std::vector<Receipt> receipts;
@@ -183,6 +175,7 @@ std::vector<Receipt> Session::VerifyRetention(const std::string& path,
   }
   if (receipts.empty())
     throw BadUsage("INVALID_USAGE", "Nothing was checked, since the file covers no table.");
+  folder.Write(receipts);
   return receipts;
 }
 

@@ -36,7 +36,8 @@ void NoteRowCounts(const Receipt& receipt, int64_t rows_deleted, Properties& met
 
 }  // namespace
 
-Receipt Session::VerifyOne(const Target& target, const VerifyOptions& options) {
+Receipt Session::VerifyOne(const Target& target, const VerifyOptions& options,
+                           const std::function<bool(const Table&, VerifyRequest&)>& prepare) {
   Receipt receipt{.table = target.label, .checked = clock_.Now()};
   const Tokens where = Tokenize(options.where.value_or(""));
   if (options.where && where.empty())
@@ -53,9 +54,13 @@ Receipt Session::VerifyOne(const Target& target, const VerifyOptions& options) {
           work.queries.Compile(where, table->info().layout->schema, "target"));
     request.check_streams = [&](std::set<Location> checkpoints) {
       checkpoints.merge(FindCheckpoints(*table, work.context));
-      return ingest::CheckSourcePaths(checkpoints, *table, request.where.get(), work.context);
+      return ingest::CheckSourcePaths(checkpoints, *table, request.where.get(), request.subjects,
+                                      work.context);
     };
-    lakesweep::Verify(*table, request, work.context, receipt);
+    receipt.table_id = table->info().id;
+    receipt.version = table->info().version;
+    if (!prepare || prepare(*table, request))
+      lakesweep::Verify(*table, request, work.context, receipt);
   } catch (const std::exception& exception) {
     const Error error = AsError(exception);
     if (*stop_) throw Error(error);
@@ -67,11 +72,13 @@ Receipt Session::VerifyOne(const Target& target, const VerifyOptions& options) {
 
 std::vector<Receipt> Session::Verify(const std::vector<std::string>& tables,
                                      const VerifyOptions& options) {
+  const ReceiptFolder folder(store_, options.receipts, options.sign);
   std::vector<Receipt> receipts;
   for (const Target& target : ToTargets(tables, &Home::ListKnown))
     receipts.push_back(VerifyOne(target, options));
   // An empty result would read as proof.
   if (receipts.empty()) throw BadUsage("INVALID_USAGE", "Nothing was checked. Name a table.");
+  folder.Write(receipts);
   return receipts;
 }
 

@@ -5,6 +5,7 @@
 #include <arrow/type.h>
 
 #include "base/arrow_json.h"
+#include "base/text.h"
 #include "base/uuid.h"
 #include "lifecycle/rules/rule_clause.h"
 
@@ -74,9 +75,8 @@ Operation ToOperation(const StepReport& step, const Settings& settings) {
   const auto note = [&](const std::string& key, int64_t value) {
     operation.metrics[key] = std::to_string(value);
   };
-  if (operation.type == "DELETE" || operation.type == "PURGE") {
-    note(operation.type == "DELETE" ? "number_of_deleted_rows" : "number_of_purged_rows",
-         step.rows);
+  if (IsAmong(operation.type, "DELETE ERASE PURGE")) {
+    note(operation.type == "PURGE" ? "number_of_purged_rows" : "number_of_deleted_rows", step.rows);
     note("amount_of_data_deleted_bytes",
          std::max<int64_t>(0, step.bytes_removed - step.bytes_added));
     note("number_of_removed_files", step.files_removed);
@@ -96,6 +96,8 @@ Operation ToOperation(const StepReport& step, const Settings& settings) {
   }
   for (const auto& [rule, rows] : step.unparsed_by_rule)
     note(Format("rule.{}.unparsed_rows", rule), rows);
+  if (step.requests > 0) note("number_of_erasure_requests", step.requests);
+  if (!step.verdict.empty()) operation.metrics["verdict"] = step.verdict;
   note("cpu_time_micros", step.cpu_time.count());
   note("number_of_storage_requests", step.traffic.requests);
   note("amount_of_storage_read_bytes", step.traffic.bytes_read);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/session.h"
+#include "retention/lake.h"
 #include "sql/statement_context.h"
 
 namespace lakesweep {
@@ -14,6 +15,15 @@ struct Session::Workspace {
   ThreadExecutor threads;
   Context context;
   sql::StatementContext scope;
+};
+
+// The tables of a retention file, with what each lacks. The lists go together.
+struct Session::Survey {
+  retention::File file;
+  std::vector<retention::LakeTable> lake;
+  std::vector<TablePlan> plans;
+  // As they would be after applying the file.
+  std::vector<Properties> properties;
 };
 
 }  // namespace lakesweep

@@ -75,19 +75,74 @@ void AddRun(CLI::App& app, Arguments& arguments) {
   lakesweep run --retention retention.yaml --json)");
 }
 
+void AddRequestOptions(CLI::App& command, CLI::Option* requests, Arguments& arguments) {
+  command
+      .add_option("--id", arguments.id, "The field that names each request; by default its number")
+      ->type_name("FIELD")
+      ->needs(requests);
+  command
+      .add_option("--match", arguments.matches,
+                  "A field that names the person, and the columns or expressions to compare it "
+                  "with; may be repeated")
+      ->type_name("FIELD[=COLUMN,...]")
+      ->allow_extra_args(false)
+      ->needs(requests);
+  command
+      .add_option("--option", arguments.options,
+                  "How to read the requests, such as sep or encoding")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false)
+      ->needs(requests);
+}
+
+void AddErase(CLI::App& app, Arguments& arguments) {
+  CLI::App& erase =
+      *app.add_subcommand("erase", "Delete and purge the rows of a file of erasure requests");
+  auto* requests =
+      erase.add_option("requests", arguments.requests, "A CSV, JSON Lines or Parquet file")
+          ->required();
+  auto* tables = erase.add_option("tables", arguments.tables,
+                                  "Names or paths; by default all that the home knows");
+  AddRequestOptions(erase, requests, arguments);
+  AddRetention(erase, arguments, "Apply a retention file, and take its tables and subjects")
+      ->excludes(tables);
+  erase.add_flag("--dry-run", arguments.dry_run, "Count the rows, and change nothing");
+  erase.callback([&] { arguments.command = kErase; });
+  AddExamples(erase, R"help(
+  lakesweep erase requests.csv --id request_id --match user_id=user_id,customer_id,usr.id
+  lakesweep erase requests.csv events --id request_id --match "email=lower(email)" --dry-run)help");
+}
+
 void AddVerify(CLI::App& app, Arguments& arguments) {
   CLI::App& verify = *app.add_subcommand("verify", "Check storage for rows that should be gone");
   auto* tables = verify.add_option("tables", arguments.tables,
                                    "Names or paths; by default every enrolled table");
   AddRetention(verify, arguments, "Take the tables that a retention file covers")->excludes(tables);
-  verify.add_option("--where", arguments.where, "Check one erasure request instead of the policy")
-      ->type_name("PREDICATE");
+  auto* where =
+      verify
+          .add_option("--where", arguments.where, "Check one erasure request instead of the policy")
+          ->type_name("PREDICATE");
+  AddRequestOptions(
+      verify,
+      verify
+          .add_option("--requests", arguments.requests, "Check a file of erasure requests instead")
+          ->type_name("FILE")
+          ->excludes(where),
+      arguments);
+  auto* receipts = verify
+                       .add_option("--receipts", arguments.receipts,
+                                   "Write ID.json for each request, or else for each table")
+                       ->type_name("DIR");
+  verify.add_option("--sign", arguments.sign, "Sign each receipt with this Ed25519 key in PEM")
+      ->type_name("FILE")
+      ->needs(receipts);
   verify.add_flag("--every-file", arguments.every_file,
                   "Also open the live files that the table's statistics rule out");
   verify.callback([&] { arguments.command = kVerify; });
   AddExamples(verify, R"(
   lakesweep verify /data/events --json > receipt.json
-  lakesweep verify events --where "user_id = 7")");
+  lakesweep verify events --where "user_id = 7"
+  lakesweep verify --requests requests.csv --id request_id --match user_id --receipts proof --sign key.pem)");
 }
 
 void AddOverviews(CLI::App& app, Arguments& arguments) {
@@ -202,8 +257,8 @@ std::variant<Arguments, ExitCode> ParseArguments(int argc, const char* const* ar
   lakesweep run /data/events --dry-run
   lakesweep run /data/events)");
 
-  for (const auto add : {AddSql, AddRun, AddPlanAndApply, AddVerify, AddOverviews, AddIngest,
-                         AddPipeline, AddServe, AddDemo})
+  for (const auto add : {AddSql, AddRun, AddPlanAndApply, AddErase, AddVerify, AddOverviews,
+                         AddIngest, AddPipeline, AddServe, AddDemo})
     add(app, arguments);
   std::string shell;
   CLI::App& completion =

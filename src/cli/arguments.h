@@ -25,6 +25,7 @@ struct Arguments {
     kRun,
     kPlan,
     kApply,
+    kErase,
     kVerify,
     kStatus,
     kDiscover,
@@ -51,6 +52,12 @@ struct Arguments {
 
   std::optional<std::string> where;
   bool every_file = false;
+
+  std::optional<std::string> requests;
+  std::optional<std::string> id;
+  std::vector<std::string> matches;
+  std::optional<std::string> receipts;
+  std::optional<std::string> sign;
 
   std::string schema = "default";
 

@@ -85,6 +85,8 @@ class Commands {
       case kPlan:
       case kApply:
         return PlanOrApply();
+      case kErase:
+        return Erase();
       case kVerify:
         return Verify();
       case kSql: {
@@ -143,8 +145,7 @@ class Commands {
 
   ExitCode RunPasses() {
     const PassMode mode = arguments_.dry_run ? PassMode::kDryRun : PassMode::kExecute;
-    const StopFlag& stop = StopOnSignal();
-    session_.StopOn(stop);
+    session_.StopOn(StopOnSignal());
     const std::vector<TablePass> passes = arguments_.retention
                                               ? session_.RunRetention(*arguments_.retention, mode)
                                               : session_.RunPasses(arguments_.tables, mode);
@@ -157,12 +158,30 @@ class Commands {
     }
     terminal_.ClearProgress();
     is_for_people() ? PrintPasses(*result, passes, mode, std::cout) : Show(*result);
+    return ReportFailures(passes);
+  }
+
+  ExitCode ReportFailures(const std::vector<TablePass>& passes) {
     for (const TablePass& pass : passes) {
       for (const Error& error : pass.errors()) terminal_.Fail(error);
     }
     const auto failure = CombineFailures(passes);
-    if (failure && stop) return ExitCode::kPartlyDone;
+    if (failure && StopOnSignal()) return ExitCode::kPartlyDone;
     return failure.transform(ExitCodeOf).value_or(ExitCode::kDone);
+  }
+
+  RequestOptions request_options() const {
+    return {arguments_.requests.value_or(""), arguments_.id, arguments_.matches,
+            arguments_.retention, ParsePairs(arguments_.options, "--option")};
+  }
+
+  ExitCode Erase() {
+    session_.StopOn(StopOnSignal());
+    const ErasureResult result =
+        session_.Erase(arguments_.tables, request_options(),
+                       arguments_.dry_run ? PassMode::kDryRun : PassMode::kExecute);
+    Show(*result.rows);
+    return ReportFailures(result.passes);
   }
 
   ExitCode PlanOrApply() {
@@ -185,15 +204,33 @@ class Commands {
   }
 
   ExitCode Verify() {
-    const VerifyOptions options{arguments_.where, arguments_.every_file};
+    const VerifyOptions options{arguments_.where, arguments_.every_file, arguments_.receipts,
+                                arguments_.sign};
+    const Verdict heaviest = arguments_.requests ? VerifyRequests(options) : VerifyTables(options);
+    if (heaviest == Verdict::kOverdue) return ExitCode::kOverdue;
+    return heaviest == Verdict::kUnknown ? ExitCode::kFailed : ExitCode::kDone;
+  }
+
+  Verdict VerifyTables(const VerifyOptions& options) {
     const std::vector<Receipt> receipts =
         arguments_.retention ? session_.VerifyRetention(*arguments_.retention, options)
                              : session_.Verify(arguments_.tables, options);
-    const Verdict heaviest = std::ranges::max(receipts, {}, &Receipt::verdict).verdict();
     terminal_.ClearProgress();
     arguments_.json ? Show(*ToResult(receipts)) : PrintReceipts(receipts, std::cout);
-    if (heaviest == Verdict::kOverdue) return ExitCode::kOverdue;
-    return heaviest == Verdict::kUnknown ? ExitCode::kFailed : ExitCode::kDone;
+    return std::ranges::max(receipts, {}, &Receipt::verdict).verdict();
+  }
+
+  Verdict VerifyRequests(const VerifyOptions& options) {
+    const RequestVerdicts verdicts =
+        session_.VerifyRequests(arguments_.tables, request_options(), options);
+    Show(*verdicts.rows);
+    std::vector<std::string> counts;
+    counts.reserve(verdicts.counts.size());
+    for (const auto& [verdict, count] : verdicts.counts)
+      counts.push_back(Format("{} {}", count, ToString(verdict)));
+    terminal_.Note(Format("{}: {}. {}", Count(verdicts.rows->num_rows(), "request"),
+                          Join(counts, ", "), kNotCovered));
+    return verdicts.counts.rbegin()->first;
   }
 
   const Arguments& arguments_;

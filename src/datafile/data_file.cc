@@ -8,6 +8,7 @@
 #include <arrow/datum.h>
 #include <arrow/record_batch.h>
 #include <parquet/arrow/schema.h>
+#include <parquet/schema.h>
 
 #include "base/arrow_status.h"
 #include "datafile/conform.h"
@@ -155,13 +156,30 @@ Bounds DataFile::GroupBounds(int group, std::span<const Field* const> path) cons
 
 std::map<int64_t, Bounds> DataFile::PageBounds(int group,
                                                std::span<const Field* const> path) const {
-  const StoredField* stored = scan_.constants.contains(path[0]->name) ? nullptr : Find(path);
-  if (stored == nullptr || !stored->is_leaf()) return {};
+  const StoredField* stored = FindLeaf(path);
+  if (stored == nullptr) return {};
   std::map<int64_t, Bounds> pages;
   for (const auto& [rows, summary] :
        SummarizePages(parquet_, group, stored->column_index, *path.back()))
     pages[rows.end] = ToBounds(*path.back(), summary, rows);
   return pages;
+}
+
+bool DataFile::ReadsPageBounds(std::span<const Field* const> path) const {
+  const StoredField* stored = FindLeaf(path);
+  return stored != nullptr &&
+         parquet_.column(stored->column_index).physical_type() == parquet::Type::INT96;
+}
+
+ValueProbe DataFile::Probe(int group, std::span<const Field* const> path) const {
+  const StoredField* stored = FindLeaf(path);
+  return stored == nullptr ? nullptr
+                           : OpenBloomFilter(parquet_, group, stored->column_index, *path.back());
+}
+
+const StoredField* DataFile::FindLeaf(std::span<const Field* const> path) const {
+  const StoredField* stored = scan_.constants.contains(path[0]->name) ? nullptr : Find(path);
+  return stored != nullptr && stored->is_leaf() ? stored : nullptr;
 }
 
 }  // namespace lakesweep

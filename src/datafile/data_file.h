@@ -5,6 +5,7 @@
 
 #include "datafile/bounds.h"
 #include "datafile/file_scan_task.h"
+#include "datafile/parquet/bloom_filter.h"
 #include "datafile/parquet/parquet_file.h"
 #include "datafile/position_set.h"
 
@@ -43,8 +44,15 @@ class DataFile {
   // The same for each of its pages, by the position after the page's last row. Empty if the file
   // does not tell.
   std::map<int64_t, Bounds> PageBounds(int group, std::span<const Field* const> path) const;
+  // Whether those bounds come from the values, as for INT96, and not from an index.
+  bool ReadsPageBounds(std::span<const Field* const> path) const;
+  // Null if the row group has no bloom filter of that field.
+  ValueProbe Probe(int group, std::span<const Field* const> path) const;
 
  private:
+  // Null for a field that is not stored, has parts, or is overridden by a constant.
+  const StoredField* FindLeaf(std::span<const Field* const> path) const;
+
   const FileLayout& layout_;
   const FileScanTask& scan_;
   ParquetFile parquet_;

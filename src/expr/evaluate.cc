@@ -257,6 +257,13 @@ bool IsColumnPath(const Expr& expr) {
   return expr.kind == Kind::kColumn || (expr.kind == Kind::kMember && IsColumnPath(expr.args[0]));
 }
 
+std::vector<const Field*> FieldsOnPath(const Expr& path, const Schema& columns) {
+  if (path.kind == Kind::kColumn) return {&columns[path.index]};
+  std::vector<const Field*> fields = FieldsOnPath(path.args[0], columns);
+  fields.push_back(&fields.back()->children[path.index]);
+  return fields;
+}
+
 Datum Evaluate(const Expr& expr, std::span<const Datum> columns) {
   return Evaluator(columns).Run(expr);
 }

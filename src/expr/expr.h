@@ -82,6 +82,8 @@ std::vector<Node> MoveAll(Node first, More... more) {
 bool MayFail(const Expr& expr);
 // Whether it is a column, or a field that is reached from one through structs.
 bool IsColumnPath(const Expr& expr);
+// The fields of such a path, from its column down. They belong to `columns`.
+std::vector<const Field*> FieldsOnPath(const Expr& path, const Schema& columns);
 
 // These throw EvaluationError for a value that an operation cannot take. They are thread-safe.
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <boost/unordered/unordered_flat_set.hpp>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <string_view>
 
 #include "expr/datum.h"
@@ -20,6 +20,8 @@ class KeySet {
   }
   bool contains(std::string_view key) const { return texts_.contains(key); }
   bool contains(const Datum& key) const;
+  // Its index in `keys()`, or -1.
+  int32_t PlaceOf(const Datum& key) const;
   // Whether a key lies from `min` to `max`. NULL stands for an open end.
   bool Overlaps(const Datum& min, const Datum& max) const;
 
@@ -36,9 +38,10 @@ class KeySet {
   // A bit for each hash of the integers. It rules most others out, at a third of a lookup's cost.
   std::vector<bool> sieve_;
   int sieve_shift_ = 0;
-  boost::unordered_flat_set<int64_t> integers_;
+  // Each with its place.
+  boost::unordered_flat_map<int64_t, int32_t> integers_;
   // They point into `keys_`.
-  boost::unordered_flat_set<std::string_view> texts_;
+  boost::unordered_flat_map<std::string_view, int32_t> texts_;
 };
 
 }  // namespace lakesweep::expr

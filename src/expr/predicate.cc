@@ -5,6 +5,7 @@
 #include <arrow/record_batch.h>
 
 #include "datafile/data_file.h"
+#include "expr/key_set.h"
 
 namespace lakesweep {
 namespace {
@@ -32,43 +33,73 @@ void ReadExcept(const DataFile& file, int group, const Schema& columns, const Po
             });
 }
 
-// Judges a row group in stretches, within each of which no column that matters starts a page.
+// Judges a row group in stretches, within each of which no column that matters starts a page. An
+// index has no checksum and no second witness, so it only rules rows out.
 void JudgePages(const Predicate& predicate, const DataFile& file, int group,
                 const std::function<void(RowRange, Match)>& visit) {
   const RowRange all = file.parquet().group(group);
   std::map<const Field*, std::map<int64_t, Bounds>> pages_by_field;
   for (RowRange rows{all.begin, all.end}; rows.size() > 0; rows = {rows.end, all.end}) {
+    bool rests_on_index = false;
     const Match match = predicate.JudgeBy([&](std::span<const Field* const> path) {
       auto& pages = pages_by_field[path.back()];
       if (pages.empty()) pages = file.PageBounds(group, path);
       if (!pages.contains(all.end)) pages = {{all.end, file.GroupBounds(group, path)}};
+      rests_on_index = rests_on_index || (pages.size() > 1 && !file.ReadsPageBounds(path));
       const auto& [end, bounds] = *pages.upper_bound(rows.begin);
       rows.end = std::min(rows.end, end);
       return bounds;
     });
-    visit(rows, match);
+    visit(rows, rests_on_index ? std::min(match, Match::kSome) : match);
   }
 }
 
-// The rows that are left out are not evaluated, so a deleted value cannot make the predicate fail.
-PositionSet SelectExcept(const Predicate& predicate, const DataFile& file,
-                         const PositionSet& left_out) {
+// Whether bloom filters show that `node` is TRUE for no row of the group.
+bool IsFilteredOut(const Expr& node, const Schema& columns, const DataFile& file, int group) {
+  // With more keys, a filter nearly always takes one of them for present.
+  constexpr size_t kMostKeys = 10'000;
+  const auto is_out = [&](const Expr& arg) { return IsFilteredOut(arg, columns, file, group); };
+  if (node.kind == Expr::Kind::kAnd) return std::ranges::any_of(node.args, is_out);
+  if (node.kind == Expr::Kind::kOr) return std::ranges::all_of(node.args, is_out);
+  std::span<const expr::Datum> keys;
+  if (node.kind == Expr::Kind::kInSet) keys = node.keys->keys();
+  if (node.kind == Expr::Kind::kCompare && node.index == expr::kEqual && node.args[1].is_literal())
+    keys = {&node.args[1].value, 1};
+  if (keys.empty() || keys.size() > kMostKeys || !expr::IsColumnPath(node.args[0])) return false;
+  const ValueProbe may_have = file.Probe(group, expr::FieldsOnPath(node.args[0], columns));
+  return may_have && std::ranges::none_of(keys, [&](const expr::Datum& key) {
+           return key.ToValue().transform(std::cref(may_have)).value_or(false);
+         });
+}
+
+enum class Among : uint8_t { kLive, kStored };
+
+// Hidden rows that are left out are not evaluated, so a deleted value cannot make it fail.
+PositionSet Select(const Predicate& predicate, const DataFile& file, Among among,
+                   expr::KeyLog* keys) {
+  const PositionSet left_out = among == Among::kLive ? file.hidden() : PositionSet();
   PositionSet selected;
   PositionSet settled = left_out;
+  // Returns whether the rows need not be read.
   const auto settle = [&](RowRange rows, Match match) {
+    if (match == Match::kSome || (match == Match::kAll && keys != nullptr)) return false;
     if (match == Match::kAll) selected.Add(rows);
-    if (match != Match::kSome) settled.Add(rows);
+    settled.Add(rows);
+    return true;
   };
   for (int group = 0; group < file.parquet().group_count(); ++group) {
     const RowRange range = file.parquet().group(group);
-    if (left_out.CountIn(range) == range.size()) continue;
-    const Match match = predicate.JudgeBy([&](auto path) { return file.GroupBounds(group, path); });
-    settle(range, match);
-    if (match != Match::kSome) continue;
+    if (left_out.CountIn(range) == range.size() || settle(range, predicate.JudgeBy([&](auto path) {
+          return file.GroupBounds(group, path);
+        })) ||
+        (among == Among::kLive &&
+         IsFilteredOut(predicate.condition, predicate.columns, file, group)))
+      continue;
     JudgePages(predicate, file, group, settle);
     ReadExcept(file, group, predicate.columns, settled,
                [&](const arrow::RecordBatch& batch, auto ranges, int64_t first) {
                  std::vector<int64_t> rows = expr::SelectRows(predicate.condition, batch, ranges);
+                 if (keys != nullptr) keys->Note(predicate.condition, batch, rows, first);
                  for (int64_t& row : rows) row += first;
                  selected.Add(rows);
                });
@@ -95,12 +126,12 @@ Expr Predicate::BoundTo(const Schema& schema) const {
   return bound;
 }
 
-PositionSet Predicate::SelectLive(const DataFile& file) const {
-  return SelectExcept(*this, file, file.hidden());
+PositionSet Predicate::SelectLive(const DataFile& file, expr::KeyLog* keys) const {
+  return Select(*this, file, Among::kLive, keys);
 }
 
-PositionSet Predicate::SelectStored(const DataFile& file) const {
-  return SelectExcept(*this, file, {});
+PositionSet Predicate::SelectStored(const DataFile& file, expr::KeyLog* keys) const {
+  return Select(*this, file, Among::kStored, keys);
 }
 
 Projection Projection::Over(const Schema& schema, Expr value) {

@@ -8,6 +8,7 @@
 #include "datafile/bounds.h"
 #include "datafile/position_set.h"
 #include "expr/expr.h"
+#include "expr/key_log.h"
 
 namespace lakesweep {
 
@@ -32,10 +33,11 @@ struct Predicate {
   // What bounds prove about some rows.
   Match JudgeBy(const BoundsSource& bounds_of) const;
 
-  // The live rows that it selects. Only the pages that statistics leave open are read.
-  PositionSet SelectLive(const DataFile& file) const;
-  // The same among all stored rows, deleted ones too.
-  PositionSet SelectStored(const DataFile& file) const;
+  // The live rows that it selects. Only what statistics and bloom filters leave open is read.
+  // `keys`, if given, learns their keys.
+  PositionSet SelectLive(const DataFile& file, expr::KeyLog* keys = nullptr) const;
+  // The same among all stored rows, deleted ones too. As a second witness it ignores bloom filters.
+  PositionSet SelectStored(const DataFile& file, expr::KeyLog* keys = nullptr) const;
 
   // The top-level columns that it reads.
   Schema columns;

@@ -108,15 +108,8 @@ class Pruner {
     return range;
   }
 
-  std::vector<const Field*> PathOf(const Expr& node) const {
-    if (node.kind == Expr::Kind::kColumn) return {&columns_[node.index]};
-    std::vector<const Field*> path = PathOf(node.args[0]);
-    path.push_back(&path.back()->children[node.index]);
-    return path;
-  }
-
   Range RangeOfField(const Expr& node) const {
-    const std::vector<const Field*> path = PathOf(node);
+    const std::vector<const Field*> path = FieldsOnPath(node, columns_);
     Range range = ToRange(source_(path), path.back()->type);
     // Writers differ on whether a NULL struct counts as a NULL of its fields.
     range.may_be_null = true;

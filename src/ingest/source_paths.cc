@@ -99,7 +99,8 @@ void ForgetGonePaths(const Location& checkpoint, Table& table, const Context& co
 }
 
 std::vector<Finding> CheckSourcePaths(const std::set<Location>& checkpoints, const Table& table,
-                                      const Predicate* sought, const Context& context) {
+                                      const Predicate* sought, const Subjects* subjects,
+                                      const Context& context) {
   const Instant now = context.clock.Now();
   Finding finding{
       .place = Place::kStreamCheckpoints,
@@ -113,7 +114,9 @@ std::vector<Finding> CheckSourcePaths(const std::set<Location>& checkpoints, con
     // Superseded and uncommitted records still hold their paths.
     std::map<std::string, Instant> paths;
     checkpoint.VisitStored([&](const std::string& key, const FileState& file) {
-      if (HoldsValues(key) && (sought == nullptr || MayMatch(*sought, key)))
+      if (!HoldsValues(key)) return;
+      if (subjects != nullptr ? !subjects->InPath(key).is_none()
+                              : sought == nullptr || MayMatch(*sought, key))
         paths[key] = std::max(paths[key], ForgottenAt(file, table));
     });
     if (paths.empty()) continue;
@@ -124,6 +127,10 @@ std::vector<Finding> CheckSourcePaths(const std::set<Location>& checkpoints, con
       ++finding.files;
       if (finding.clears) finding.clears = std::max(*finding.clears, forgotten);
       if (stored.contains(key)) finding.clears.reset();
+      if (subjects == nullptr) continue;
+      for (const int32_t request : subjects->InPath(key).requests)
+        finding.requests[request].Add(
+            0, stored.contains(key) ? std::nullopt : std::optional(std::max(now, forgotten)));
     }
   }
   return finding.files == 0 ? std::vector<Finding>() : std::vector{finding};

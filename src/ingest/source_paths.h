@@ -23,8 +23,9 @@ void ForgetGonePaths(Checkpoint& checkpoint, Table& table, const SourceListing& 
 void ForgetGonePaths(const Location& checkpoint, Table& table, const Context& context);
 
 // Reports the checkpointed paths that hold row values: those of files that are gone or, if `sought`
-// is set, all that may match it.
+// is set, all that may match it. With `subjects`, only those that have their values.
 std::vector<Finding> CheckSourcePaths(const std::set<Location>& checkpoints, const Table& table,
-                                      const Predicate* sought, const Context& context);
+                                      const Predicate* sought, const Subjects* subjects,
+                                      const Context& context);
 
 }  // namespace lakesweep::ingest

@@ -112,25 +112,9 @@ std::string DescribeExpiry(const Table& table, const Context& context, const Ste
   if (const Holds holds = HoldsInForce(table, context); !holds.empty())
     remarks.push_back("but for the rows under " + DescribeHolds(holds));
   if (report.files_held > 0)
-    remarks.push_back(Format("held rows keep the bytes of {}", Count(report.files_held, "file")));
+    remarks.push_back(Format("held rows that are no longer live keep the bytes of {}",
+                             Count(report.files_held, "file")));
   return Join(remarks, "; ");
-}
-
-// Whether the step's failure casts no doubt on the table, its rules or the clock.
-bool LetsPassGoOn(const StepReport& report) {
-  return report.files_failed > 0 || report.error->kind() == ErrorKind::kPartial ||
-         report.error->kind() == ErrorKind::kNoSpace;
-}
-
-// Bad files make the step a partial success, unless all that the table has were refused or denied.
-void RunStep(Table& table, const std::function<void()>& step, const StepReport& report) try {
-  step();
-} catch (const Error& error) {
-  if (report.files_failed == 0) throw;
-  if (!IsLoss(error) && !report.has_changes() &&
-      std::ssize(table.SelectFiles({})) <= report.files_failed)
-    throw;
-  throw PartlyDone(error.error_class(), "{}", error.what());
 }
 
 bool HasClearingRule(const Properties& properties) try {
@@ -156,18 +140,14 @@ std::vector<StepReport> RunSteps(Table& table, const Context& context) {
         std::pair(kPurgeStep, &Steps::Purge), std::pair(kVacuumStep, &Steps::Vacuum),
         std::pair(kLogCleanupStep, &Steps::CleanLog)}) {
     if (name == kClearStep && !HasClearingRule(PropertiesInForce(table, context))) continue;
-    StepReport& report = reports.emplace_back(std::string(name));
-    Measure(context.store, context.clock, report, [&] {
-      context.RequireRunning();
-      table.Require(Access::kVacuum);
-      RunStep(table, [&] { (steps.*step)(report); }, report);
+    reports.push_back(RunStep(table, context, name, [&](StepReport& report) {
+      (steps.*step)(report);
       if (name == kDeleteStep || name == kClearStep)
         report.detail = DescribeExpiry(table, context, report);
-    });
-    if (report.error && !LetsPassGoOn(report)) break;
+    }));
+    if (!LetsPassGoOn(reports.back())) break;
   }
-  const bool has_ended = reports.back().step == kLogCleanupStep &&
-                         (!reports.back().error || LetsPassGoOn(reports.back()));
+  const bool has_ended = reports.back().step == kLogCleanupStep && LetsPassGoOn(reports.back());
   const auto check = [&](std::string_view name, const std::function<void()>& require) {
     StepReport report{std::string(name)};
     Measure(context.store, context.clock, report, require);
@@ -181,6 +161,30 @@ std::vector<StepReport> RunSteps(Table& table, const Context& context) {
 }
 
 }  // namespace
+
+StepReport RunStep(Table& table, const Context& context, std::string_view name,
+                   const std::function<void(StepReport&)>& work) {
+  StepReport report{std::string(name)};
+  Measure(context.store, context.clock, report, [&] {
+    context.RequireRunning();
+    table.Require(Access::kVacuum);
+    try {
+      work(report);
+    } catch (const Error& error) {
+      // Bad files make it a partial success, unless all that the table has were refused or denied.
+      if (report.files_failed == 0 || (!IsLoss(error) && !report.has_changes() &&
+                                       std::ssize(table.SelectFiles({})) <= report.files_failed))
+        throw;
+      throw PartlyDone(error.error_class(), "{}", error.what());
+    }
+  });
+  return report;
+}
+
+bool LetsPassGoOn(const StepReport& report) {
+  return !report.error || report.files_failed > 0 || report.error->kind() == ErrorKind::kPartial ||
+         report.error->kind() == ErrorKind::kNoSpace;
+}
 
 std::vector<StepReport> RunPass(Table& table, PassMode mode, const Context& context,
                                 std::optional<Properties> assumed) {

@@ -17,6 +17,14 @@ inline constexpr std::string_view kRulesStep = "RULES";
 inline constexpr std::string_view kDeleteStep = "DELETE", kClearStep = "CLEAR",
                                   kPurgeStep = "PURGE", kVacuumStep = "VACUUM",
                                   kLogCleanupStep = "LOG CLEANUP";
+// The DELETE of erasure requests.
+inline constexpr std::string_view kEraseStep = "ERASE";
+
+// Runs `work` as one step. Its failure is in the report.
+StepReport RunStep(Table& table, const Context& context, std::string_view name,
+                   const std::function<void(StepReport&)>& work);
+// Whether the step succeeded, or its failure casts no doubt on the table, its rules or the clock.
+bool LetsPassGoOn(const StepReport& report);
 
 // DELETE, CLEAR if a rule asks for it, PURGE, VACUUM and log cleanup, each as far as it is due. Bad
 // files, failed deletes and a full disk let the later steps run. Any other failure ends the pass.

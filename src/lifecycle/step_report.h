@@ -27,13 +27,16 @@ struct StepReport {
   int64_t bytes_added = 0;
   // Files that got a new deletion vector.
   int64_t files_marked = 0;
-  // Files that it changed, but whose bytes stay as long as a hold on their other rows lasts.
+  // Files that it changed, but whose bytes stay as long as a hold lasts.
   int64_t files_held = 0;
   // Files that it had to leave as they are, while it served the others.
   int64_t files_failed = 0;
   // When a vacuum may take the last of the bytes.
   std::optional<Instant> gone_by;
   std::string detail;
+  // For a file of erasure requests: how many it has, and the worst verdict of a check.
+  int64_t requests = 0;
+  std::string verdict;
   bool skipped = false;
   bool rewrote_manifests = false;
   std::optional<Error> error;

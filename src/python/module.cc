@@ -103,10 +103,22 @@ class Call final : private Reporter {
     if (auto failure = CombineFailures(plans)) throw *std::move(failure);
   }
 
-  void Verify(const std::vector<std::string>& tables, const std::optional<std::string>& where,
-              bool every_file, const std::optional<std::string>& retention) {
-    result_ = ToResult(retention ? session_.VerifyRetention(*retention, {where, every_file})
-                                 : session_.Verify(tables, {where, every_file}));
+  void Erase(const std::vector<std::string>& tables, const RequestOptions& requests, bool dry_run) {
+    const ErasureResult result =
+        session_.Erase(tables, requests, dry_run ? PassMode::kDryRun : PassMode::kExecute);
+    result_ = result.rows;
+    if (auto failure = CombineFailures(result.passes)) throw *std::move(failure);
+  }
+
+  void Verify(const std::vector<std::string>& tables, const VerifyOptions& options,
+              const std::optional<std::string>& retention) {
+    result_ = ToResult(retention ? session_.VerifyRetention(*retention, options)
+                                 : session_.Verify(tables, options));
+  }
+
+  void VerifyRequests(const std::vector<std::string>& tables, const RequestOptions& requests,
+                      const VerifyOptions& options) {
+    result_ = session_.VerifyRequests(tables, requests, options).rows;
   }
 
  private:
@@ -190,6 +202,14 @@ void Define(nb::module_& module) {
   nb::class_<Worker>(module, "Worker")
       .def(nb::init<const StorageAccess&>())
       .def("answer", &Worker::Answer);
+  using Text = std::optional<std::string>;
+  nb::class_<RequestOptions>(module, "RequestOptions")
+      .def(nb::init<std::string, Text, std::vector<std::string>, Text, Properties>(),
+           nb::arg("file"), nb::arg("id").none(), nb::arg("matches"), nb::arg("retention").none(),
+           nb::arg("read_options"));
+  nb::class_<VerifyOptions>(module, "VerifyOptions")
+      .def(nb::init<Text, bool, Text, Text>(), nb::arg("where").none(), nb::arg("every_file"),
+           nb::arg("receipts").none(), nb::arg("sign").none());
   nb::class_<Call>(module, "Call")
       .def(nb::init<const std::optional<std::filesystem::path>&, Properties, std::optional<int64_t>,
                     Log>(),
@@ -205,8 +225,10 @@ void Define(nb::module_& module) {
       .def("run", &Call::Run, nb::arg("tables"), nb::arg("dry_run"), nb::arg("retention").none(),
            released)
       .def("plan_or_apply", &Call::PlanOrApply, released)
-      .def("verify", &Call::Verify, nb::arg("tables"), nb::arg("where").none(),
-           nb::arg("every_file"), nb::arg("retention").none(), released);
+      .def("erase", &Call::Erase, released)
+      .def("verify", &Call::Verify, nb::arg("tables"), nb::arg("options"),
+           nb::arg("retention").none(), released)
+      .def("verify_requests", &Call::VerifyRequests, released);
 }
 
 }  // namespace

@@ -58,12 +58,14 @@ struct RewriteGroup {
     std::optional<PositionSet> vector;
     // The file stays as it is, since its delete files turned out to delete none of its rows.
     bool is_unchanged = false;
-    // The file stores rows under a legal hold, so it cannot be deleted while the hold lasts.
-    bool stores_held_rows = false;
+    // The file has held values that no live file will have, so it stays while the hold lasts.
+    bool is_held = false;
     // `rows`, by the first part of the edit that selects each.
     std::vector<int64_t> rows_by_part;
     // Only in a preview, for a file that is rewritten: the rows that its output lacks.
     std::optional<PositionSet> omitted;
+    // Of `rows`, if the edit asks for them.
+    expr::KeyRuns keys;
   };
 
   std::vector<Input> inputs;

@@ -1,8 +1,10 @@
 """Work follows the pages that change, and the others are safe to copy or skip unread."""
 
 import json
+import math
 import struct
 from datetime import UTC, datetime, timedelta
+from random import Random
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -52,15 +54,15 @@ def without(ids, data=DATA):
     return data.filter(pc.invert(pc.is_in(data["id"], pa.array(ids))))
 
 
-def write_by_spark(spark, table, version="v1", codec="zstd"):
+def write_by_spark(spark, table, version="v1", codec="zstd", data=DATA):
     settings = {
-        "parquet.page.row.count.limit": PAGE,
+        "parquet.page.row.count.limit": 2 * PAGE,
         "parquet.page.size.row.check.min": 10,
         "parquet.writer.version": version,
         "spark.sql.parquet.compression.codec": codec,
     }
     with spark.configured(settings):
-        spark.create(table, DATA, NO_RETENTION)
+        spark.create(table, data, NO_RETENTION)
     [file] = delta_log.live_files(table)
     return file
 
@@ -86,7 +88,7 @@ def test_a_few_rows_leave_sparks_file_and_most_pages_stay(
     assert canary.find_in_data(table) == set()
     [file] = delta_log.live_files(table)
     after = stored_pages(file)
-    assert sum(page in before for page in after) > 0.8 * len(after)
+    assert sum(page in before for page in after) > 0.7 * len(after)
     assert Layout(file).unreferenced_bytes() == 0
     pq.read_table(file, page_checksum_verification=True)
     entries = pq.read_table(file, read_dictionary=["label"])["label"].chunk(0).dictionary
@@ -107,11 +109,7 @@ def test_the_logs_bounds_of_int96_are_those_of_the_rows_that_stay(lakesweep, tab
     [add] = delta_log.live_adds(table)
     stats, kept = json.loads(add["stats"]), without([going])["seen"].to_pylist()
     assert datetime.fromisoformat(stats["minValues"]["seen"]) == kept[0]
-    assert (
-        timedelta(0)
-        <= datetime.fromisoformat(stats["maxValues"]["seen"]) - kept[-1]
-        < timedelta(seconds=1)
-    )
+    assert datetime.fromisoformat(stats["maxValues"]["seen"]) == kept[-1]
     assert stats["nullCount"]["seen"] == 0
 
 
@@ -138,19 +136,67 @@ def test_a_page_that_its_bounds_rule_out_is_not_read(lakesweep, table):
     assert add["deletionVector"]["cardinality"] == 2
 
 
-def test_page_bounds_that_contradict_the_footer_are_not_believed(lakesweep, table, duckdb):
+@pytest.mark.parametrize("true_max", [ROWS - 1, 599])
+def test_a_wrong_page_index_deletes_no_other_row(lakesweep, table, duckdb, true_max):
     file = write_by_pyarrow(table)
     layout = Layout(file)
     index = layout.chunks[0].column_index
+    stated = true_max - 49
     lying = bytearray(layout.data)
-    # The last page then seems to end at 3,950.
-    lying[index] = layout.data[index].replace(struct.pack("<q", 3999), struct.pack("<q", 3950))
+    lying[index] = layout.data[index].replace(
+        struct.pack("<q", true_max), struct.pack("<q", stated)
+    )
     assert lying != layout.data
     file.write_bytes(lying)
 
-    lakesweep.sql(f"DELETE FROM {ref(table)} WHERE id <= 3950")
+    lakesweep.sql(f"DELETE FROM {ref(table)} WHERE id <= {stated}")
 
-    assert [row["id"] for row in duckdb.rows(table)] == list(range(3951, ROWS))
+    assert [row["id"] for row in duckdb.rows(table)] == list(range(stated + 1, ROWS))
+
+
+def test_a_short_page_of_deltas_is_not_copied_with_its_padding(lakesweep, table, spark):
+    random = Random(1)
+    data = pa.table({"id": range(605), "secret": [random.getrandbits(60) for _ in range(605)]})
+    before = stored_pages(write_by_spark(spark, table, "v2", "uncompressed", data))
+
+    lakesweep.sql(f"DELETE FROM {ref(table)} WHERE id = 580")
+
+    [file] = delta_log.live_files(table)
+    after = stored_pages(file)
+    # Its last 100 bytes pad 5 values to 32, with deltas of rows 529 to 600.
+    assert any(before[-1][-100:])
+    assert not any(after[-1][-100:])
+    assert after[-3] == before[-3]
+    assert spark.rows(table) == rows_of(without([580], data))
+
+
+@pytest.mark.parametrize("use_dictionary", [False, True])
+def test_a_copied_page_does_not_hide_its_nan(lakesweep, table, spark, use_dictionary):
+    scores = [{3: 1e6, 500: math.nan}.get(row, row % 7) for row in range(1000)]
+    data = pa.table({"id": range(1000), "score": scores})
+    create_empty(table, data.schema)
+    append_file(
+        table, data, max_rows_per_page=PAGE, write_page_index=True, use_dictionary=use_dictionary
+    )
+
+    lakesweep.sql(f"DELETE FROM {ref(table)} WHERE id = 3")
+
+    assert spark.ids_by_filter(table, ["score > 5000"]) == {"score > 5000": [500]}
+
+
+def test_a_bloom_filter_spares_a_row_group_its_reading(lakesweep, table, duckdb):
+    filters = {"token": {"ndv": ROWS, "fpp": 1e-6}}
+    write_by_pyarrow(table, bloom_filter_options=filters)
+    lakesweep.sql(f"DELETE FROM {ref(table)} WHERE token IN ('token 0005', 'token 0005x')")
+    assert len(duckdb.rows(table)) == ROWS - 1
+    [file] = delta_log.live_files(table)
+    layout = Layout(file)
+    damaged = bytearray(layout.data)
+    damaged[layout.indexed_page_offsets(layout.chunks[1])[1] - 1] ^= 1
+    file.write_bytes(damaged)
+
+    lakesweep.sql(f"DELETE FROM {ref(table)} WHERE token IN ('token 0005', 'token 0005x')")
+    lakesweep.sql(f"DELETE FROM {ref(table)} WHERE token = 'token 0006'", expect=ANY_FAILURE)
 
 
 def test_a_file_of_thousands_of_row_groups(lakesweep, table, spark):

@@ -40,6 +40,27 @@ def test_readme_commands_expire_and_erase(tmp_path, duckdb):
     assert ago(15) < oldest_email < ago(13)
 
 
+def test_erasure_page_leads_to_a_checked_receipt(tmp_path, duckdb):
+    commands = "".join(blocks(REPOSITORY / "docs/erasure.md", "console"))
+    path = f"{BINARY.parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(
+        ["bash", "-ec", re.sub(r"^\$ ", "", commands, flags=re.MULTILINE)],
+        cwd=tmp_path,
+        env={"PATH": path, "LAKESWEEP_HOME": str(tmp_path / "home")},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+
+    assert "Signature Verified Successfully" in done.stdout
+    assert re.search(r"DSR-101 +clean", done.stdout)
+    files = [str(file) for file in storage.data_files(tmp_path / "events")]
+    query = "SELECT count(*), count_if(email = 'user42@example.com') FROM read_parquet(?)"
+    rows, erased = duckdb.connection.execute(query, [files]).fetchone()
+    assert rows > 1_000_000
+    assert erased == 0
+
+
 PAGES = [page for page in sorted((REPOSITORY / "docs").glob("*.md")) if blocks(page, "sql")]
 
 

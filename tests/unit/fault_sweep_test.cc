@@ -149,6 +149,43 @@ INSTANTIATE_TEST_SUITE_P(
         testing::Values(Fault::kBefore, Fault::kReplyLost, Fault::kForGood)),
     NameOf);
 
+TEST(ErasureSweep, RunningItAgainFinishesIt) {
+  const Ids requests = {0, 1, 2, 3, 7};
+  const Ids kept = {3, 4, 5, 6};
+  for (const Properties& properties :
+       {Properties{kNoRetention, kChangeFeed}, Properties{kNoRetention, kVectors},
+        Properties{kNoRetention, kVectors, Iceberg(2)}}) {
+    int64_t call = 0;
+    for (;; call += Stride()) {
+      SCOPED_TRACE(testing::Message() << "call " << call);
+      World world(properties);
+      world.AppendAged(0, {1, 1}, 0);
+      world.AppendAged(2, {1, 1, 1}, 1);
+      world.AppendAged(5, {1, 1, 1}, 2);
+      world.Sql("ALTER TABLE $t SET HOLD h WHERE id = 3");
+      world.settings()["lakesweep.batchFiles"] = "1";
+
+      world.store().Inject(Fault::kForGood, call);
+      int64_t reported = 0;
+      try {
+        for (const Json& row : world.Erase(requests)) reported += row.at("rows").get<int64_t>();
+      } catch (const Error&) {
+        ASSERT_EQ(world.LiveIds().size(), 8);
+      }
+      if (!world.store().Heal()) break;
+      ASSERT_TRUE(std::ranges::includes(world.LiveIds(), kept)) << "a row was lost";
+      ASSERT_LE(reported, 8 - std::ssize(world.LiveIds())) << "the report overstates";
+
+      world.Erase(requests);
+      ASSERT_EQ(world.LiveIds(), kept);
+      world.clock().Advance(days(4));
+      world.Sql("VACUUM $t FULL");
+      ASSERT_TRUE(std::ranges::equal(world.StoredIds(), kept));
+    }
+    EXPECT_GT(call, 30);
+  }
+}
+
 TEST(StatementSweep, DeathAtAnyCallLeavesTheOldRowsOrTheNew) {
   const Ids before = {1, 2};
   const std::vector<std::pair<std::string, Ids>> statements = {

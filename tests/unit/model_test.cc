@@ -24,7 +24,7 @@ class History {
         world_(RandomProperties(iceberg_version)) {}
 
   void Step() {
-    const int choice = Pick(22);
+    const int choice = Pick(25);
     if (choice < 7) {
       Append();
     } else if (choice < 12) {
@@ -36,9 +36,14 @@ class History {
     } else if (choice < 20) {
       // A hold keeps LITE's marker where it is, so the log may be cleaned past it.
       world_.Sql(Pick(2) == 0 || has_had_hold_ ? "VACUUM $t FULL" : "VACUUM $t LITE");
-    } else {
+    } else if (choice < 22) {
       SwitchHold();
+    } else if (choice < 24) {
+      Erase();
+    } else {
+      ChangeAsAnotherEngine();
     }
+    ExpectHeldValuesStored();
     const int64_t version = world_.Open()->info().version;
     versions_[version] = {LiveIds(), world_.clock().Now()};
     ASSERT_EQ(world_.LiveIds(), LiveIds());
@@ -91,6 +96,51 @@ class History {
     std::erase_if(rows_, [&](const Row& row) {
       return row.id >= low && row.id <= low + 6 && row.shard != 1 && !IsHeld(row);
     });
+  }
+
+  void Erase() {
+    const Ids ids = {Pick(static_cast<int>(next_id_) + 1), next_id_ - 1 - Pick(4)};
+    const Json preview = world_.Erase(ids, PassMode::kDryRun);
+    for (const auto& [planned, done] : std::views::zip(preview, world_.Erase(ids))) {
+      const auto row =
+          std::ranges::find(rows_, std::stoll(done.at("id").get<std::string>()), &Row::id);
+      const bool is_held = row != rows_.end() && IsHeld(*row);
+      EXPECT_EQ(done.at("rows"), row != rows_.end() && !is_held ? 1 : 0);
+      EXPECT_EQ(done.at("held_rows"), is_held ? 1 : 0);
+      for (const char* column : {"rows", "held_rows", "gone_by"})
+        EXPECT_EQ(planned.at(column), done.at(column));
+      if (row != rows_.end() && !is_held) rows_.erase(row);
+    }
+  }
+
+  void ChangeAsAnotherEngine() {
+    const auto row = std::ranges::find_if(
+        rows_, [&](const Row& one) { return one.id % 5 == 0 && one.created_at; });
+    if (row == rows_.end()) return;
+    const bool deletes = Pick(2) == 0;
+    world_.ChangeDespiteHolds(row->id,
+                              deletes ? RowChange::Kind::kDelete : RowChange::Kind::kUpdate);
+    row->created_at.reset();
+    if (deletes) rows_.erase(row);
+  }
+
+  void ExpectHeldValuesStored() {
+    std::set<Cells> stored = has_hold_ ? world_.StoredRows() : std::set<Cells>();
+    std::erase_if(stored, [&](const Cells& cells) { return !IsHeld({cells[0].value_or(-1)}); });
+    if (has_hold_)
+      ASSERT_TRUE(std::ranges::includes(stored, held_values_)) << "a held value was lost";
+    held_values_ = std::move(stored);
+  }
+
+  // Otherwise some files must stay, and their other rows with them.
+  bool AreAllHeldValuesLive() const {
+    std::set<Cells> live;
+    for (const Row& row : rows_) {
+      const bool has_secret = has_rules_ && !cleared_.contains(row.id);
+      live.insert({row.id, row.created_at.transform(ToMicros), row.account,
+                   has_secret ? std::optional(row.id) : std::nullopt});
+    }
+    return std::ranges::includes(live, held_values_);
   }
 
   bool IsHeld(const Row& row) const { return has_hold_ && row.id % 5 == 0; }
@@ -177,8 +227,8 @@ class History {
     EXPECT_EQ(pass.at(0).rows, expired);
     ExpectAgreement(preview, pass);
 
-    if (!has_hold_) ExpectGoneInTime(LiveIds(), world_.StoredIds(), purged_at_);
-    if (!has_hold_ && has_rules_)
+    if (AreAllHeldValuesLive()) ExpectGoneInTime(LiveIds(), world_.StoredIds(), purged_at_);
+    if (AreAllHeldValuesLive() && has_rules_)
       ExpectGoneInTime(LiveSecrets(), world_.StoredSecrets(), secret_purged_at_);
     const int64_t version = world_.Open()->info().version;
     ASSERT_EQ(FailureOf(world_.Pass()), "");
@@ -218,6 +268,8 @@ class History {
   int64_t next_id_ = 0;
   bool has_hold_ = false;
   bool has_had_hold_ = false;
+  // All that storage has had of held rows since the hold was set.
+  std::set<Cells> held_values_;
   std::map<int64_t, Version> versions_;
   std::map<int64_t, Instant> purged_at_;
   std::map<int64_t, Instant> secret_purged_at_;

@@ -103,18 +103,19 @@ TEST(Delete, TakesNoRowIfALaterBatchHasAValueThatItFailsOn) {
   }
 }
 
-TEST(DryRun, PromisesNoPurgeOrDateForAFileWithAHeldRow) {
+TEST(DryRun, PromisesNoPurgeOrDateForAFileWithAHiddenHeldRow) {
   World world({kVectors});
   world.AppendAged(0, {40, 40, 1});
-  world.Sql("ALTER TABLE $t SET HOLD h WHERE id = 0");
+  world.Sql("DELETE FROM $t WHERE id = 0; ALTER TABLE $t SET HOLD h WHERE id = 0");
 
   for (const PassMode mode : {PassMode::kDryRun, PassMode::kExecute}) {
     const auto steps = world.Pass(mode);
     EXPECT_EQ(steps.at(0).rows, 1);
     EXPECT_FALSE(steps.at(1).has_changes());
-    for (const StepReport& step : steps) EXPECT_EQ(step.gone_by, std::nullopt) << step.step;
+    EXPECT_EQ(steps.at(0).gone_by, std::nullopt);
+    EXPECT_EQ(steps.at(1).gone_by, std::nullopt);
   }
-  EXPECT_EQ(world.LiveIds(), (Ids{0, 2}));
+  EXPECT_EQ(world.LiveIds(), Ids{2});
 }
 
 }  // namespace

@@ -139,6 +139,19 @@ TEST_P(VerifyFinds, AnOverdueRowUntilItsRemedyIsApplied) {
   EXPECT_EQ(world.LiveIds(), Ids{1});
 }
 
+TEST_P(VerifyFinds, TheRequestWhoseRowItIsAndNoOther) {
+  World world(GetParam().properties);
+  world.Append({{0, world.DaysAgo(kOverdueAge)}, {9, std::nullopt}});
+  GetParam().plant(world);
+
+  const Json verdicts = world.VerifyRequests({0, 5});
+
+  EXPECT_NE(verdicts.at(0).at("verdict"), "clean");
+  EXPECT_TRUE(JsonText(verdicts.at(0).at("detail")).contains(ToString(GetParam().place)))
+      << verdicts;
+  EXPECT_EQ(verdicts.at(1).at("verdict"), "clean") << verdicts;
+}
+
 INSTANTIATE_TEST_SUITE_P(Places, VerifyFinds, testing::ValuesIn(HidingPlaces()),
                          [](const auto& info) { return info.param.name; });
 
@@ -216,6 +229,25 @@ TEST(Holds, KeepRowsAndTheFilesThatStoreThemFromEveryCommand) {
   }
 }
 
+TEST(Holds, KeepTheirRowsButNotTheNeighbours) {
+  for (const Properties& properties :
+       {Properties{kNoRetention}, Properties{kNoRetention, kVectors, kRowTracking},
+        Properties{kNoRetention, kVectors, Iceberg(3)}}) {
+    World world(properties);
+    world.AppendAged(0, {kOverdueAge, 1, 1, 1, 1});
+    world.Sql("ALTER TABLE $t SET HOLD h WHERE id = 0");
+    for (int64_t id = 4; id > 0; --id) {
+      world.Sql(Format("DELETE FROM $t WHERE id = {}", id));
+      PassAfter(world, 0);
+      EXPECT_EQ(std::ssize(world.StoredIds()), id);
+      EXPECT_EQ(std::ranges::count_if(world.Files(),
+                                      [](auto& file) { return file.first.contains("shard="); }),
+                1);
+    }
+    EXPECT_EQ(world.Verify().verdict(), Verdict::kHeld) << ToRow(world.Verify());
+  }
+}
+
 TEST(Verify, SoftDeletedRowOfARequestBecomesOverdue) {
   for (const Properties& properties : {Properties{kVectors}, Properties{Iceberg(3), kVectors}}) {
     World world(properties);
@@ -225,6 +257,21 @@ TEST(Verify, SoftDeletedRowOfARequestBecomesOverdue) {
     world.Sql("DELETE FROM $t WHERE id = 1");
     EXPECT_EQ(world.Verify({"id = 0"}).verdict(), Verdict::kOverdue);
     EXPECT_EQ(world.Verify({"id = 1"}).verdict(), Verdict::kPending);
+    const Json verdicts = world.VerifyRequests({0, 1});
+    EXPECT_EQ(verdicts.at(0).at("verdict"), "overdue");
+    EXPECT_EQ(verdicts.at(1).at("verdict"), "pending");
+  }
+}
+
+TEST(Verify, RemovedRowOfARequestIsOverdueOnlyAfterTheBuffer) {
+  for (const Properties& properties : {Properties(), Properties{Iceberg(2)}}) {
+    World world(properties);
+    world.AppendAged(0, {1, 1});
+    world.Sql("DELETE FROM $t WHERE id = 0");
+    world.clock().Advance(days(12));
+    EXPECT_EQ(world.Verify({"id = 0"}).verdict(), Verdict::kPending);
+    world.clock().Advance(days(2));
+    EXPECT_EQ(world.Verify({"id = 0"}).verdict(), Verdict::kOverdue);
   }
 }
 

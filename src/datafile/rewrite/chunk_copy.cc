@@ -4,6 +4,7 @@
 
 #include <parquet/metadata.h>
 
+#include "datafile/parquet/bloom_filter.h"
 #include "datafile/parquet/footer.h"
 #include "datafile/parquet/parquet_ids.h"
 #include "datafile/rewrite/entry_use.h"
@@ -77,22 +78,6 @@ WrittenChunk CopyChunk(const ParquetFile& file, int group, int leaf, ObjectSink&
   copy.column_index =
       ReadIndex(file, chunk, ids::chunk::kColumnIndexOffset, ids::chunk::kColumnIndexLength);
   return copy;
-}
-
-std::string ReadBloomFilter(const ParquetFile& file, int group, int leaf) {
-  const Thrift& column = file.chunk(group, leaf).At(ids::chunk::kMetaData);
-  const int64_t offset = column.FindNumber(ids::column::kBloomFilterOffset).value_or(0);
-  if (offset <= 0) return {};
-  ObjectReader& object = file.object();
-  if (const auto length = column.FindNumber(ids::column::kBloomFilterLength)) {
-    return object.Read(offset, *length);
-  }
-  constexpr int64_t kMaxHeaderBytes = 256;
-  size_t header_size = 0;
-  const Thrift header = Thrift::Decode(
-      object.Read(offset, std::min(kMaxHeaderBytes, object.size() - offset)), &header_size);
-  const auto bitset_size = static_cast<int32_t>(header.At(ids::bloom::kNumBytes).number());
-  return object.Read(offset, static_cast<int64_t>(header_size) + bitset_size);
 }
 
 }  // namespace lakesweep

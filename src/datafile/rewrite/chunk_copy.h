@@ -13,7 +13,4 @@ bool CanCopyChunk(const ParquetFile& file, int group, int leaf);
 // Copies the chunk's compressed pages, and carries its indexes and bloom filter along.
 WrittenChunk CopyChunk(const ParquetFile& file, int group, int leaf, ObjectSink& sink);
 
-// The chunk's bloom filter with its header, or an empty string.
-std::string ReadBloomFilter(const ParquetFile& file, int group, int leaf);
-
 }  // namespace lakesweep

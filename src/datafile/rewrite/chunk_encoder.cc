@@ -11,10 +11,10 @@
 #include <parquet/size_statistics.h>
 
 #include "base/arrow_status.h"
+#include "datafile/parquet/bloom_filter.h"
 #include "datafile/parquet/hadoop_lz4.h"
 #include "datafile/parquet/hybrid_encoding.h"
 #include "datafile/parquet/parquet_ids.h"
-#include "datafile/rewrite/chunk_copy.h"
 
 namespace lakesweep {
 namespace {

@@ -267,8 +267,23 @@ class Transcoder {
       WritePage({encoding, std::string_view(*Encode(encoding, values)), ShareOf(pages_.stored())});
   }
 
+  // Only parquet-java's bounds show that a page has a NaN.
+  bool MayHideNan(const StoredPage& page) {
+    if constexpr (std::is_floating_point_v<T>) {
+      if (IsByParquetJava(source_.file)) return false;
+      if (!page.uses_dictionary()) return true;
+      if (!has_nan_entry_)
+        has_nan_entry_ = std::ranges::any_of(entries(), [](T entry) { return std::isnan(entry); });
+    }
+    return has_nan_entry_.value_or(false);
+  }
+
   bool CopyUnread(const StoredPage& page, int64_t rows) {
-    if (!trusts_pages_ || !FitsNewDictionary(page)) return false;
+    const int64_t nulls =
+        page.is_v2() ? page.null_count : page.bounds.nulls.value_or(page.value_count);
+    if (!trusts_pages_ || !FitsNewDictionary(page) || MayHideNan(page) ||
+        MayRepeatEarlierPage(page.encoding, page.value_count - nulls))
+      return false;
     const auto stated = statistics_.Adopt(page, /*may_be_cut_short=*/!IsByArrow(source_.file));
     if (!stated) return false;
     if (!page.uses_dictionary()) null_page_encoding_ = Encoding::PLAIN;
@@ -278,7 +293,9 @@ class Transcoder {
 
   // A page that had to be read, but loses nothing, need not be compressed again.
   bool CopyRead() {
-    if (!pages_.is_wholly_kept() || !FitsNewDictionary(pages_.stored())) return false;
+    if (!pages_.is_wholly_kept() || !FitsNewDictionary(pages_.stored()) ||
+        MayRepeatEarlierPage(pages_.stored().encoding, pages_.value_count()))
+      return false;
     encoder_.CopyPage(source_.file.object(), pages_.stored(), Header::kWritten,
                       pages_.rows().size(), EndPage());
     return true;
@@ -302,6 +319,7 @@ class Transcoder {
   std::valarray<T> values_;
   std::span<T> entries_;
   std::string new_entries_;
+  std::optional<bool> has_nan_entry_;
   EntryUse use_;
   bool keeps_dictionary_ = true;
   // Of the new dictionary.

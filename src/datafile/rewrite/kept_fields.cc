@@ -32,9 +32,17 @@ bool HasVariant(const Field& field) {
 
 }  // namespace
 
-KeptFields::KeptFields(const DataFile& file) : file_(file) {
+KeptFields::KeptFields(const DataFile& file)
+    : KeptFields(file, file.layout().can_drop_columns ||
+                           std::ranges::any_of(file.layout().schema, HasVariant)) {}
+
+std::vector<const StoredField*> KeptFields::FindUnread(const DataFile& file) {
+  return KeptFields(file, /*visits=*/true).unread_;
+}
+
+KeptFields::KeptFields(const DataFile& file, bool visits) : file_(file) {
+  if (!visits) return;
   const FileLayout& layout = file.layout();
-  if (!layout.can_drop_columns && std::ranges::none_of(layout.schema, HasVariant)) return;
   Schema known = layout.schema;
   for (const auto& hidden : {layout.row_id, layout.row_version}) {
     if (hidden) known.push_back(*hidden);
@@ -59,6 +67,7 @@ bool KeptFields::VisitMembers(const Schema& members, const std::vector<StoredFie
   for (const auto& [owner, field] : std::views::zip(owners, stored)) {
     const bool is_placeholder = field.field->name().starts_with(kPlaceholderName);
     if (owner != nullptr) Visit(*owner, field);
+    if (owner == nullptr && !is_placeholder) unread_.push_back(&field);
     // A placeholder is made anew if it is still needed.
     if (owner == nullptr && (is_placeholder || WasDropped(field))) {
       Drop(field);

@@ -24,6 +24,8 @@ class KeptFields {
   using Node = parquet::schema::Node;
 
   explicit KeptFields(const DataFile& file);
+  // The stored fields, at any depth, whose values no column of the table shows.
+  static std::vector<const StoredField*> FindUnread(const DataFile& file);
 
   void Drop(const StoredField& field);
   // Drops the shredded variant keys that only omitted or cleared rows have, since those keys are
@@ -40,6 +42,7 @@ class KeptFields {
   bool IsShreddedObject(const Node& group) const { return objects_.contains(&group); }
 
  private:
+  KeptFields(const DataFile& file, bool visits);
   bool VisitMembers(const Schema& members, const std::vector<StoredField>& stored);
   void Visit(const Field& field, const StoredField& stored);
   bool WasDropped(const StoredField& stored) const;
@@ -49,6 +52,7 @@ class KeptFields {
 
   const DataFile& file_;
   std::set<int> dropped_;
+  std::vector<const StoredField*> unread_;
   bool has_dropped_columns_ = false;
   std::set<const Node*> structs_;
   std::set<const Node*> objects_;

@@ -30,7 +30,15 @@ inline bool KeepsPagesApart(const ParquetFile& file) {
     return writer.application_ == name && !writer.VersionLt({name, major, minor, 0});
   };
   return (IsByParquetJava(file) && is_since("parquet-mr", 1, 11)) ||
-         is_since("parquet-cpp-arrow", 13, 0) || is_since("parquet-rs", 50, 0);
+         is_since("parquet-cpp-arrow", 13, 0);
+}
+
+// parquet-java pads a page of deltas from a buffer of 128 that it never clears. So a shorter page
+// repeats deltas of the page before it, from which a deleted value could be worked out.
+inline bool MayRepeatEarlierPage(parquet::Encoding::type encoding, int64_t values) {
+  return values <= 128 && (encoding == parquet::Encoding::DELTA_BINARY_PACKED ||
+                           encoding == parquet::Encoding::DELTA_LENGTH_BYTE_ARRAY ||
+                           encoding == parquet::Encoding::DELTA_BYTE_ARRAY);
 }
 
 }  // namespace lakesweep

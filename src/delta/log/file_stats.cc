@@ -83,6 +83,10 @@ std::optional<Value> ReadTimestampBound(const Field& column, const std::string& 
   return ToMicros(time->instant() + (static_cast<int>(end) * slack));
 }
 
+std::vector<std::string> StoredNames(std::span<const Field* const> path) {
+  return {std::from_range, path | std::views::transform(&Field::stored_name)};
+}
+
 std::optional<Value> ReadBound(const Field& column, const std::optional<StatToken>& token,
                                End end) {
   if (!token) return std::nullopt;
@@ -195,9 +199,7 @@ void FileStats::Record(std::span<const std::string> path, StatToken token) {
 
 Bounds FileStats::BoundsOf(std::span<const Field* const> path) const {
   const Field& column = *path.back();
-  const auto found =
-      columns.find({std::from_range,
-                    path | std::views::transform([](auto* field) { return field->stored_name; })});
+  const auto found = columns.find(StoredNames(path));
   // Writers count the nulls of a nested column in different ways.
   if (found == columns.end() || column.type >= Type::kVariant) return {};
   const auto nulls = CountOf(found->second.nulls);
@@ -205,6 +207,13 @@ Bounds FileStats::BoundsOf(std::span<const Field* const> path) const {
           .max = ReadBound(column, found->second.max, End::kMax),
           .may_have_nulls = nulls != 0,
           .may_have_values = !nulls || nulls != rows || found->second.min.has_value()};
+}
+
+Bounds FileStats::StatedBoundsOf(std::span<const Field* const> path) const {
+  const auto found = columns.find(StoredNames(path));
+  if (found == columns.end()) return {.may_have_values = false};
+  const auto parse = [&](const StatToken& token) { return ParseValue(*path.back(), token.text); };
+  return {found->second.min.and_then(parse), found->second.max.and_then(parse)};
 }
 
 void FileStats::Widen(int64_t stored_rows, int64_t hidden_rows) {

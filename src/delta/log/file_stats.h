@@ -50,6 +50,8 @@ struct FileStats {
   void Record(std::span<const std::string> path, StatToken token);
   // For a top-level column, allowing for the ways in which writers round and cut bounds.
   Bounds BoundsOf(std::span<const Field* const> path) const;
+  // What stands written, whether or not it is a true bound.
+  Bounds StatedBoundsOf(std::span<const Field* const> path) const;
   // Adjusts the statistics for a file whose deletion vector had `hidden_rows` rows and now grows.
   void Widen(int64_t stored_rows, int64_t hidden_rows);
 };

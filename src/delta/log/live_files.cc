@@ -61,10 +61,14 @@ FileScanTask ScanTaskOf(const Snapshot& snapshot, const PartitionCodec& partitio
 void AddTimeBounds(const Schema& timestamps, const FileAction& add, FileScanTask& scan) {
   const FileStats stats = FileStats::Parse(add.stats, timestamps);
   for (const Field& column : timestamps) {
-    const Bounds bounds = IfPlausible(column, stats.BoundsOf(std::array{&column}));
-    if (bounds.min && bounds.max && !bounds.may_have_nulls)
-      scan.time_bounds[column.name] = {std::get<int64_t>(*bounds.min),
-                                       std::get<int64_t>(*bounds.max)};
+    const Bounds safe = IfPlausible(column, stats.BoundsOf(std::array{&column}));
+    const Bounds stated = stats.StatedBoundsOf(std::array{&column});
+    if (!safe.min || !safe.max || safe.may_have_nulls || !stated.min || !stated.max) continue;
+    const int64_t min = std::get<int64_t>(*stated.min);
+    // A bound without a zone is trusted only to within hours.
+    constexpr int64_t kMostSlackMicros = 120'000'000;
+    if (min - std::get<int64_t>(*safe.min) <= kMostSlackMicros)
+      scan.time_bounds[column.name] = {min, std::get<int64_t>(*stated.max)};
   }
 }
 
@@ -81,15 +85,15 @@ LiveFile ToLiveFile(const Snapshot& snapshot, const FileAction& add) {
           add.size.value_or(0)};
 }
 
-Match JudgeFile(const TableConfig& config, const PartitionCodec& partitions,
-                const Predicate& predicate, const FileAction& file, const FileStats& stats) {
-  return predicate.JudgeBy([&](std::span<const Field* const> path) {
+BoundsSource BoundsOfFile(const TableConfig& config, const PartitionCodec& partitions,
+                          const FileAction& file, const FileStats& stats) {
+  return [&](std::span<const Field* const> path) {
     const Field& column = *path.back();
     const bool is_constant =
         path.size() == 1 && file.partition_values && IsPartitionColumn(config, column);
     return is_constant ? partitions.BoundsOf(column, file)
                        : IfPlausible(column, stats.BoundsOf(path));
-  });
+  };
 }
 
 std::vector<LiveFile> SelectLiveFiles(const Snapshot& snapshot, const FileQuery& query) {
@@ -105,9 +109,10 @@ std::vector<LiveFile> SelectLiveFiles(const Snapshot& snapshot, const FileQuery&
   ParallelFor(blocks.size(), AvailableCores(), [&](size_t block) {
     for (const auto& [key, add] : snapshot.live().ReadBlock(block, wanted)) {
       const FileStats stats = FileStats::Parse(add.stats, judged);
-      const Match match = query.predicate == nullptr
-                              ? Match::kAll
-                              : JudgeFile(config, partitions, *query.predicate, add, stats);
+      const Match match =
+          query.predicate == nullptr
+              ? Match::kAll
+              : query.predicate->JudgeBy(BoundsOfFile(config, partitions, add, stats));
       if (match == Match::kNone) continue;
       blocks[block].push_back({std::string(key), ScanTaskOf(snapshot, partitions, add),
                                add.size.value_or(0), stats.rows, match});

@@ -12,9 +12,10 @@ namespace lakesweep::delta {
 // Prunes by partition values and statistics. A file's handle is its key in the snapshot.
 std::vector<LiveFile> SelectLiveFiles(const Snapshot& snapshot, const FileQuery& query);
 
-// What a file action's partition values and statistics say of its rows.
-Match JudgeFile(const TableConfig& config, const PartitionCodec& partitions,
-                const Predicate& predicate, const FileAction& file, const FileStats& stats);
+// What a file action's partition values and statistics say of its rows. The arguments must outlive
+// the result.
+BoundsSource BoundsOfFile(const TableConfig& config, const PartitionCodec& partitions,
+                          const FileAction& file, const FileStats& stats);
 
 // `add` may come from any version that has the same partition columns as `snapshot`.
 LiveFile ToLiveFile(const Snapshot& snapshot, const FileAction& add);

@@ -21,6 +21,8 @@ struct FormerFile {
   // Of a partition that no live file is in.
   bool has_partition_values = false;
   std::optional<Match> match;
+  Concerned concerned = Concerned::None();
+  Concerned in_dropped = Concerned::None();
   bool lost_values = false;
   std::optional<int64_t> removed_in;
   Instant removed;
@@ -61,18 +63,20 @@ class TraceFinder {
         /*on_damage=*/[&](int64_t version) { NoteUnread(version); });
     FindOtherFiles();
     for (const auto& [key, file] : former_) {
-      const bool is_sought = file.match.value_or(Match::kNone) != Match::kNone ||
-                             (query_.all_deletions && file.lost_values);
-      if (!is_sought || !(file.has_statistics || file.has_partition_values)) continue;
+      Concerned concerned =
+          query_.all_deletions && file.lost_values ? Concerned() : file.in_dropped;
+      if (file.match != Match::kNone) concerned.Add(file.concerned);
+      if (concerned.is_none() || !(file.has_statistics || file.has_partition_values)) continue;
       const int64_t removed_in = file.removed_in.value_or(log_.snapshot.version());
       // Checkpoints repeat the tombstone, with its partition values, until the file retention ends.
       traces_.push_back({Trace::Kind::kValues,
                          file.has_partition_values
                              ? Clears(removed_in + 1, file.removed + log_.config().FileRetention())
-                             : Clears(removed_in)});
+                             : Clears(removed_in),
+                         concerned});
     }
     for (const auto& [hold, version] : dropped_holds_)
-      traces_.push_back({Trace::Kind::kPredicate, Clears(version)});
+      traces_.push_back({Trace::Kind::kPredicate, Clears(version), query_.InPredicate(hold)});
     return std::move(traces_);
   }
 
@@ -127,14 +131,15 @@ class TraceFinder {
 
   void Absorb(int64_t version, const Actions& actions) {
     const Json info = actions.commit_info.value_or(Json::object());
-    if (std::ranges::any_of(PredicatesOf(actions),
-                            [&](const std::string& text) { return Concerns(text); })) {
+    Concerned named = Concerned::None();
+    for (const std::string& text : PredicatesOf(actions)) named.Add(query_.InPredicate(text));
+    if (!named.is_none()) {
       // The newest commit gets a successor once the file retention has passed.
       const Instant earliest =
           version == log_.snapshot.version()
               ? listing_.commits.at(version).modified + log_.config().FileRetention()
               : Instant::min();
-      traces_.push_back({Trace::Kind::kPredicate, Clears(version + 1, earliest)});
+      traces_.push_back({Trace::Kind::kPredicate, Clears(version + 1, earliest), named});
     }
     if (actions.metadata) AbsorbHolds(version, *actions.metadata);
     for (const FileAction& action : actions.files) {
@@ -146,13 +151,23 @@ class TraceFinder {
       for (const auto& [path, column] : stats.columns) {
         if (!column.min && !column.max) continue;
         file.has_statistics = true;
+        if (IsStored(path, log_.config().layout->schema)) continue;
         // A compaction keeps every row, but leaves dropped columns behind.
-        file.lost_values = file.lost_values || !IsStored(path, log_.config().layout->schema);
+        file.lost_values = true;
+        for (const auto& bound : {column.min, column.max}) {
+          if (bound) file.in_dropped.Add(query_.subjects->InDropped(bound->text));
+        }
       }
       file.has_partition_values = file.has_partition_values ||
                                   (!partition.empty() && !live_partitions_.contains(partition));
-      if (query_.predicate != nullptr && file.match != Match::kNone)
-        file.match = JudgeFile(log_.config(), codec_, *query_.predicate, action, stats);
+      if (query_.predicate != nullptr && file.match != Match::kNone) {
+        const BoundsSource bounds = BoundsOfFile(log_.config(), codec_, action, stats);
+        file.match = query_.predicate->JudgeBy(bounds);
+        file.concerned.Add(query_.subjects->InBounds([&](std::span<const Field* const> path) {
+          const Bounds known = bounds(path);
+          return known.is_exact ? known : stats.StatedBoundsOf(path);
+        }));
+      }
       if (action.kind == FileAction::Kind::kAdd) continue;
       // A checkpoint does not say why a file was removed.
       file.lost_values = file.lost_values || action.data_change || action.vector ||
@@ -166,14 +181,7 @@ class TraceFinder {
     // The version that dropped a hold is the first whose metadata lacks it.
     for (const std::string& hold : std::exchange(last_holds_, {})) dropped_holds_[hold] = version;
     const Properties properties = MemberTexts(metadata.value("configuration", Json()));
-    for (const std::string& where : DroppedPredicates(properties, log_.config().properties)) {
-      if (Concerns(where)) last_holds_.push_back(where);
-    }
-  }
-
-  bool Concerns(const std::string& text) const {
-    return query_.all_deletions ||
-           (query_.predicate != nullptr && NamesAny(text, query_.predicate->columns));
+    last_holds_ = DroppedPredicates(properties, log_.config().properties);
   }
 
   // Returns when log cleanup can delete everything before a checkpoint whose version is at least

@@ -16,7 +16,12 @@ namespace {
 using Claim = LedgerEntry::State;
 
 constexpr std::array kStatisticsLists = {"statistics", "partition-statistics"};
+// For a file whose time of removal is not known.
 constexpr LedgerEntry kPastRetention{Claim::kRemoved, Instant()};
+
+bool IsDue(const LedgerEntry& entry, Instant cutoff) {
+  return entry.state == Claim::kRemoved && (entry.since <= cutoff || entry == kPastRetention);
+}
 
 // The highest-precedence LedgerEntry of each file, by canonical location.
 class Claims {
@@ -150,15 +155,18 @@ Claims ClaimAll(const State& state, ReachableFiles& reach, const Expiry& expiry,
       remarks.push_back(Format("{} keeps {} that main does not have, with any expired rows in them",
                                reason, Count(files, "file")));
   }
-  std::map<Instant, std::vector<int64_t>, std::greater<>> by_time;
-  for (const auto& [id, replaced] : retention.retained) by_time[replaced].push_back(id);
-  // Read the manifests of all retained snapshots in parallel first, to fill the cache.
-  std::set<std::string> none;
-  reach.Visit(table, retention.retained | std::views::keys | std::ranges::to<std::vector>(),
-              ReachableFiles::IfUnreadable::kFail, none, [](const auto&, auto) {});
-  for (const auto& [replaced, snapshots] : by_time) claim(snapshots, {Claim::kRemoved, replaced});
-  claim({retention.expired.begin(), retention.expired.end()}, kPastRetention,
-        ReachableFiles::IfUnreadable::kPassOver);
+  for (const auto& [removed, if_unreadable] :
+       {std::pair(&retention.retained, ReachableFiles::IfUnreadable::kFail),
+        std::pair(&retention.expired, ReachableFiles::IfUnreadable::kPassOver)}) {
+    std::map<Instant, std::vector<int64_t>, std::greater<>> by_time;
+    for (const auto& [id, replaced] : *removed) by_time[replaced].push_back(id);
+    // Read the manifests of all these snapshots in parallel first, to fill the cache.
+    std::set<std::string> none;
+    reach.Visit(table, *removed | std::views::keys | std::ranges::to<std::vector>(), if_unreadable,
+                none, [](const auto&, auto) {});
+    for (const auto& [replaced, snapshots] : by_time)
+      claim(snapshots, {Claim::kRemoved, replaced}, if_unreadable);
+  }
   ClaimMetadata(state, table, expiry, claims);
   for (const std::string& path : journal.paths()) claims.Add(path, kPastRetention);
   return claims;
@@ -259,9 +267,10 @@ FileLedger ReadLedger(const State& state, ReachableFiles& reach, Instant cutoff,
 
   for (const auto& [file, entry] : claims.files) {
     const auto key = file.RelativeTo(root);
-    if (key && !(entry == kPastRetention && IsIn(file, own_folders) && is_out_of_sight(*key))) {
+    const bool is_due = IsDue(entry, cutoff);
+    if (key && !(is_due && IsIn(file, own_folders) && is_out_of_sight(*key))) {
       ledger.files.emplace(*key, entry);
-    } else if (entry != kPastRetention) {
+    } else if (!is_due) {
       if (file.store() != root.store() && file.key().starts_with(root.key() + "/")) {
         ledger.refusal = Refused("ICEBERG_PATH_MISMATCH",
                                  "{} may be a file of the table's folder {} under another name, so "
@@ -294,7 +303,7 @@ void CommitExpiry(State& state, ReachableFiles& reach, Instant cutoff) {
     if (state.operations->metadata_min_age())
       updates.forget_files_until = expiry.forget_files_until;
     // One id in each update, which is all that some servers take.
-    for (const int64_t id : retention.expired)
+    for (const int64_t id : retention.expired | std::views::keys)
       updates.list.push_back({{"action", "remove-snapshots"}, {"snapshot-ids", Json::array({id})}});
     for (const std::string& name : retention.expired_refs)
       updates.list.push_back({{"action", "remove-snapshot-ref"}, {"ref-name", name}});
@@ -310,7 +319,7 @@ void CommitExpiry(State& state, ReachableFiles& reach, Instant cutoff) {
     std::set<std::string> due;
     std::set<std::string> imported;
     for (const auto& [file, entry] : claims.files) {
-      if (entry == kPastRetention)
+      if (IsDue(entry, cutoff))
         (file.RelativeTo(claims.root) || IsIn(file, own_folders) ? due : imported)
             .insert(file.ToString());
     }

@@ -111,7 +111,7 @@ Retention Retention::Decide(const Metadata& table, Instant cutoff, Instant now) 
     } else if (replaced.at(id) > cutoff) {
       retention.retained[id] = replaced.at(id);
     } else {
-      retention.expired.insert(id);
+      retention.expired[id] = replaced.at(id);
     }
   }
   return retention;

@@ -14,9 +14,10 @@ struct Retention {
   // Time travel must reach back to `cutoff`.
   static Retention Decide(const Metadata& table, Instant cutoff, Instant now);
 
-  std::set<int64_t> expired;
+  // Each with the time at which it was replaced.
+  std::map<int64_t, Instant> expired;
   std::vector<std::string> expired_refs;
-  // Snapshots kept only for time travel, each with the time at which it was replaced.
+  // Snapshots kept only for time travel, in the same form.
   std::map<int64_t, Instant> retained;
   // Snapshots kept for another reason, such as a tag, by that reason. The current snapshot is in
   // none of these collections.

@@ -20,9 +20,12 @@ bool HasBounds(const Fields& file) {
   });
 }
 
-bool MayMatch(const Predicate& predicate, const PartitionSpec& spec, const Fields& file) {
-  return predicate.JudgeBy([&](auto path) { return BoundsInFile(*path.back(), spec, file); }) !=
-         Match::kNone;
+Concerned InEntry(const TraceQuery& query, const PartitionSpec& spec, const Fields& file) {
+  if (query.all_deletions) return {};
+  const BoundsSource bounds = [&](auto path) { return BoundsInFile(*path.back(), spec, file); };
+  const bool may_match =
+      query.predicate != nullptr && query.predicate->JudgeBy(bounds) != Match::kNone;
+  return may_match ? query.subjects->InBounds(bounds) : Concerned::None();
 }
 
 bool HasDroppedSource(const Metadata& table, const PartitionSpec& spec) {
@@ -54,30 +57,30 @@ void TraceEarlierMetadata(const State& state, const TraceQuery& query, std::vect
     if (MetadataNumber(file.key) >= MetadataNumber(table.file)) break;
     files.push_back(file.key);
   }
-  const auto concern = [&](const std::set<std::string>& texts) {
-    return std::ranges::any_of(texts, [&](const std::string& text) {
-      return query.all_deletions ||
-             (query.predicate != nullptr && NamesAny(text, query.predicate->columns));
-    });
-  };
   const Duration wait =
       std::max(table.FileRetention(), state.operations->metadata_min_age().value_or(Duration(0)));
   for (const auto& [index, values] : std::views::enumerate(ReadLingeringValues(state, files))) {
     const Instant replaced = stored[std::min<size_t>(index + 1, stored.size() - 1)].modified;
     const Instant clears = std::max(state.clock.Now(), replaced + wait);
-    if (values.is_unreadable || concern(values.partitions))
-      traces.push_back({Trace::Kind::kValues, clears});
-    if (concern(values.hold_predicates)) traces.push_back({Trace::Kind::kPredicate, clears});
+    if (values.is_unreadable) traces.push_back({Trace::Kind::kValues, clears});
+    Concerned in_paths = Concerned::None();
+    for (const std::string& path : values.partitions) in_paths.Add(query.InPath(path));
+    traces.push_back({Trace::Kind::kValues, clears, in_paths});
+    Concerned in_holds = Concerned::None();
+    for (const std::string& where : values.hold_predicates) in_holds.Add(query.InPredicate(where));
+    traces.push_back({Trace::Kind::kPredicate, clears, in_holds});
   }
 }
 
 // The journals hold paths, and with them the names of partitions' folders.
-void TraceJournals(const State& state, std::vector<Trace>& traces) {
+void TraceJournals(const State& state, const TraceQuery& query, std::vector<Trace>& traces) {
   const Journal expiring = Journal::OfExpiring(state);
   const Journal imported = Journal::OfImported(state);
-  if (!expiring.paths().empty() || expiring.is_damaged() ||
-      !FindGonePartitionPaths(state, imported.paths()).empty())
-    traces.push_back({Trace::Kind::kValues, state.clock.Now()});
+  Concerned concerned{.may_be_any = expiring.is_damaged()};
+  for (const std::string& path : expiring.paths()) concerned.Add(query.subjects->InPath(path));
+  for (const std::string& path : FindGonePartitionPaths(state, imported.paths()))
+    concerned.Add(query.subjects->InPath(path));
+  traces.push_back({Trace::Kind::kValues, state.clock.Now(), concerned});
   if (imported.is_damaged()) {
     traces.push_back({.reason = "_lakesweep/imported.json is damaged, so the imported files that "
                                 "the table let go are not known",
@@ -98,9 +101,9 @@ std::vector<Trace> ReadTraces(const State& state, const TraceQuery& query) {
   constexpr Instant kNever = Instant::max();
   std::map<std::string, std::pair<ManifestFile, Instant>> manifests;
   std::vector<Trace> traces;
-  const auto add = [&](Instant clears) {
+  const auto add = [&](Instant clears, const Concerned& concerned = {}) {
     traces.push_back(
-        {Trace::Kind::kValues, clears == kNever ? std::nullopt : std::optional(clears)});
+        {Trace::Kind::kValues, clears == kNever ? std::nullopt : std::optional(clears), concerned});
   };
   std::map<int64_t, Instant> snapshots_clear;
   for (const auto& [id, snapshot] : table.snapshots) {
@@ -129,7 +132,7 @@ std::vector<Trace> ReadTraces(const State& state, const TraceQuery& query) {
     }
   }
 
-  std::map<std::string, Instant> former;
+  std::map<std::string, std::pair<Instant, Concerned>> former;
   const auto files =
       manifests | std::views::values | std::views::keys | std::ranges::to<std::vector>();
   for (const ManifestPtr& manifest : state.Read(files)) {
@@ -140,14 +143,14 @@ std::vector<Trace> ReadTraces(const State& state, const TraceQuery& query) {
       // The bounds of position deletes are paths and positions.
       const bool has_values = (entry.content != Content::kPositionDeletes && HasBounds(fields)) ||
                               (!spec.empty() && !live_partitions.contains(entry.partition_key));
-      if (!has_values || !(query.all_deletions || (query.predicate != nullptr &&
-                                                   MayMatch(*query.predicate, spec, fields))))
-        continue;
-      former[entry.path] = std::max(former[entry.path], manifests.at(manifest->file().path).second);
+      if (!has_values) continue;
+      auto& [clears, concerned] =
+          former.try_emplace(entry.path, Instant(), Concerned::None()).first->second;
+      clears = std::max(clears, manifests.at(manifest->file().path).second);
+      concerned.Add(InEntry(query, spec, fields));
     }
   }
-
-  std::ranges::for_each(former | std::views::values, add);
+  for (const auto& [clears, concerned] : former | std::views::values) add(clears, concerned);
 
   for (const Json& file : table.json["partition-statistics"]) {
     const int64_t id = file.at("snapshot-id");
@@ -162,7 +165,7 @@ std::vector<Trace> ReadTraces(const State& state, const TraceQuery& query) {
     }
   }
   TraceEarlierMetadata(state, query, traces);
-  TraceJournals(state, traces);
+  TraceJournals(state, query, traces);
   return traces;
 }
 

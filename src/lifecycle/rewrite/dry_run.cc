@@ -13,6 +13,8 @@ void DryRun::Commit(const Table& table, std::span<const LiveFile> files, Rewrite
     std::optional<Remainder>& left = changed_[input.handle];
     const auto rewritten_size = left ? left->rewritten_size : std::nullopt;
     input.size = rewritten_size.value_or(input.size);
+    // That output has only live rows.
+    input.is_held = input.is_held && !rewritten_size;
     left.reset();
     if (const auto& gone = input.vector ? input.vector : input.omitted) {
       left = {file};
@@ -21,8 +23,7 @@ void DryRun::Commit(const Table& table, std::span<const LiveFile> files, Rewrite
     }
     if (!input.leaves_table()) continue;
     ++removed_files_;
-    if (input.stores_held_rows ||
-        !(rewritten_size || file.scan.location.RelativeTo(table.info().root)))
+    if (input.is_held || !(rewritten_size || file.scan.location.RelativeTo(table.info().root)))
       continue;
     ++released_files_;
     released_bytes_ += input.size;

@@ -36,7 +36,7 @@ void RewritePlan::LeaveOut(const std::function<bool(const LiveFile&)>& test) {
 }
 
 bool RewritePlan::GoesUnread(const FileGroup& group) const {
-  return edit.kind == RowChange::Kind::kDelete &&
+  return edit.kind == RowChange::Kind::kDelete && !edit.tells_keys &&
          std::ranges::all_of(group, [&](const LiveFile& file) {
            return file.match == Match::kAll && file.stored_rows > file.hidden_rows() &&
                   file.scan.delete_files.empty() && !file.scan.problem &&

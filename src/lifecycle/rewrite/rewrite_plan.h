@@ -44,6 +44,8 @@ struct RewritePlan {
   // some.
   std::shared_ptr<const Predicate> held;
   std::unordered_set<std::string> may_have_held_rows;
+  // May be null. It is told of each changed file once the change has landed.
+  std::function<void(const RewriteGroup::Input&)> on_commit;
   // Those that planning could not read, and has left out of `groups`.
   BadFiles bad_files;
 };

@@ -180,7 +180,8 @@ class Round {
         report_.rows_by_rule[rule] += rows;
       ++(input.vector ? report_.files_marked : report_.files_removed);
       if (input.leaves_table()) report_.bytes_removed += input.size;
-      if (input.stores_held_rows) ++report_.files_held;
+      if (input.is_held) ++report_.files_held;
+      if (plan_.on_commit) plan_.on_commit(input);
     }
     for (const WrittenFile& file : group.outputs) {
       ++report_.files_added;
@@ -227,7 +228,7 @@ bool RewriteManifests(Table& table, const Context& context) {
 }
 
 void SetDate(const Table& table, const Context& context, StepReport& report) {
-  // No vacuum takes a file that stores a held row, and nobody knows when the hold will end.
+  // Nobody knows when a hold will end.
   const bool has_date = report.has_changes() && report.files_held == 0;
   report.gone_by =
       has_date ? std::optional(context.clock.Now() + table.file_retention()) : std::nullopt;

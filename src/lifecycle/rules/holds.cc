@@ -95,11 +95,11 @@ void SpareHeldFiles(const Table& table, const Context& context, VacuumPlan& plan
   }
   const auto results =
       held->is_always()
-          ? std::vector(non_live.size(), InspectResult{.has_held_rows = true})
+          ? std::vector(non_live.size(), InspectResult{.is_held = true})
           : InspectNonLiveFiles(table, context, InspectTaskFor(table, {}, held), non_live);
   std::set<Location> kept;
   for (const auto& [candidate, result] : std::views::zip(non_live, results)) {
-    if (result.has_held_rows || !result.problem.empty()) kept.insert(candidate.location);
+    if (result.is_held || !result.problem.empty()) kept.insert(candidate.location);
   }
 
   for (const auto& [folder, files] : folders) {

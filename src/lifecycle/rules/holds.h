@@ -8,7 +8,7 @@
 
 namespace lakesweep {
 
-// Legal holds: no command deletes a row that matches one, or a file that stores such a row.
+// Legal holds: no command deletes a row that matches one, or the last copy of such a row.
 
 // "the hold a", "the holds a, b".
 std::string DescribeHolds(const Holds& holds);
@@ -21,7 +21,7 @@ Holds HoldsInForce(const Table& table, const Context& context);
 // The rows under any of the table's holds. Null if it has none.
 std::shared_ptr<const Predicate> CompileHolds(const Table& table, const Context& context);
 
-// Takes the files that store a held row out of the plan, and those that cannot be read.
+// Takes the files that must stay for a hold out of the plan, and those that cannot be read.
 void SpareHeldFiles(const Table& table, const Context& context, VacuumPlan& plan);
 
 // Refuses to go back to a version that may lack a row under a hold.

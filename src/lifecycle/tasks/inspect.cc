@@ -4,12 +4,15 @@
 #include <ranges>
 
 #include <arrow/array.h>
+#include <arrow/compute/cast.h>
 #include <arrow/record_batch.h>
 #include <parquet/arrow/schema.h>
 
+#include "base/arrow_status.h"
 #include "base/error.h"
 #include "datafile/data_file.h"
 #include "datafile/rewrite/kept_fields.h"
+#include "expr/key_set.h"
 
 namespace lakesweep {
 namespace {
@@ -69,7 +72,8 @@ class Findings {
  public:
   Findings(const InspectTask& task, const DataFile& file) : task_(task), file_(file) {
     for (const Sought& sought : task.sought) {
-      all.Add(rows_.emplace_back(sought.rows->SelectStored(file)));
+      all.Add(
+          rows_.emplace_back(sought.rows->SelectStored(file, task.tells_keys ? &keys_ : nullptr)));
       const bool may_be_overdue = sought.overdue && rows_.back().size() > 0;
       all_overdue_.Add(overdue_.emplace_back(may_be_overdue ? sought.overdue->SelectStored(file)
                                                             : PositionSet()));
@@ -79,6 +83,7 @@ class Findings {
   Tally Count(const PositionSet& some) const {
     Tally tally{some.size(), Among(some, all_overdue_).size()};
     if (tally.rows == 0) return tally;
+    tally.keys = keys_.Among(some);
     for (const auto& [sought, rows, overdue] : std::views::zip(task_.sought, rows_, overdue_)) {
       const PositionSet own = Among(some, rows);
       Tally::Part& part = tally.parts.emplace_back(own.size(), Among(own, overdue).size());
@@ -99,13 +104,48 @@ class Findings {
   std::vector<PositionSet> rows_;
   std::vector<PositionSet> overdue_;
   PositionSet all_overdue_;
+  expr::KeyLog keys_;
 };
+
+// The values of a column that was read down to one leaf, as text. Null if they cannot be keys.
+std::shared_ptr<arrow::Array> LeafAsText(std::shared_ptr<arrow::Array> column) {
+  while (column->num_fields() > 0) column = arrow::MakeArray(column->data()->child_data.at(0));
+  const arrow::Type::type type = column->type_id();
+  if (!arrow::is_string(type) && !arrow::is_integer(type) && !arrow::is_decimal(type) &&
+      !arrow::is_floating(type))
+    return nullptr;
+  return Unwrap(arrow::compute::Cast(*column, arrow::utf8()));
+}
+
+// Nothing tells what a dropped field was called, so any of them may have been the key.
+expr::KeyRuns SearchDropped(const InspectTask& task, const DataFile& file) {
+  if (task.sought_in_dropped.empty()) return {};
+  std::vector<int> leaves;
+  for (const StoredField* field : KeptFields::FindUnread(file)) AppendLeaves(*field, leaves);
+  expr::KeyRuns found;
+  std::vector<int32_t> places(task.sought_in_dropped.size());
+  const auto search = [&](const std::shared_ptr<arrow::RecordBatch>& batch, int64_t /*first*/) {
+    const auto texts = LeafAsText(batch->column(0));
+    for (int64_t i = 0; texts && i < texts->length(); ++i) {
+      const expr::Datum text = expr::DatumAt(*texts, i);
+      for (auto&& [place, keys] : std::views::zip(places, task.sought_in_dropped))
+        place = keys->PlaceOf(text);
+      if (std::ranges::max(places) >= 0) found.Add(places);
+    }
+  };
+  for (int group = 0; group < file.parquet().group_count(); ++group) {
+    for (const int leaf : leaves)
+      file.parquet().Read(group, {leaf}, std::array{file.parquet().group(group)}, search);
+  }
+  return found;
+}
 
 }  // namespace
 
 void Tally::Add(const Tally& other) {
   rows += other.rows;
   overdue += other.overdue;
+  keys.Append(other.keys);
   parts.resize(std::max(parts.size(), other.parts.size()));
   for (auto&& [part, more] : std::views::zip(parts, other.parts)) {
     part.rows += more.rows;
@@ -133,8 +173,10 @@ InspectResult Inspect(const InspectTask& task, ObjectStore& store) try {
           .unparsed = std::move(unparsed),
           .stored_rows = file.parquet().rows(),
           .hidden_rows = file.hidden().size(),
-          .has_held_rows = held.size() > 0,
-          .has_dropped_fields = !task.is_non_live && HasDroppedFields(file)};
+          .is_held = task.is_non_live ? held.size() > 0 : HasUncarriedValues(file, held),
+          .held_rows = DigestRows(file, task.digests_held_rows ? held : PositionSet()),
+          .has_dropped_fields = !task.is_non_live && HasDroppedFields(file),
+          .in_dropped = SearchDropped(task, file)};
 } catch (const std::exception&) {
   const Error error = FileError(task.file.location);
   if (error.kind() == ErrorKind::kRetryable) throw Error(error);

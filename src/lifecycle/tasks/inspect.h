@@ -7,6 +7,7 @@
 
 #include "datafile/file_scan_task.h"
 #include "expr/predicate.h"
+#include "lifecycle/tasks/held_rows.h"
 #include "storage/object_store.h"
 
 namespace lakesweep {
@@ -31,6 +32,11 @@ struct InspectTask {
   std::vector<std::string> partition_columns;
   // The current version does not name it as a data file, so it may be anything.
   bool is_non_live = false;
+  // The tallies tell their rows' keys. There is then one Sought, which suits a KeyLog.
+  bool tells_keys = false;
+  // Sets of text to look for in the fields that the table has dropped.
+  std::vector<std::shared_ptr<const expr::KeySet>> sought_in_dropped;
+  bool digests_held_rows = false;
 };
 
 // Some of the sought rows.
@@ -47,6 +53,7 @@ struct Tally {
   int64_t overdue = 0;
   // For each Sought, or none. A row counts for each that selects it.
   std::vector<Part> parts;
+  expr::KeyRuns keys;
 };
 
 struct InspectResult {
@@ -57,8 +64,11 @@ struct InspectResult {
   std::vector<int64_t> unparsed;
   int64_t stored_rows = 0;
   int64_t hidden_rows = 0;
-  bool has_held_rows = false;
+  // It must stay while a hold lasts. Inspect says so of any non-live file with a held row.
+  bool is_held = false;
+  std::vector<RowDigest> held_rows;
   bool has_dropped_fields = false;
+  expr::KeyRuns in_dropped;
   // The class of the error that kept it from being read. All else is then void.
   std::string problem;
 };

@@ -3,6 +3,7 @@
 #include "datafile/data_file.h"
 #include "datafile/rewrite/kept_fields.h"
 #include "datafile/rewrite/splice.h"
+#include "lifecycle/tasks/held_rows.h"
 
 namespace lakesweep {
 namespace {
@@ -29,7 +30,7 @@ class GroupWriter {
       return !file.scan().delete_files.empty();
     }
     // The old file would have to stay anyway.
-    if (task_.held && task_.held->SelectStored(file).size() > 0) return false;
+    if (task_.held && HasUncarriedValues(file, task_.held->SelectStored(file))) return false;
     input.rows = input.hidden_rows;
     if (input.rows < input.stored_rows) WriteWithout(file, file.hidden(), input);
     return true;
@@ -42,8 +43,9 @@ class GroupWriter {
     std::optional<PositionSet> held;
     PositionSet matches;
     std::vector<ClearedField> cleared;
+    expr::KeyLog keys;
     for (const RowEdit::Part& part : task_.edit.parts) {
-      PositionSet rows = part.rows->SelectLive(file);
+      PositionSet rows = part.rows->SelectLive(file, task_.edit.tells_keys ? &keys : nullptr);
       if (task_.held && !held && rows.size() > 0) held = task_.held->SelectStored(file);
       if (held) rows.Remove(*held);
       for (const ColumnPath& path : part.cleared) AddCleared(path, rows, cleared);
@@ -52,7 +54,8 @@ class GroupWriter {
       input.rows = matches.size();
     }
     if (input.rows == 0) return false;
-    input.stores_held_rows = held && held->size() > 0;
+    input.is_held = held && HasUncarriedValues(file, *held);
+    input.keys = keys.Among(matches);
 
     if (!deletes) {
       WriteWithout(file, file.hidden(), input, cleared);

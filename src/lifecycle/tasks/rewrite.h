@@ -26,6 +26,8 @@ struct RowEdit {
   std::vector<Part> parts;
   // Deleted rows are added to each file's deletion vector, and no data file is written.
   bool by_vector = false;
+  // The result tells the deleted rows' keys. There is then one part, which suits a KeyLog.
+  bool tells_keys = false;
 };
 
 // Carries out an edit on one group of files.
@@ -33,7 +35,7 @@ struct RewriteTask {
   std::shared_ptr<const FileLayout> layout;
   std::vector<LiveFile> inputs;
   RowEdit edit;
-  // The rows that must stay. A purge leaves a file alone that stores one.
+  // The rows that must stay. A purge leaves a file alone that would have to stay for them.
   std::shared_ptr<const Predicate> held;
   Location data_folder;
   // Set if a rewrite must also write the rows that it changes.

@@ -1,6 +1,7 @@
 #include "lifecycle/vacuum/non_live_files.h"
 
 #include <algorithm>
+#include <map>
 #include <ranges>
 
 #include "base/text.h"
@@ -19,6 +20,42 @@ bool IsSparkProgress(const Location& file) {
          (IsNumber(name.ends_with(".compact") ? name.substr(0, name.find('.')) : name) &&
           (IsAmong(folder.name(), "offsets commits _schemas") ||
            folder.Parent().name() == "sources"));
+}
+
+using DigestCounts = std::map<RowDigest, int64_t>;
+
+DigestCounts CountHeldRows(const InspectResult& file) {
+  DigestCounts counts;
+  for (const RowDigest row : file.held_rows) ++counts[row];
+  return counts;
+}
+
+// Clears `is_held` for the files whose held rows all lie in live files too.
+void ReleaseCarried(const Table& table, const Context& context,
+                    const std::shared_ptr<const Predicate>& held, std::span<InspectResult> files) {
+  // How often live files have each row that matters.
+  DigestCounts live;
+  for (const InspectResult& file : files) {
+    for (const RowDigest row : file.held_rows) live.try_emplace(row);
+  }
+  if (live.empty()) return;
+  InspectTask pattern = InspectTaskFor(table, {}, held);
+  pattern.digests_held_rows = true;
+  const auto scans = table.SelectFiles({.predicate = held.get()}) |
+                     std::views::transform(&LiveFile::scan) | std::ranges::to<std::vector>();
+  constexpr size_t kFilesAtOnce = 256;
+  for (const auto some : std::views::chunk(std::span(scans), kFilesAtOnce)) {
+    for (const InspectResult& file : InspectFiles(context, pattern, some)) {
+      for (const RowDigest row : file.held_rows) {
+        if (const auto wanted = live.find(row); wanted != live.end()) ++wanted->second;
+      }
+    }
+  }
+  for (InspectResult& file : files) {
+    if (file.held_rows.empty()) continue;
+    file.is_held = std::ranges::any_of(
+        CountHeldRows(file), [&](const auto& row) { return live.at(row.first) < row.second; });
+  }
 }
 
 }  // namespace
@@ -80,7 +117,10 @@ std::vector<InspectResult> InspectNonLiveFiles(const Table& table, const Context
                      .constants = std::move(partition),
                      .object_version = candidate.object_version});
   pattern.is_non_live = true;
-  return InspectFiles(context, pattern, files);
+  pattern.digests_held_rows = pattern.held && !pattern.held->is_always();
+  std::vector<InspectResult> results = InspectFiles(context, pattern, files);
+  ReleaseCarried(table, context, pattern.held, results);
+  return results;
 }
 
 }  // namespace lakesweep

@@ -28,6 +28,7 @@ InspectTask InspectTaskFor(const Table& table, std::vector<Sought> sought,
 // One result for each file, in order.
 std::vector<InspectResult> InspectFiles(const Context& context, const InspectTask& pattern,
                                         std::span<const FileScanTask> files);
+// A file is not `is_held` if each of its held rows is, value for value, in a live file.
 std::vector<InspectResult> InspectNonLiveFiles(const Table& table, const Context& context,
                                                InspectTask pattern,
                                                std::span<const NonLiveFile> non_live);

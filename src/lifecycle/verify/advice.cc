@@ -80,7 +80,10 @@ void Advise(const Table& table, const Holds& holds, const Survey& survey, bool i
               "Remove that cause and run VACUUM FULL, or delete them by hand."};
   }
   if (finding.verdict == Verdict::kHeld) {
-    advice = {Format("under {}, or in a file with such rows", DescribeHolds(holds)),
+    advice = {finding.place == Place::kPredicates
+                  ? "in the condition of " + DescribeHolds(holds)
+                  : Format("under {}, or in a file with held values that no live file has",
+                           DescribeHolds(holds)),
               "DROP HOLD once it has ended. " + advice.remedy};
   }
   finding.reason = std::move(advice.reason);

@@ -24,10 +24,39 @@ std::string_view ToString(Place place) {
   return kNames.at(std::to_underlying(place));
 }
 
-Verdict Receipt::verdict() const {
+void Finding::RequestShare::Add(int64_t file_rows, std::optional<Instant> file_clears) {
+  if (files++ == 0) clears = file_clears;
+  rows += file_rows;
+  clears = clears && file_clears ? std::max(clears, file_clears) : std::nullopt;
+}
+
+Verdict HeaviestOf(std::span<const Finding> findings) {
   Verdict heaviest = Verdict::kClean;
   for (const Finding& finding : findings) heaviest = std::max(heaviest, finding.verdict);
   return heaviest;
+}
+
+Verdict Receipt::verdict() const { return HeaviestOf(findings); }
+
+std::vector<Finding> Receipt::FindingsOf(int32_t number) const {
+  std::vector<Finding> own;
+  for (const Finding& finding : findings) {
+    if (finding.requests.empty()) own.push_back(finding);
+    const auto found = finding.requests.find(number);
+    if (found == finding.requests.end()) continue;
+    const Finding::RequestShare& share = found->second;
+    const bool only_others_are_late =
+        finding.verdict == Verdict::kOverdue && share.overdue_rows == 0;
+    own.push_back({.place = finding.place,
+                   .verdict = only_others_are_late ? Verdict::kPending : finding.verdict,
+                   .rows = share.rows,
+                   .overdue_rows = share.overdue_rows,
+                   .files = share.files,
+                   .reason = finding.reason,
+                   .clears = share.clears,
+                   .remedy = finding.remedy});
+  }
+  return own;
 }
 
 std::shared_ptr<arrow::Table> ToResult(std::span<const Receipt> receipts) {
@@ -51,24 +80,26 @@ std::shared_ptr<arrow::Table> ToResult(std::span<const Receipt> receipts) {
   return rows.Finish();
 }
 
+Json ToRow(const Finding& finding) {
+  Json rules = Json::array();
+  for (const auto& [name, share] : finding.rules)
+    rules.push_back({{"name", name}, {"rows", share.rows}, {"overdue_rows", share.overdue_rows}});
+  return {{"place", ToString(finding.place)},
+          {"verdict", ToString(finding.verdict)},
+          {"rows", finding.rows},
+          {"overdue_rows", finding.overdue_rows},
+          {"other_rows", finding.other_rows},
+          {"files", finding.files},
+          {"oldest", OrNull(finding.oldest.transform(ToMicros))},
+          {"clears", OrNull(finding.clears.transform(ToDays))},
+          {"reason", finding.reason},
+          {"remedy", finding.remedy},
+          {"rules", rules}};
+}
+
 Json ToRow(const Receipt& receipt) {
   Json findings = Json::array();
-  for (const Finding& finding : receipt.findings) {
-    Json rules = Json::array();
-    for (const auto& [name, share] : finding.rules)
-      rules.push_back({{"name", name}, {"rows", share.rows}, {"overdue_rows", share.overdue_rows}});
-    findings.push_back({{"place", ToString(finding.place)},
-                        {"verdict", ToString(finding.verdict)},
-                        {"rows", finding.rows},
-                        {"overdue_rows", finding.overdue_rows},
-                        {"other_rows", finding.other_rows},
-                        {"files", finding.files},
-                        {"oldest", OrNull(finding.oldest.transform(ToMicros))},
-                        {"clears", OrNull(finding.clears.transform(ToDays))},
-                        {"reason", finding.reason},
-                        {"remedy", finding.remedy},
-                        {"rules", rules}});
-  }
+  for (const Finding& finding : receipt.findings) findings.push_back(ToRow(finding));
   return {{"table", receipt.table},
           {"verdict", ToString(receipt.verdict())},
           {"checked_at", ToMicros(receipt.checked)},

@@ -11,6 +11,7 @@
 
 #include "base/json.h"
 #include "base/time.h"
+#include "lifecycle/erasure/subjects.h"
 
 namespace lakesweep {
 
@@ -64,6 +65,18 @@ struct Finding {
   };
   // By name. A row counts for each rule that has expired it.
   std::map<std::string, RuleShare> rules;
+
+  struct RequestShare {
+    // For one more file.
+    void Add(int64_t file_rows, std::optional<Instant> file_clears);
+
+    int64_t rows = 0;
+    int64_t overdue_rows = 0;
+    int64_t files = 0;
+    std::optional<Instant> clears;
+  };
+  // If there are any, it concerns only these of many erasure requests.
+  ByRequest<RequestShare> requests;
 };
 
 struct Receipt {
@@ -84,12 +97,17 @@ struct Receipt {
   std::optional<Instant> deadline;
 
   Verdict verdict() const;
+  // What a check of many erasure requests found for one of them.
+  std::vector<Finding> FindingsOf(int32_t number) const;
 };
+
+Verdict HeaviestOf(std::span<const Finding> findings);
 
 // A row for each.
 std::shared_ptr<arrow::Table> ToResult(std::span<const Receipt> receipts);
 // Such a row, as RowBuilder takes it.
 Json ToRow(const Receipt& receipt);
+Json ToRow(const Finding& finding);
 
 // For what could not be checked.
 Finding Unchecked(std::string reason, std::string remedy);

@@ -15,12 +15,6 @@
 namespace lakesweep {
 namespace {
 
-int64_t CountFieldIds(const Schema& fields) {
-  int64_t count = 0;
-  for (const Field& field : fields) count += (field.id ? 1 : 0) + CountFieldIds(field.children);
-  return count;
-}
-
 class Verifier {
  public:
   Verifier(const Table& table, const VerifyRequest& request, const Context& context,
@@ -32,7 +26,12 @@ class Verifier {
         now_(context.clock.Now()),
         search_(Search::Of(table, context, request.where)),
         oldest_free_(search_.rules.size()),
-        unparsed_(search_.rules.size()) {}
+        unparsed_(search_.rules.size()) {
+    if (request.subjects == nullptr) return;
+    finder_ = request.subjects;
+    search_.task.tells_keys = true;
+    search_.task.sought_in_dropped = request.subjects->TextsForDropped();
+  }
 
   // Returns false if a file went while it was being looked at.
   bool Run() {
@@ -44,6 +43,10 @@ class Verifier {
     CheckNonLiveFiles(files, survey);
     CheckMetadata(survey);
     const Holds holds = HoldsInForce(table_, context_);
+    for (const std::string& where : holds | std::views::values) {
+      if (request_.subjects != nullptr)
+        NoteValues(Place::kPredicates, true, finder_->InPredicate(where), std::nullopt);
+    }
     for (auto& [key, finding] : findings_) {
       Advise(table_, holds, survey, request_.where != nullptr, finding);
       receipt_.findings.push_back(std::move(finding));
@@ -89,8 +92,8 @@ class Verifier {
         if (file.match == Match::kAll) wholly_sought.insert(file.scan.location);
       }
     }
-    const bool seeks_columns = !request_.where && info.layout->can_drop_columns &&
-                               table_.Detail().last_field_id > CountFieldIds(info.layout->schema);
+    const bool seeks_columns =
+        (!request_.where || request_.subjects != nullptr) && HasDroppedColumns(table_);
     std::vector<FileScanTask> open;
     receipt_.live_rows = 0;
     for (const LiveFile& file : files) {
@@ -120,18 +123,32 @@ class Verifier {
       Tally live = result.live;
       // Nothing will delete the rows of a request unless someone does.
       if (request_.where) live.overdue = live.rows;
+      const auto goes = request_.where ? std::nullopt : std::optional(clears);
+      if (live.rows > 0) Note(Place::kLiveFiles, false, live, goes);
       // A file without rows still has its partition value.
-      if (live.rows > 0 || (result.stored_rows == 0 && wholly_sought.contains(file.location)))
-        Note(Place::kLiveFiles, false, live, request_.where ? std::nullopt : std::optional(clears));
+      if (result.stored_rows == 0 && wholly_sought.contains(file.location))
+        NoteValues(Place::kLiveFiles, false, InConstants(file.constants), goes);
       if (result.live_held.rows > 0) Note(Place::kLiveFiles, true, result.live_held, std::nullopt);
       const int64_t others = request_.where ? 0 : result.hidden_rows - result.hidden.rows;
-      if (result.hidden.rows > 0 && !result.has_held_rows) hiding_.insert(file.location);
+      if (result.hidden.rows > 0 && !result.is_held) hiding_.insert(file.location);
       if (result.hidden.rows + others > 0)
-        Note(Place::kDeletionVectors, result.has_held_rows, result.hidden, clears).other_rows +=
-            others;
+        Note(Place::kDeletionVectors, result.is_held, result.hidden, clears).other_rows += others;
       if (result.has_dropped_fields && !request_.where)
-        Note(Place::kDroppedColumns, result.has_held_rows, {}, std::nullopt);
+        Note(Place::kDroppedColumns, result.is_held, {}, std::nullopt);
+      NoteValues(Place::kDroppedColumns, result.is_held, InDropped(result), std::nullopt);
     }
+  }
+
+  Concerned InConstants(const Constants& constants) const {
+    return finder_->InBounds([&](std::span<const Field* const> path) {
+      const auto found = constants.find(path[0]->name);
+      return Bounds::OfConstant(found == constants.end() ? std::nullopt : found->second);
+    });
+  }
+
+  Concerned InDropped(const InspectResult& result) const {
+    return request_.subjects == nullptr ? Concerned::None()
+                                        : request_.subjects->InDropped(result.in_dropped);
   }
 
   // How long the rows of a request may stay after their DELETE.
@@ -141,7 +158,8 @@ class Verifier {
 
   // A vector does not say when it got a row, but the version that was current back then does.
   void AgeSoftDeletes() {
-    const auto found = findings_.find({Place::kDeletionVectors, false});
+    const auto found =
+        findings_.find({Place::kDeletionVectors, false, request_.subjects != nullptr});
     if (found == findings_.end()) return;
     const auto history = table_.ReadHistory(SIZE_MAX);
     const auto then = std::ranges::find_if(history, [&](const HistoryEntry& entry) {
@@ -154,16 +172,21 @@ class Verifier {
       if (hiding_.contains(file.scan.location)) files.push_back(file.scan);
     }
     Finding& finding = found->second;
-    for (const InspectResult& result : InspectFiles(context_, search_.task, files))
+    for (const InspectResult& result : InspectFiles(context_, search_.task, files)) {
       finding.overdue_rows += result.hidden.rows;
+      for (const auto& [request, rows] : CountRows(result.hidden)) {
+        if (finding.requests.contains(request)) finding.requests[request].overdue_rows += rows;
+      }
+    }
     if (finding.overdue_rows > 0) finding.verdict = Verdict::kOverdue;
   }
 
   void CheckMetadata(const Survey& survey) {
-    for (const Trace& trace : table_.ReadTraces({search_.any.get(), !request_.where})) {
+    const TraceQuery query{search_.any.get(), !request_.where, finder_};
+    for (const Trace& trace : table_.ReadTraces(query)) {
       if (trace.reason.empty()) {
-        Note(trace.kind == Trace::Kind::kValues ? Place::kMetadata : Place::kPredicates, false, {},
-             trace.clears);
+        NoteValues(trace.kind == Trace::Kind::kValues ? Place::kMetadata : Place::kPredicates,
+                   false, trace.concerned, trace.clears);
         continue;
       }
       const Finding finding{.place = Place::kMetadata,
@@ -171,10 +194,9 @@ class Verifier {
                             .remedy = std::string(trace.remedy)};
       ++unmanaged_.try_emplace(trace.reason, finding).first->second.files;
     }
-    for (const auto& [disposition, name] : survey.remnants) {
-      if (name.empty() || !request_.where || NamesAny(name, request_.where->columns))
-        Note(disposition.place, false, {}, disposition.clears);
-    }
+    for (const auto& [disposition, name] : survey.remnants)
+      NoteValues(disposition.place, false, name.empty() ? Concerned() : query.InPath(name),
+                 disposition.clears);
   }
 
   void CheckNonLiveFiles(const std::vector<LiveFile>& files, const Survey& survey) {
@@ -198,7 +220,8 @@ class Verifier {
          std::views::zip(survey.non_live, survey.dispositions, results)) {
       if (reads && !WasRead(candidate.location, result)) continue;
       Tally tally = result.live;
-      tally.Add(result.live_held);
+      // Otherwise they are reported with the live files.
+      if (result.is_held) tally.Add(result.live_held);
       if (request_.where &&
           (disposition.place == Place::kTagsAndBranches || disposition.since + grace < now_))
         tally.overdue = tally.rows;
@@ -208,7 +231,8 @@ class Verifier {
           (disposition.place == Place::kHiddenFolders && search_.any && !has_keys) ||
           position_deletes.contains(candidate.location);
       if (tally.rows > 0 || (!is_in_use && !request_.where))
-        Note(disposition.place, result.has_held_rows, tally, disposition.clears);
+        Note(disposition.place, result.is_held, tally, disposition.clears);
+      NoteValues(disposition.place, result.is_held, InDropped(result), disposition.clears);
     }
   }
 
@@ -218,16 +242,42 @@ class Verifier {
     return result.problem.empty();
   }
 
-  // For one file.
+  ByRequest<int64_t> CountRows(const Tally& tally) const {
+    return request_.subjects == nullptr ? ByRequest<int64_t>()
+                                        : request_.subjects->CountRows(tally.keys);
+  }
+
+  // For one file that has values, but no rows to count.
+  void NoteValues(Place place, bool is_held, const Concerned& concerned,
+                  std::optional<Instant> clears) {
+    if (concerned.is_none()) return;
+    ByRequest<int64_t> requests;
+    for (const int32_t request : concerned.requests) {
+      if (!concerned.may_be_any) requests[request] = 0;
+    }
+    Note(place, is_held, {}, clears, requests);
+  }
+
   Finding& Note(Place place, bool is_held, const Tally& tally, std::optional<Instant> clears) {
+    return Note(place, is_held, tally, clears, CountRows(tally));
+  }
+
+  // For one file. Without any `requests` it concerns all.
+  Finding& Note(Place place, bool is_held, const Tally& tally, std::optional<Instant> clears,
+                const ByRequest<int64_t>& requests) {
     if (is_held) clears.reset();
     Finding& finding =
         findings_
-            .try_emplace({place, is_held},
+            .try_emplace({place, is_held, !requests.empty()},
                          Finding{.place = place,
                                  .verdict = is_held ? Verdict::kHeld : Verdict::kPending,
                                  .clears = clears})
             .first->second;
+    for (const auto& [request, rows] : requests) {
+      Finding::RequestShare& share = finding.requests[request];
+      share.Add(rows, clears);
+      if (!is_held && tally.overdue > 0) share.overdue_rows += rows;
+    }
     ++finding.files;
     finding.rows += tally.rows;
     finding.clears = finding.clears && clears ? std::max(finding.clears, clears) : std::nullopt;
@@ -256,8 +306,9 @@ class Verifier {
   // parse.
   std::vector<std::optional<Instant>> oldest_free_;
   std::vector<int64_t> unparsed_;
-  // By place, and whether it is held.
-  std::map<std::pair<Place, bool>, Finding> findings_;
+  const SubjectFinder* finder_ = &kAnySubject;
+  // By place, whether it is held, and whether it concerns only some requests.
+  std::map<std::tuple<Place, bool, bool>, Finding> findings_;
   // Metadata that no pass removes, by the reason.
   std::map<std::string_view, Finding> unmanaged_;
   // File names, by problem.

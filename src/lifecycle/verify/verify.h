@@ -10,6 +10,8 @@ namespace lakesweep {
 struct VerifyRequest {
   // An erasure request, which takes the policy's place.
   std::shared_ptr<const Predicate> where;
+  // Set if `where` is the rows of these many requests. Findings then tell whom they concern.
+  const Subjects* subjects = nullptr;
   // Also opens the live files that the table's statistics rule out.
   bool every_file = false;
   // Given the streams' checkpoints that lie in the table's folder, checks those and any others.

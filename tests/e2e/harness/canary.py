@@ -46,7 +46,7 @@ def find(files, canaries=CANARIES):
     """Every sighting in these files. A Parquet file that cannot be decoded is an error."""
     found = set()
     for file in files:
-        for place, content in _contents(file):
+        for place, content in contents(file):
             found |= {Sighting(file, place, each) for each in canaries if each.encode() in content}
         if _is_parquet(file):
             passed = [each for each in canaries if _passes_a_bloom_filter(file, each)]
@@ -77,7 +77,7 @@ def _is_parquet(file):
         return stream.read(len(MAGIC)) == MAGIC
 
 
-def _contents(file):
+def contents(file):
     content = file.read_bytes()
     yield Place.RAW_BYTES, content
     if content.startswith(b"\x1f\x8b\x08"):

@@ -1,7 +1,8 @@
-"""Usage: MASTER TABLE OPTIONS. Verifies, passes and vacuums on a cluster; prints the results."""
+"""Usage: MASTER TABLE OPTIONS. Runs each command on a cluster, and prints the results."""
 
 import json
 import sys
+from pathlib import Path
 
 from pyspark.sql import SparkSession
 
@@ -21,9 +22,13 @@ settings = {
 }
 spark = SparkSession.builder.config(map=settings).getOrCreate()
 common = {"executor": lakesweep.SparkExecutor(spark), "storage_options": json.loads(options)}
+requests = Path("requests.csv")
+requests.write_text("id\n1\n3\n")
 results = {
     "before": lakesweep.verify(table, **common)["findings"][0].as_py(),
     "steps": lakesweep.run(table, **common).to_pylist(),
+    "erased": lakesweep.erase(requests, table, match="id", **common)["rows"].to_pylist(),
+    "verdicts": lakesweep.verify(table, requests=requests, match="id", **common).to_pylist(),
     "vacuum": lakesweep.vacuum(table, **common).to_pylist(),
 }
 print(json.dumps(results, default=str))

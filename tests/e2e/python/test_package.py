@@ -138,6 +138,22 @@ def test_tasks_that_run_twice_are_harmless(deltalake, table):
     assert sum(finding["rows"] for finding in receipt["findings"]) == 0
 
 
+def test_erasure_on_an_executor(deltalake, table, tmp_path):
+    deltalake.create(table, events([1] * 4), NO_RETENTION, partition_by=["region"])
+    lakesweep.sql(f"ALTER TABLE '{table}' SET HOLD h WHERE id = 2")
+    (file := tmp_path / "requests.csv").write_text("name;who\na;NOTE 0\nb;NOTE 2\nc;NOTE 22")
+    common = {"id": "name", "match": {"who": ["upper(note)", "email"]}, "executor": Speculating()}
+
+    erased = lakesweep.erase(file, table, **common)
+    lakesweep.vacuum(table, executor=Speculating())
+    verdicts = lakesweep.verify(table, requests=file, receipts=tmp_path / "proof", **common)
+
+    assert deltalake.ids(table) == [1, 2, 3]
+    assert erased["status"].to_pylist() == ["done", "held", "no rows"]
+    assert verdicts["verdict"].to_pylist() == ["pending", "held", "clean"]
+    assert len(storage.objects(tmp_path / "proof")) == 3
+
+
 def test_failure_of_a_task_or_of_the_executor_is_raised(deltalake, table):
     deltalake.create(table, events([100, 100, 1, 1]), partition_by=["region"])
     lakesweep.sql(f"ALTER TABLE '{table}' {POLICY}")

@@ -100,8 +100,10 @@ def test_result_equals_the_local_one(bucket, deltalake, cluster, tmp_path, kill)
         driver = [sys.executable, Path(__file__).with_name("cluster_driver.py"), *arguments]
         results = json.loads(subprocess.check_output(driver, timeout=3 * HANG_SECONDS))
 
-    assert deltalake.rows(spread) == deltalake.rows(local)
-    assert deltalake.ids(spread) == list(range(1, 2 * FILES, 2))
+    assert deltalake.rows(spread) == deltalake.rows(local)[2:]
+    assert deltalake.ids(spread) == list(range(5, 2 * FILES, 2))
+    assert results["erased"] == [1, 1]
+    assert all("removed files" in row["detail"] for row in results["verdicts"])
     assert spread.data_keys().isdisjoint(originals)
     assert results["before"][0]["overdue_rows"] == expected["overdue_rows"] == FILES
     for key in ("step", "rows", "files_removed", "files_added"):

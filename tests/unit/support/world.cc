@@ -14,6 +14,8 @@
 #include "base/uuid.h"
 #include "datafile/data_file.h"
 #include "datafile/parquet/file_writer.h"
+#include "expr/binder.h"
+#include "lifecycle/rewrite/run_rewrite.h"
 
 namespace lakesweep::test {
 namespace {
@@ -59,6 +61,7 @@ ScratchFolder::~ScratchFolder() {
 
 World::World(Properties properties)
     : root_(Location::Parse((scratch_.path() / "events").string())),
+      stored_columns_(ColumnsFor(properties).size() - 1),
       clock_(kStart),
       store_(clock_),
       other_store_(clock_) {
@@ -80,7 +83,7 @@ World::World(Properties properties)
 void World::Append(const std::vector<Row>& rows) {
   const auto table = Open();
   Schema stored = ColumnsFor(table->info().properties);
-  stored.pop_back();
+  if (!table->info().layout->store_constants) stored.pop_back();
   std::map<int64_t, RowBuilder> shards;
   for (const Row& row : rows) {
     shards.try_emplace(row.shard, ToArrowFields(stored))
@@ -88,6 +91,7 @@ void World::Append(const std::vector<Row>& rows) {
             {{"id", row.id},
              {"account", OrNull(row.account)},
              {"secret", row.id},
+             {"shard", row.shard},
              {"created_at", row.created_at ? Json(ToMicros(*row.created_at)) : Json()}});
   }
   std::vector<NewFile> files;
@@ -148,6 +152,42 @@ std::vector<StepReport> World::PassOn(Executor& executor) {
                             {store_, clock_, executor, silent, Settings::Parse(settings_), open});
 }
 
+void World::ChangeDespiteHolds(int64_t id, RowChange::Kind kind) {
+  const auto table = Open();
+  Reporter silent;
+  ThreadExecutor executor(other_store_, 1);
+  const Context context{other_store_, clock_, executor, silent, Settings::Parse(settings_)};
+  const Tokens where = Tokenize(Format("id = {}", id));
+  RowEdit edit{kind,
+               {{std::make_shared<Predicate>(
+                   expr::BindPredicate(expr::Parse(where), {table->info().layout->schema}))}},
+               table->deletes_by_vector()};
+  if (kind == RowChange::Kind::kUpdate) edit.parts[0].cleared = {{"created_at"}};
+  StepReport report;
+  RunRewrite(
+      *table, context, [&] { return SelectForEdit(*table, context, edit, ZonelessTime::kUtc); },
+      report);
+}
+
+RequestOptions World::WriteRequests(const Ids& ids) {
+  std::string text = "id\n";
+  for (const int64_t id : ids) text += Format("{}\n", id);
+  other_store_.Put(Beside("requests.csv"), text);
+  return {Beside("requests.csv").ToString(), "id", {"id"}};
+}
+
+Json World::Erase(const Ids& ids, PassMode mode) {
+  Reporter silent;
+  Session session(store_, clock_, silent, scratch_.path() / "empty-home", settings_);
+  return RowsToJson(*session.Erase({root_.ToString()}, WriteRequests(ids), mode).rows);
+}
+
+Json World::VerifyRequests(const Ids& ids) {
+  Reporter silent;
+  Session session(store_, clock_, silent, scratch_.path() / "empty-home", settings_);
+  return RowsToJson(*session.VerifyRequests({root_.ToString()}, WriteRequests(ids), {}).rows);
+}
+
 void World::Ingest(TestStore& store, const Properties& options, const std::string& checkpoint) {
   Reporter silent;
   const IngestRequest request{Beside("landing").ToString(), root_.ToString(),
@@ -173,7 +213,15 @@ Ids World::LiveValues(const std::string& column, std::optional<int64_t> version)
 }
 
 std::set<int64_t> World::StoredValues(int place) const {
-  std::set<int64_t> ids;
+  std::set<int64_t> values;
+  for (const Cells& row : StoredRows()) {
+    if (const auto value = row.at(place)) values.insert(*value);
+  }
+  return values;
+}
+
+std::set<Cells> World::StoredRows() const {
+  std::set<Cells> rows;
   for (const auto& [path, size] : Files()) {
     if (path.starts_with("_delta_log") || !path.ends_with(".parquet") ||
         path.ends_with("-deletes.parquet"))
@@ -181,9 +229,17 @@ std::set<int64_t> World::StoredValues(int place) const {
     const auto file = Unwrap(arrow::io::ReadableFile::Open(root_.Child(path).ToString()));
     const auto table =
         Unwrap(Unwrap(parquet::arrow::OpenFile(file, arrow::default_memory_pool()))->ReadTable());
-    for (const auto& chunk : table->column(place)->chunks()) InsertNumbers(*chunk, ids);
+    const auto batch = Unwrap(table->CombineChunksToBatch());
+    for (int64_t row = 0; row < batch->num_rows(); ++row) {
+      Cells cells;
+      for (int i = 0; std::cmp_less(i, stored_columns_); ++i) {
+        if (batch->column(i)->IsValid(row))
+          cells.at(i) = batch->column_data(i)->GetValues<int64_t>(1)[row];
+      }
+      rows.insert(cells);
+    }
   }
-  return ids;
+  return rows;
 }
 
 std::map<std::string, uintmax_t> World::Files() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <optional>
 #include <set>
@@ -28,6 +29,9 @@ class ScratchFolder {
  private:
   std::filesystem::path path_;
 };
+
+// A stored row's `id`, `created_at`, and with kRules its `account` and `secret`.
+using Cells = std::array<std::optional<int64_t>, 4>;
 
 struct Row {
   int64_t id = 0;
@@ -58,11 +62,16 @@ class World {
   void RivalPass();
   Receipt Verify(const VerifyOptions& options = {});
   std::unique_ptr<Table> Open();
+  // As an engine that knows nothing of holds. An update sets `created_at` to NULL.
+  void ChangeDespiteHolds(int64_t id, RowChange::Kind kind);
 
   // These go through `store()`.
   std::vector<StepReport> Pass(PassMode mode = PassMode::kExecute);
   std::vector<StepReport> PassOn(Executor& executor);
   void SqlUnderTest(std::string statements);
+  // Each id is a request. These return the command's rows.
+  Json Erase(const Ids& ids, PassMode mode = PassMode::kExecute);
+  Json VerifyRequests(const Ids& ids);
 
   // From the folder `landing` beside the table.
   void Ingest(TestStore& store, const Properties& options,
@@ -74,6 +83,7 @@ class World {
   // Of a column of numbers, without its NULLs.
   Ids LiveValues(const std::string& column, std::optional<int64_t> version = std::nullopt);
   // In any Parquet file outside the log, as Arrow's own reader finds them.
+  std::set<Cells> StoredRows() const;
   std::set<int64_t> StoredIds() const { return StoredValues(0); }
   std::set<int64_t> StoredSecrets() const { return StoredValues(3); }
   // Paths below the root, with their sizes.
@@ -82,11 +92,13 @@ class World {
  private:
   // By its place, since files may have other names for a column.
   std::set<int64_t> StoredValues(int place) const;
+  RequestOptions WriteRequests(const Ids& ids);
   void RunSql(TestStore& store, std::string statements);
   std::vector<StepReport> RunPass(TestStore& store, PassMode mode);
 
   ScratchFolder scratch_;
   Location root_;
+  size_t stored_columns_;
   FixedClock clock_;
   TestStore store_;
   TestStore other_store_;
