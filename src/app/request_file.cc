@@ -82,6 +82,18 @@ std::string TextOfReal(double number, int exact_bits, const std::string& name) {
   return number == std::trunc(number) ? Format("{:.0f}", number) : Format("{}", number);
 }
 
+// Text that is copied from a page or a mail can bring spaces along that nobody sees.
+std::string_view TrimPasted(std::string_view text) {
+  for (size_t before = 0; before != text.size();) {
+    before = text.size();
+    for (const std::string_view space : {" ", "\t", "\u00A0", "\u200B", "\u202F", "\uFEFF"}) {
+      if (text.starts_with(space)) text.remove_prefix(space.size());
+      if (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+  }
+  return text;
+}
+
 // One field of a piece. It may be missing.
 class FieldCells {
  public:
@@ -90,6 +102,7 @@ class FieldCells {
       if (!EqualsIgnoreCase(column.name, name)) continue;
       if (values_) throw ingest::BadFile("It has the field {} twice.", name);
       is_json_ = column.cells == ingest::Cells::kJson || column.cells == ingest::Cells::kQuoted;
+      is_csv_ = column.cells == ingest::Cells::kUntyped;
       values_ = column.values;
       if (arrow::is_floating(values_->type_id())) continue;
       values_ = arrow::compute::Cast(*values_, arrow::utf8()).ValueOr(nullptr);
@@ -108,13 +121,17 @@ class FieldCells {
     if (is_json_ && (text.starts_with('[') || text.starts_with('{')) &&
         ingest::ParseJsonValue(text))
       throw ingest::BadFile("its {} is a list or an object. Give each value a line.", name_);
-    return Trim(text).empty() ? "" : text;
+    if (!is_csv_) return Trim(text).empty() ? "" : text;
+    if (text.size() > 1 && text.starts_with('"') && text.ends_with('"'))
+      throw ingest::BadFile("its {} keeps its quotes. Remove any space before them.", name_);
+    return std::string(TrimPasted(text));
   }
 
  private:
   const std::string& name_;
   std::shared_ptr<arrow::Array> values_;
   bool is_json_ = false;
+  bool is_csv_ = false;
 };
 
 // It outlives the reading, to tell the place of a value that does not convert.
@@ -147,9 +164,9 @@ class RequestFile {
     numbers_ = {};
     std::vector<Subject> present;
     for (auto&& [subject, is_there] : std::views::zip(list_.subjects, has_field_)) {
-      if (is_there) present.push_back(std::move(subject));
       if (!is_there && !optional && lines_ > 0)
         throw ingest::BadFile("It has no field {}.", subject.name);
+      if (is_there) present.push_back(std::move(subject));
     }
     if (present.empty() && lines_ > 0)
       throw ingest::BadFile("It has no field that the retention file lists under subjects.");

@@ -18,6 +18,7 @@ struct ErasedTable {
   TablePass pass;
   ByRequest<Erasure::Share> shares;
   std::optional<Instant> gone_by;
+  bool is_pinned = false;
 };
 
 // A row for each request and table in which it has rows, one for each request that has none, and

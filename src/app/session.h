@@ -150,9 +150,9 @@ class Session {
   // `assumed` is as for RunPass.
   TablePass RunPassOn(const Target& target, PassMode mode, std::optional<Properties> assumed = {});
   std::optional<StepReport> RefreshIfStreaming(const Location& table);
-  // `prepare` may change the request, and returns whether to check the table.
+  // `prepare` may change the request once the table is open.
   Receipt VerifyOne(const Target& target, const VerifyOptions& options,
-                    const std::function<bool(const Table&, VerifyRequest&)>& prepare = nullptr);
+                    const std::function<void(const Table&, VerifyRequest&)>& prepare = nullptr);
   // In the history and the schedule.
   void Record(const TablePass& pass, bool was_claimed);
   // In the history, and in one transaction with `also`. A home that cannot be written only draws a

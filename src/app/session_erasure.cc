@@ -89,6 +89,7 @@ ErasureResult Session::Erase(const std::vector<std::string>& tables, const Reque
       Erasure erasure = lakesweep::Erase(table, requests.list, mode, work.context, stop.assumed);
       done.shares = std::move(erasure.shares);
       done.gone_by = erasure.gone_by;
+      done.is_pinned = erasure.is_pinned;
       return erasure.steps;
     });
     if (done.pass.steps.empty()) continue;
@@ -135,11 +136,15 @@ RequestVerdicts Session::VerifyRequests(const std::vector<std::string>& tables,
         request.subjects = &subjects.emplace(requests.list, open);
         request.where = subjects->rows();
         table.columns = subjects->columns();
-        table.is_left_out = table.columns.empty() && !HasDroppedColumns(open);
-        return !table.is_left_out;
+        table.is_left_out = table.columns.empty();
       });
     });
     if (pass.steps[0].error) throw Error(*pass.steps[0].error);
+    // A table may have had the columns once. Its other troubles are none of the requests' concern.
+    std::erase_if(table.receipt.findings, [&](const Finding& finding) {
+      return table.is_left_out && finding.requests.empty();
+    });
+    table.is_left_out = table.is_left_out && table.receipt.findings.empty();
     if (table.is_left_out) continue;
     pass.table = table.receipt.table;
     pass.table_id = table.receipt.table_id;

@@ -37,7 +37,7 @@ void NoteRowCounts(const Receipt& receipt, int64_t rows_deleted, Properties& met
 }  // namespace
 
 Receipt Session::VerifyOne(const Target& target, const VerifyOptions& options,
-                           const std::function<bool(const Table&, VerifyRequest&)>& prepare) {
+                           const std::function<void(const Table&, VerifyRequest&)>& prepare) {
   Receipt receipt{.table = target.label, .checked = clock_.Now()};
   const Tokens where = Tokenize(options.where.value_or(""));
   if (options.where && where.empty())
@@ -59,8 +59,8 @@ Receipt Session::VerifyOne(const Target& target, const VerifyOptions& options,
     };
     receipt.table_id = table->info().id;
     receipt.version = table->info().version;
-    if (!prepare || prepare(*table, request))
-      lakesweep::Verify(*table, request, work.context, receipt);
+    if (prepare) prepare(*table, request);
+    lakesweep::Verify(*table, request, work.context, receipt);
   } catch (const std::exception& exception) {
     const Error error = AsError(exception);
     if (*stop_) throw Error(error);

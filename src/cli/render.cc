@@ -41,7 +41,10 @@ std::string ReadableSize(int64_t bytes) {
   if (bytes < 1000) return Format("{} B", bytes);
   auto size = static_cast<double>(bytes) / 1000;
   std::string_view units = "kMGTPE";
-  for (; size >= 999.95; size /= 1000) units.remove_prefix(1);
+  while (size >= 999.95) {
+    size /= 1000;
+    units.remove_prefix(1);
+  }
   return Format("{:.1f} {}B", size, units[0]);
 }
 

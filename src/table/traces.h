@@ -32,8 +32,12 @@ class SubjectFinder {
   virtual ~SubjectFinder() = default;
   // As one of a file's bounds or partition values. Lying between two bounds does not count.
   virtual Concerned InBounds(const BoundsSource& /*bounds_of*/) const { return {}; }
-  // As the bound of a column that the table has dropped.
-  virtual Concerned InDropped(const std::string& /*bound*/) const { return Concerned::None(); }
+  // As a bound or partition value of a column that the table no longer has. `path` has its stored
+  // names, if they are known.
+  virtual Concerned InDropped(std::span<const std::string> /*path*/,
+                              std::string_view /*value*/) const {
+    return Concerned::None();
+  }
   // As a literal of a predicate in any engine's spelling.
   virtual Concerned InPredicate(std::string_view /*text*/) const { return {}; }
   // In a `column=value` part of a path.

@@ -86,9 +86,9 @@ std::string_view PageCompressor::Compress(std::string_view head, std::string_vie
     tries_number_codec_ = values.size() < kTellingBytes;
   }
   if (head.empty()) return CompressByLibrary(values, share >= 1);
-  const bool adjoin = head.data() + head.size() == values.data();
+  const bool adjoin = std::to_address(head.end()) == std::to_address(values.begin());
   return CompressByLibrary(
-      adjoin ? std::string_view(head.data(), size) : joined_.assign(head).append(values),
+      adjoin ? std::string_view(head.begin(), values.end()) : joined_.assign(head).append(values),
       share >= 1);
 }
 

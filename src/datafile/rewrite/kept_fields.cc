@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 #include <parquet/arrow/schema.h>
 #include <parquet/metadata.h>
 
@@ -28,6 +29,22 @@ bool HasFieldWithId(const Schema& fields, int id) {
 
 bool HasVariant(const Field& field) {
   return field.type == Type::kVariant || std::ranges::any_of(field.children, HasVariant);
+}
+
+// Whether reading such values as the field's type keeps all of each. Replacing a table can narrow
+// one.
+bool ShowsWhole(const Field& field, const arrow::DataType& stored) {
+  const arrow::Type::type type = stored.id();
+  if (type == arrow::Type::TIMESTAMP)
+    return IsTime(field.type) && field.type != Type::kDate &&
+           static_cast<const arrow::TimestampType&>(stored).unit() != arrow::TimeUnit::NANO;
+  if (arrow::is_floating(type))
+    return field.type == Type::kDouble ||
+           (field.type == Type::kFloat && type != arrow::Type::DOUBLE);
+  if (arrow::is_integer(type) || arrow::is_decimal(type))
+    return IsInteger(field.type) || field.type == Type::kDecimal;
+  return !arrow::is_base_binary_like(type) || field.type == Type::kString ||
+         field.type == Type::kBinary;
 }
 
 }  // namespace
@@ -90,6 +107,8 @@ void KeptFields::Visit(const Field& field, const StoredField& stored) {
   } else if (field.type == Type::kMap && type == arrow::Type::MAP) {
     Visit(field.children.at(0), stored.children.at(0).children.at(0));
     Visit(field.children.at(1), stored.children.at(0).children.at(1));
+  } else if (!ShowsWhole(field, *stored.field->type())) {
+    unread_.push_back(&stored);
   }
 }
 

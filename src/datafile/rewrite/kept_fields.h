@@ -24,7 +24,7 @@ class KeptFields {
   using Node = parquet::schema::Node;
 
   explicit KeptFields(const DataFile& file);
-  // The stored fields, at any depth, whose values no column of the table shows.
+  // The stored fields, at any depth, whose values no column of the table shows whole.
   static std::vector<const StoredField*> FindUnread(const DataFile& file);
 
   void Drop(const StoredField& field);

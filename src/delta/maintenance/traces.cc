@@ -155,8 +155,12 @@ class TraceFinder {
         // A compaction keeps every row, but leaves dropped columns behind.
         file.lost_values = true;
         for (const auto& bound : {column.min, column.max}) {
-          if (bound) file.in_dropped.Add(query_.subjects->InDropped(bound->text));
+          if (bound) file.in_dropped.Add(query_.subjects->InDropped(path, bound->text));
         }
+      }
+      for (const auto& [name, value] : partition) {
+        if (!IsStored({&name, 1}, log_.config().layout->schema))
+          file.in_dropped.Add(query_.subjects->InDropped({&name, 1}, value.value_or("")));
       }
       file.has_partition_values = file.has_partition_values ||
                                   (!partition.empty() && !live_partitions_.contains(partition));

@@ -19,7 +19,7 @@ const std::vector<Function>& AllFunctions() {
 }
 
 Signature Takes(std::vector<Type> parameters, Type result, size_t optional) {
-  return [=](std::vector<Expr>& args) -> std::optional<Field> {
+  return [=, parameters = std::move(parameters)](std::vector<Expr>& args) -> std::optional<Field> {
     if (args.size() > parameters.size() || args.size() + optional < parameters.size())
       return std::nullopt;
     for (const auto& [arg, type] : std::views::zip(args, parameters)) {
@@ -32,13 +32,13 @@ Signature Takes(std::vector<Type> parameters, Type result, size_t optional) {
 }
 
 Signature Where(size_t index, bool (*test)(Type), Signature signature) {
-  return [=](std::vector<Expr>& args) {
+  return [=, signature = std::move(signature)](std::vector<Expr>& args) {
     return index < args.size() && test(args[index].type.type) ? signature(args) : std::nullopt;
   };
 }
 
 Signature Checking(size_t index, void (*check)(const std::string&), Signature signature) {
-  return [=](std::vector<Expr>& args) {
+  return [=, signature = std::move(signature)](std::vector<Expr>& args) {
     auto result = signature(args);
     if (result && index < args.size() && args[index].is_literal() && !args[index].value.is_null())
       check(args[index].value.text());

@@ -94,7 +94,7 @@ std::optional<Field> Rounded(std::vector<Expr>& args) {
       given.value.integer() > kMostPlaces || given.value.integer() < -kMostPlaces)
     return std::nullopt;
   args.resize(1);
-  const Field type = SameNumber(args).value();
+  Field type = SameNumber(args).value();
   args.push_back(given);
   if (type.type != Type::kDecimal) return type;
   const auto places = static_cast<int>(given.value.integer());
@@ -162,7 +162,7 @@ Datum Remainder(const Call& call) {
 }
 
 Datum PositiveRemainder(const Call& call) {
-  const Datum rest = Remainder(call);
+  Datum rest = Remainder(call);
   const Field& type = call.node.type;
   if (rest.is_null()) return rest;
   if (IsReal(type.type)) {

@@ -20,9 +20,19 @@ bool HasBounds(const Fields& file) {
   });
 }
 
-Concerned InEntry(const TraceQuery& query, const PartitionSpec& spec, const Fields& file) {
+Concerned InDroppedFields(const Metadata& table, const TraceQuery& query, const PartitionSpec& spec,
+                          const Fields& file) {
   if (query.all_deletions) return {};
-  const BoundsSource bounds = [&](auto path) { return BoundsInFile(*path.back(), spec, file); };
+  Concerned found = Concerned::None();
+  for (const std::string& value : ListDroppedValues(table.schemas.at(table.schema_id), spec, file))
+    found.Add(query.subjects->InDropped({}, value));
+  return found;
+}
+
+Concerned InColumns(const TraceQuery& query, const PartitionSpec& spec, const Fields& file) {
+  const BoundsSource bounds = [&](auto path) {
+    return StatedBoundsInFile(*path.back(), spec, file);
+  };
   const bool may_match =
       query.predicate != nullptr && query.predicate->JudgeBy(bounds) != Match::kNone;
   return may_match ? query.subjects->InBounds(bounds) : Concerned::None();
@@ -120,14 +130,19 @@ std::vector<Trace> ReadTraces(const State& state, const TraceQuery& query) {
   std::unordered_set<std::string> live;
   const std::set<std::string> live_partitions = ReadLivePartitions(state);
   for (const ManifestPtr& manifest : state.Read(state.ListManifests(table.current()))) {
-    const size_t before = live.size();
+    const PartitionSpec& spec = table.specs.at(manifest->file().spec_id);
+    const bool has_dropped_source = HasDroppedSource(table, spec);
+    Concerned concerned = Concerned::None();
     for (const Entry& entry : manifest->entries()) {
-      if (entry.status != EntryStatus::kDeleted) live.insert(entry.path);
+      if (entry.status == EntryStatus::kDeleted) continue;
+      live.insert(entry.path);
+      if (has_dropped_source)
+        concerned.Add(InDroppedFields(table, query, spec, manifest->FieldsOf(entry)));
     }
-    if (query.all_deletions && live.size() > before &&
-        HasDroppedSource(table, table.specs.at(manifest->file().spec_id))) {
+    if (!concerned.is_none()) {
       traces.push_back(
-          {.reason = "live files are still partitioned by a dropped column",
+          {.concerned = concerned,
+           .reason = "live files are still partitioned by a dropped column",
            .remedy = "Rewrite them under the current spec, as Spark's rewrite_data_files does."});
     }
   }
@@ -147,7 +162,8 @@ std::vector<Trace> ReadTraces(const State& state, const TraceQuery& query) {
       auto& [clears, concerned] =
           former.try_emplace(entry.path, Instant(), Concerned::None()).first->second;
       clears = std::max(clears, manifests.at(manifest->file().path).second);
-      concerned.Add(InEntry(query, spec, fields));
+      concerned.Add(InColumns(query, spec, fields));
+      concerned.Add(InDroppedFields(table, query, spec, fields));
     }
   }
   for (const auto& [clears, concerned] : former | std::views::values) add(clears, concerned);

@@ -5,6 +5,8 @@
 #include <cstring>
 
 #include "base/text.h"
+#include "datafile/field_ids.h"
+#include "iceberg/metadata/schema_json.h"
 
 namespace lakesweep::iceberg {
 namespace {
@@ -192,6 +194,45 @@ Bounds BoundsInFile(const Field& column, const PartitionSpec& spec, const Fields
   }
   // Metrics that contradict the partition prove nothing.
   return bounds.may_have_nulls || bounds.may_have_values ? bounds : Bounds();
+}
+
+Bounds StatedBoundsInFile(const Field& column, const PartitionSpec& spec, const Fields& file) {
+  if (column.type != Type::kFloat && column.type != Type::kDouble)
+    return BoundsInFile(column, spec, file);
+  const auto decode = [&](int kind) -> OptionalValue {
+    const Datum* bound = FindMetric(file, kind, column.id.value_or(-1));
+    const auto bits =
+        bound == nullptr || bound->is_null() ? std::nullopt : LittleEndian(bound->text());
+    if (!bits) return std::nullopt;
+    return bound->text().size() == 4 ? std::bit_cast<float>(static_cast<int32_t>(*bits))
+                                     : std::bit_cast<double>(*bits);
+  };
+  return {decode(id::kLowerBounds), decode(id::kUpperBounds)};
+}
+
+std::vector<std::string> ListDroppedValues(const Schema& schema, const PartitionSpec& spec,
+                                           const Fields& file) {
+  std::vector<std::string> values;
+  const auto add = [&](int64_t field, const Datum& value) {
+    if (field < 0 || field >= SpareIds::kFirst ||
+        !PathToField(schema, static_cast<int>(field)).empty())
+      return;
+    if (const auto* number = std::get_if<int64_t>(&value.value))
+      values.push_back(std::to_string(*number));
+    if (!std::holds_alternative<std::string>(value.value)) return;
+    values.push_back(value.text());
+    if (const auto number = LittleEndian(value.text())) values.push_back(std::to_string(*number));
+  };
+  for (const int kind : {id::kLowerBounds, id::kUpperBounds}) {
+    if (!file.contains(kind) || file.at(kind).is_null()) continue;
+    for (const Datum& pair : file.at(kind).items())
+      add(pair.items().at(0).number(), pair.items().at(1));
+  }
+  for (size_t i = 0; i < spec.size(); ++i) {
+    if (spec[i].transform == "identity" || spec[i].transform.starts_with("truncate["))
+      add(spec[i].source_id, file.at(id::kPartition).items().at(i));
+  }
+  return values;
 }
 
 Constants ConstantsOf(const Schema& schema, const PartitionSpec& spec, const Fields& file) {

@@ -13,6 +13,12 @@ Bounds BoundsInManifest(const Field& column, const PartitionSpec& spec,
                         const ManifestFile& manifest);
 // From a data file's partition and metrics.
 Bounds BoundsInFile(const Field& column, const PartitionSpec& spec, const Fields& file);
+// The same with floating-point bounds, which prove nothing about NaN.
+Bounds StatedBoundsInFile(const Field& column, const PartitionSpec& spec, const Fields& file);
+// The file's bounds and partition values of the fields that `schema` lacks. Their types are not
+// known, so each is given as text and as any integer that it may be.
+std::vector<std::string> ListDroppedValues(const Schema& schema, const PartitionSpec& spec,
+                                           const Fields& file);
 
 // The values of the file's identity partition fields, by column name.
 Constants ConstantsOf(const Schema& schema, const PartitionSpec& spec, const Fields& file);

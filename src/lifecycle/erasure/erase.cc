@@ -7,20 +7,26 @@
 #include "lifecycle/rewrite/dry_run.h"
 #include "lifecycle/rewrite/run_rewrite.h"
 #include "lifecycle/rules/holds.h"
+#include "lifecycle/vacuum/clones.h"
 #include "lifecycle/vacuum/non_live_files.h"
 
 namespace lakesweep {
 namespace {
 
 RewritePlan PlanErasure(const Table& table, RequestList& requests, const Context& context,
-                        Erasure& erasure) {
+                        Erasure& erasure, std::set<Location>& changed) {
   // Bound anew, since another writer may have changed the columns since the last attempt.
   const auto subjects = std::make_shared<Subjects>(requests, table);
   RewritePlan plan = PlanEdit(table, context, {.parts = {{subjects->rows()}}, .tells_keys = true},
                               ZonelessTime::kUtc);
   plan.description =
       Format("erasure requests by {}", Redact(Tokenize(Join(subjects->columns(), ", "))));
-  plan.on_commit = [subjects, &erasure](const RewriteGroup::Input& file) {
+  std::unordered_map<std::string, Location> locations;
+  for (const LiveFile& file : plan.groups | std::views::join)
+    locations[file.handle] = file.scan.location;
+  plan.on_commit = [subjects, locations = std::move(locations), &erasure,
+                    &changed](const RewriteGroup::Input& file) {
+    changed.insert(locations.at(file.handle));
     for (const auto& [request, rows] : subjects->CountRows(file.keys)) {
       Erasure::Share& share = erasure.shares[request];
       share.rows += rows;
@@ -52,6 +58,21 @@ void CountHeld(const Table& table, RequestList& requests, const Context& context
   }
 }
 
+bool IsAnyPinned(const Table& table, const Context& context, const std::set<Location>& files) {
+  if (files.empty()) return false;
+  const Location& root = table.info().root;
+  const auto needed_by_clones = ReadClonesNeeds(root, context);
+  const FileLedger ledger =
+      table.Find<SnapshotMaintenance>() == nullptr
+          ? FileLedger()
+          : table.ReadWholeLedger(context.clock.Now() - table.file_retention());
+  return ledger.refusal || std::ranges::any_of(files, [&](const Location& file) {
+           const auto known = ledger.files.find(std::string(file.RelativeTo(root).value_or("")));
+           return needed_by_clones.contains(std::string(file.name())) ||
+                  (known != ledger.files.end() && known->second.state == LedgerEntry::State::kKept);
+         });
+}
+
 }  // namespace
 
 Erasure Erase(Table& table, RequestList& requests, PassMode mode, const Context& context,
@@ -60,14 +81,17 @@ Erasure Erase(Table& table, RequestList& requests, PassMode mode, const Context&
   Context own = context;
   if (mode == PassMode::kDryRun) own.dry_run = &dry_run;
   Erasure erasure;
+  std::set<Location> changed;
   erasure.steps.push_back(RunStep(table, own, kEraseStep, [&](StepReport& report) {
     if (mode == PassMode::kExecute) RequireSoundClock(table, own);
-    RunRewrite(table, own, [&] { return PlanErasure(table, requests, own, erasure); }, report);
+    RunRewrite(
+        table, own, [&] { return PlanErasure(table, requests, own, erasure, changed); }, report);
   }));
   if (!LetsPassGoOn(erasure.steps.back())) return erasure;
   erasure.steps.push_back(RunStep(table, own, kPurgeStep, [&](StepReport& report) {
     RunRewrite(table, own, [&] { return PlanPurge(table, own, PurgeScope::kHiddenRows); }, report);
     CountHeld(table, requests, own, erasure);
+    erasure.is_pinned = mode == PassMode::kExecute && IsAnyPinned(table, own, changed);
   }));
   if (std::ranges::none_of(erasure.steps,
                            [](const StepReport& step) { return step.error.has_value(); }))

@@ -20,6 +20,8 @@ struct Erasure {
   ByRequest<Share> shares;
   // When a vacuum may take the erased rows' bytes. Nothing unless all steps succeeded.
   std::optional<Instant> gone_by;
+  // A tag, branch or clone keeps one of their files beyond that. A dry run cannot tell.
+  bool is_pinned = false;
 };
 
 // Deletes the requests' rows, but for held ones, and purges. `assumed` is as for RunPass.

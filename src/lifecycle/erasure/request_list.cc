@@ -1,10 +1,13 @@
 #include "lifecycle/erasure/request_list.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <ranges>
 
 #include "base/text.h"
 #include "expr/casts.h"
+#include "lifecycle/tasks/former_columns.h"
 
 namespace lakesweep {
 namespace {
@@ -19,9 +22,9 @@ Field KeyTypeOf(const Field& column) {
 }
 
 std::optional<Value> ParseDigits(const Field& decimal, std::string_view text) {
-  // A spreadsheet writes an exponent once it has rounded the number.
-  return text.find_first_of("eE") == std::string_view::npos ? ParseValue(decimal, text)
-                                                            : std::nullopt;
+  // A spreadsheet writes an exponent once it has rounded the number, and may write 42000 as 42.000.
+  static const RE2 kDoubtful(R"(.*[eE].*|[-+]?[1-9]\d{0,2}\.000)");
+  return RE2::FullMatch(text, kDoubtful) ? std::nullopt : ParseValue(decimal, text);
 }
 
 std::optional<int64_t> ParseWholeNumber(std::string_view text) {
@@ -36,6 +39,7 @@ std::optional<int64_t> ParseWholeNumber(std::string_view text) {
 }  // namespace
 
 expr::Datum KeyIndex::Parse(std::string_view text) const {
+  if (type.type == Type::kVoid) return {LooseKey(text)};
   if (type.type == Type::kString) return {std::string(text)};
   if (type.type == Type::kDecimal) return expr::Datum::Of(ParseDigits(type, Trim(text)));
   const auto number = ParseWholeNumber(Trim(text));
@@ -81,6 +85,8 @@ const KeyIndex& RequestList::IndexOf(size_t subject, const Field& type, std::str
   index.keys = std::make_shared<expr::KeySet>(std::move(keys));
   return indexes_[name] = std::move(index);
 }
+
+const KeyIndex& RequestList::LooseIndexOf(size_t subject) { return IndexOf(subject, {}, ""); }
 
 std::vector<bool> RequestList::FindEmpty() const {
   std::vector<bool> is_empty(ids.size(), true);

@@ -21,7 +21,7 @@ struct KeyIndex {
   // The numbers of those that have the key at this place. There are none for -1.
   std::span<const int32_t> RequestsAt(int32_t place) const;
 
-  // STRING, BIGINT, FLOAT, DOUBLE or the widest DECIMAL of some scale.
+  // STRING, BIGINT, FLOAT, DOUBLE or the widest DECIMAL of some scale. VOID for LooseKey.
   Field type;
   std::shared_ptr<const expr::KeySet> keys;
   size_t longest_text = 0;
@@ -45,6 +45,7 @@ class RequestList {
   // Throws an error of usage if a value does not convert exactly to the type of `column`, which is
   // how the message names it. Not thread-safe.
   const KeyIndex& IndexOf(size_t subject, const Field& type, std::string_view column);
+  const KeyIndex& LooseIndexOf(size_t subject);
   // By request.
   std::vector<bool> FindEmpty() const;
 

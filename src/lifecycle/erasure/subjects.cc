@@ -52,25 +52,31 @@ bool HasDroppedColumns(const Table& table) {
   return layout.can_drop_columns && table.Detail().last_field_id > CountFieldIds(layout.schema);
 }
 
-Subjects::Subjects(RequestList& requests, const Table& table) {
+Subjects::Subjects(RequestList& requests, const Table& table)
+    : requests_(requests),
+      has_dropped_columns_(HasDroppedColumns(table)),
+      names_(requests.subjects.size()) {
   const Schema& schema = table.info().layout->schema;
   const Field truth{.type = Type::kBoolean};
   expr::Expr any{expr::Expr::Kind::kOr, truth};
-  for (size_t subject = 0; subject < requests.subjects.size(); ++subject) {
+  for (size_t subject = 0; subject < names_.size(); ++subject) {
     for (const Tokens& column : requests.subjects[subject].columns) {
+      for (const auto& path : expr::NamedPaths(expr::Parse(column)))
+        names_[subject].append_range(path | std::views::transform(Lower));
       auto value = BindColumn(column, schema);
       if (!value) continue;
       const std::string name(Trim(ToSql(column)));
       const KeyIndex& index =
           requests.IndexOf(subject, value->type, Format("{} in {}", name, table.info().root));
+      // Paths have a column's physical name.
+      for (const Field& read : Projection::Over(schema, *value).columns)
+        names_[subject].push_back(Lower(read.stored_name));
       terms_.push_back({subject, name, &index});
       any.args.push_back({.kind = expr::Expr::Kind::kInSet,
                           .type = truth,
                           .args = expr::MoveAll(*std::move(value)),
                           .keys = index.keys});
     }
-    if (HasDroppedColumns(table))
-      for_dropped_.push_back(&requests.IndexOf(subject, {.type = Type::kString}, ""));
   }
   rows_ = std::make_shared<Predicate>(Predicate::Over(schema, std::move(any)));
 }
@@ -97,21 +103,23 @@ ByRequest<int64_t> Subjects::CountRows(const expr::KeyRuns& runs) const {
   return counts;
 }
 
-std::vector<std::shared_ptr<const expr::KeySet>> Subjects::TextsForDropped() const {
-  return {std::from_range, for_dropped_ | std::views::transform(&KeyIndex::keys)};
+FormerColumnSearch Subjects::SearchOfFormerColumns() const {
+  FormerColumnSearch search;
+  size_t columns = 0;
+  for (const RequestList::Subject& subject : requests_.subjects) columns += subject.columns.size();
+  if (!has_dropped_columns_ && columns == terms_.size()) return search;
+  for (size_t subject = 0; subject < names_.size(); ++subject) {
+    search.keys.push_back(requests_.LooseIndexOf(subject).keys);
+    if (!has_dropped_columns_) search.names.append_range(names_[subject]);
+  }
+  return search;
 }
 
 Concerned Subjects::InDropped(const expr::KeyRuns& found) const {
   Concerned concerned = Concerned::None();
   for (const auto& [i, place] : std::views::enumerate(found.places))
-    concerned.requests.insert_range(for_dropped_[i % for_dropped_.size()]->RequestsAt(place));
+    concerned.requests.insert_range(requests_.LooseIndexOf(i % names_.size()).RequestsAt(place));
   return concerned;
-}
-
-Concerned Subjects::InDropped(const std::string& bound) const {
-  expr::KeyRuns found;
-  for (const KeyIndex* index : for_dropped_) found.places.push_back(index->keys->PlaceOf({bound}));
-  return InDropped(found);
 }
 
 }  // namespace lakesweep

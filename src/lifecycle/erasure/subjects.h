@@ -3,6 +3,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 
 #include "lifecycle/erasure/request_list.h"
+#include "lifecycle/tasks/former_columns.h"
 #include "table/table.h"
 
 namespace lakesweep {
@@ -26,12 +27,12 @@ class Subjects final : public SubjectFinder {
   // A row counts once for each request that it matches.
   ByRequest<int64_t> CountRows(const expr::KeyRuns& runs) const;
 
-  // For InspectTask::sought_in_dropped. None unless the table has dropped a column.
-  std::vector<std::shared_ptr<const expr::KeySet>> TextsForDropped() const;
+  FormerColumnSearch SearchOfFormerColumns() const;
+  // For what that search has found.
   Concerned InDropped(const expr::KeyRuns& found) const;
 
   Concerned InBounds(const BoundsSource& bounds_of) const override;
-  Concerned InDropped(const std::string& bound) const override;
+  Concerned InDropped(std::span<const std::string> path, std::string_view value) const override;
   Concerned InPredicate(std::string_view text) const override;
   Concerned InPath(std::string_view path) const override;
 
@@ -42,10 +43,17 @@ class Subjects final : public SubjectFinder {
     const KeyIndex* index = nullptr;
   };
 
+  void FindLiteral(size_t subject, std::string_view literal, bool is_named, Concerned& found) const;
+  // Whether the text has the name of one of the subject's columns as a word.
+  bool NamesColumn(std::string_view text, size_t subject) const;
+
+  RequestList& requests_;
+  bool has_dropped_columns_;
+  // By subject: the names in its columns' paths, in lower case.
+  std::vector<std::vector<std::string>> names_;
   // In the order of the predicate's operands.
   std::vector<Term> terms_;
   std::shared_ptr<const Predicate> rows_;
-  std::vector<const KeyIndex*> for_dropped_;
 };
 
 // Whether the table has ever dropped a column that files may still store.

@@ -5,7 +5,6 @@
 
 #include <arrow/util/uri.h>
 
-#include "expr/casts.h"
 #include "lifecycle/erasure/subjects.h"
 
 namespace lakesweep {
@@ -67,14 +66,17 @@ void VisitLiterals(std::string_view text, size_t longest,
   }
 }
 
-// Without the escapes of JSON and SQL.
-std::string WithoutEscapes(std::string_view text) {
+// Without one level of the escapes of JSON and SQL.
+std::string Unescaped(std::string_view text) {
   std::string plain;
   for (size_t i = 0; i < text.size(); ++i) {
-    if (text[i] != '\\' && !text.substr(i).starts_with("''")) plain += text[i];
+    if (i + 1 < text.size() && (text[i] == '\\' || text.substr(i).starts_with("''"))) ++i;
+    plain += text[i];
   }
   return plain;
 }
+
+bool IsWordCharacter(unsigned char c) { return std::isalnum(c) != 0 || c == '_'; }
 
 }  // namespace
 
@@ -86,9 +88,6 @@ Concerned Subjects::InBounds(const BoundsSource& bounds_of) const {
       const auto bound_of = [&](const expr::Expr& column) {
         const Bounds bounds = bounds_of(expr::FieldsOnPath(column, rows_->columns));
         is_whole = is_whole && bounds.is_exact;
-        // Iceberg's bounds of these are not read.
-        if (expr::IsReal(column.type.type) && bounds.may_have_values && !bounds.min)
-          found.may_be_any = true;
         return expr::Datum::Of(is_max ? bounds.max : bounds.min);
       };
       const expr::Datum value = expr::Evaluate(WithValues(test.args[0], bound_of), {});
@@ -100,31 +99,59 @@ Concerned Subjects::InBounds(const BoundsSource& bounds_of) const {
   return found;
 }
 
-Concerned Subjects::InPredicate(std::string_view text) const {
+bool Subjects::NamesColumn(std::string_view text, size_t subject) const {
+  const std::string lower = Format(" {} ", Lower(text));
+  return std::ranges::any_of(names_[subject], [&](const std::string& name) {
+    for (size_t at = 0; (at = lower.find(name, at + 1)) != std::string::npos;) {
+      if (!IsWordCharacter(lower[at - 1]) && !IsWordCharacter(lower[at + name.size()])) return true;
+    }
+    return false;
+  });
+}
+
+void Subjects::FindLiteral(size_t subject, std::string_view literal, bool is_named,
+                           Concerned& found) const {
   // A value this long is hardly there by chance, and its column may have had another name.
   constexpr size_t kTellingLength = 8;
-  constexpr size_t kLongestNumber = 42;
-  const size_t shortest = NamesAny(text, rows_->columns) ? 1 : kTellingLength;
-  const std::string plain = WithoutEscapes(text);
-  Concerned found = Concerned::None();
+  if (!is_named && literal.size() < kTellingLength) return;
+  const KeyIndex& loose = requests_.LooseIndexOf(subject);
+  AddKey(loose, loose.Parse(literal), found);
+  // As for sha2(email, 256), where the literal is the column's own value.
+  const auto as_column = [&](const expr::Expr& column) {
+    return expr::Datum::Of(ParseValue(column.type, literal));
+  };
   for (const auto& [term, test] : std::views::zip(terms_, rows_->condition.args)) {
-    const KeyIndex& index = *term.index;
-    const bool is_text = index.type.type == Type::kString;
+    if (term.subject == subject && !expr::IsColumnPath(test.args[0]))
+      AddKey(*term.index, expr::Evaluate(WithValues(test.args[0], as_column), {}), found);
+  }
+}
+
+Concerned Subjects::InDropped(std::span<const std::string> path, std::string_view value) const {
+  Concerned found = Concerned::None();
+  for (size_t subject = 0; subject < names_.size(); ++subject) {
+    if (has_dropped_columns_ || (!path.empty() && NamesColumn(path.back(), subject)))
+      FindLiteral(subject, value, /*is_named=*/true, found);
+  }
+  return found;
+}
+
+Concerned Subjects::InPredicate(std::string_view text) const {
+  constexpr size_t kLongestNumber = 42;
+  // A literal may be escaped for SQL, and that again for JSON.
+  const std::set<std::string> spellings = {std::string(text), Unescaped(text),
+                                           Unescaped(Unescaped(text))};
+  Concerned found = Concerned::None();
+  for (size_t subject = 0; subject < names_.size(); ++subject) {
+    const bool is_named = NamesColumn(text, subject);
     const auto look_up = [&](std::string_view literal) {
-      if (literal.size() < shortest) return;
+      FindLiteral(subject, literal, is_named, found);
       // SQL may give a number a suffix for its type.
-      if (!is_text) literal = literal.substr(0, literal.find_last_not_of("LlSsYyDdBb") + 1);
-      AddKey(index, index.Parse(literal), found);
-      if (!is_text || expr::IsColumnPath(test.args[0])) return;
-      // As for lower(email), where the predicate has the column's own spelling.
-      const auto as_column = [&](const expr::Expr& column) {
-        return expr::Datum::Of(ParseValue(column.type, literal));
-      };
-      AddKey(index, expr::Evaluate(WithValues(test.args[0], as_column), {}), found);
+      const std::string_view number = literal.substr(0, literal.find_last_not_of("LlSsYyDdBb") + 1);
+      if (number != literal && ParseNumber<double>(number))
+        FindLiteral(subject, number, is_named, found);
     };
-    const size_t longest = std::max(index.longest_text, kLongestNumber);
-    VisitLiterals(plain, longest, look_up);
-    if (plain != text) VisitLiterals(text, longest, look_up);
+    const size_t longest = std::max(requests_.LooseIndexOf(subject).longest_text, kLongestNumber);
+    for (const std::string& spelling : spellings) VisitLiterals(spelling, longest, look_up);
   }
   return found;
 }
@@ -135,18 +162,14 @@ Concerned Subjects::InPath(std::string_view path) const {
     const size_t equals = part.find('=');
     if (equals == std::string_view::npos) continue;
     const std::string name = arrow::util::UriUnescape(part.substr(0, equals));
-    std::string value(part.substr(equals + 1));
-    const BoundsSource as_constant = [&](std::span<const Field* const> fields) {
-      const std::string dotted =
-          Join({std::from_range, fields | std::views::transform(&Field::name)}, ".");
-      const bool is_named = EqualsIgnoreCase(name, dotted) || name == fields.back()->stored_name;
-      return Bounds::OfConstant(
-          is_named ? ParseValue(*fields.back(), arrow::util::UriUnescape(value)) : std::nullopt);
-    };
-    found.Add(InBounds(as_constant));
-    // Iceberg writes a space so.
-    std::ranges::replace(value, '+', ' ');
-    found.Add(InBounds(as_constant));
+    // Iceberg writes a space as a plus.
+    std::string spaced(part.substr(equals + 1));
+    std::ranges::replace(spaced, '+', ' ');
+    for (size_t subject = 0; subject < names_.size(); ++subject) {
+      const bool is_named = NamesColumn(name, subject);
+      for (const std::string_view value : {part.substr(equals + 1), std::string_view(spaced)})
+        FindLiteral(subject, arrow::util::UriUnescape(value), is_named, found);
+    }
   }
   return found;
 }

@@ -172,7 +172,7 @@ std::string SuggestTime(const Table& table, const Context& context, const RuleCl
   const bool is_text = bare.type.type == Type::kString;
   if (!expr::IsColumnPath(bare) || (!is_text && !expr::IsNumber(bare.type.type))) return "";
   const std::string column = ToSql(clause.time);
-  const std::string fitting =
+  std::string fitting =
       NameFitting(column, bare.type, Sample(table, context, bare, HasValue(bare)));
   if (!fitting.empty()) return fitting;
   return Format(" Write one such as {} or {}.", Fill(kCandidates[0], column),

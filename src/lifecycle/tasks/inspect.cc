@@ -4,15 +4,12 @@
 #include <ranges>
 
 #include <arrow/array.h>
-#include <arrow/compute/cast.h>
 #include <arrow/record_batch.h>
 #include <parquet/arrow/schema.h>
 
-#include "base/arrow_status.h"
 #include "base/error.h"
 #include "datafile/data_file.h"
 #include "datafile/rewrite/kept_fields.h"
-#include "expr/key_set.h"
 
 namespace lakesweep {
 namespace {
@@ -107,56 +104,7 @@ class Findings {
   expr::KeyLog keys_;
 };
 
-// The values of a column that was read down to one leaf, as text. Null if they cannot be keys.
-std::shared_ptr<arrow::Array> LeafAsText(std::shared_ptr<arrow::Array> column) {
-  while (column->num_fields() > 0) column = arrow::MakeArray(column->data()->child_data.at(0));
-  const arrow::Type::type type = column->type_id();
-  if (!arrow::is_string(type) && !arrow::is_integer(type) && !arrow::is_decimal(type) &&
-      !arrow::is_floating(type))
-    return nullptr;
-  return Unwrap(arrow::compute::Cast(*column, arrow::utf8()));
-}
-
-// Nothing tells what a dropped field was called, so any of them may have been the key.
-expr::KeyRuns SearchDropped(const InspectTask& task, const DataFile& file) {
-  if (task.sought_in_dropped.empty()) return {};
-  std::vector<int> leaves;
-  for (const StoredField* field : KeptFields::FindUnread(file)) AppendLeaves(*field, leaves);
-  expr::KeyRuns found;
-  std::vector<int32_t> places(task.sought_in_dropped.size());
-  const auto search = [&](const std::shared_ptr<arrow::RecordBatch>& batch, int64_t /*first*/) {
-    const auto texts = LeafAsText(batch->column(0));
-    for (int64_t i = 0; texts && i < texts->length(); ++i) {
-      const expr::Datum text = expr::DatumAt(*texts, i);
-      for (auto&& [place, keys] : std::views::zip(places, task.sought_in_dropped))
-        place = keys->PlaceOf(text);
-      if (std::ranges::max(places) >= 0) found.Add(places);
-    }
-  };
-  for (int group = 0; group < file.parquet().group_count(); ++group) {
-    for (const int leaf : leaves)
-      file.parquet().Read(group, {leaf}, std::array{file.parquet().group(group)}, search);
-  }
-  return found;
-}
-
-}  // namespace
-
-void Tally::Add(const Tally& other) {
-  rows += other.rows;
-  overdue += other.overdue;
-  keys.Append(other.keys);
-  parts.resize(std::max(parts.size(), other.parts.size()));
-  for (auto&& [part, more] : std::views::zip(parts, other.parts)) {
-    part.rows += more.rows;
-    part.overdue += more.overdue;
-    if (more.oldest) part.oldest = std::min(part.oldest.value_or(INT64_MAX), *more.oldest);
-  }
-}
-
-InspectResult Inspect(const InspectTask& task, ObjectStore& store) try {
-  const DataFile file(store, *task.layout, task.file);
-  if (task.is_non_live && IsPositionDeletes(file)) return {};
+InspectResult InspectRows(const InspectTask& task, const DataFile& file) {
   if (task.is_non_live) RequireUnderstood(task, file);
   const Findings found(task, file);
   std::vector<int64_t> unparsed;
@@ -175,12 +123,38 @@ InspectResult Inspect(const InspectTask& task, ObjectStore& store) try {
           .hidden_rows = file.hidden().size(),
           .is_held = task.is_non_live ? held.size() > 0 : HasUncarriedValues(file, held),
           .held_rows = DigestRows(file, task.digests_held_rows ? held : PositionSet()),
-          .has_dropped_fields = !task.is_non_live && HasDroppedFields(file),
-          .in_dropped = SearchDropped(task, file)};
-} catch (const std::exception&) {
-  const Error error = FileError(task.file.location);
-  if (error.kind() == ErrorKind::kRetryable) throw Error(error);
-  return {.problem = error.kind() == ErrorKind::kNotFound ? "FILE_NOT_FOUND" : error.error_class()};
+          .has_dropped_fields = !task.is_non_live && HasDroppedFields(file)};
+}
+
+}  // namespace
+
+void Tally::Add(const Tally& other) {
+  rows += other.rows;
+  overdue += other.overdue;
+  keys.Append(other.keys);
+  parts.resize(std::max(parts.size(), other.parts.size()));
+  for (auto&& [part, more] : std::views::zip(parts, other.parts)) {
+    part.rows += more.rows;
+    part.overdue += more.overdue;
+    if (more.oldest) part.oldest = std::min(part.oldest.value_or(INT64_MAX), *more.oldest);
+  }
+}
+
+InspectResult Inspect(const InspectTask& task, ObjectStore& store) {
+  expr::KeyRuns in_dropped;
+  InspectResult result;
+  try {
+    const DataFile file(store, *task.layout, task.file);
+    if (task.is_non_live && IsPositionDeletes(file)) return {};
+    in_dropped = SearchFormerColumns(file, task.former_columns);
+    result = InspectRows(task, file);
+  } catch (const std::exception&) {
+    const Error error = FileError(task.file.location);
+    if (error.kind() == ErrorKind::kRetryable) throw Error(error);
+    result.problem = error.kind() == ErrorKind::kNotFound ? "FILE_NOT_FOUND" : error.error_class();
+  }
+  result.in_dropped = std::move(in_dropped);
+  return result;
 }
 
 }  // namespace lakesweep

@@ -7,6 +7,7 @@
 
 #include "datafile/file_scan_task.h"
 #include "expr/predicate.h"
+#include "lifecycle/tasks/former_columns.h"
 #include "lifecycle/tasks/held_rows.h"
 #include "storage/object_store.h"
 
@@ -34,8 +35,7 @@ struct InspectTask {
   bool is_non_live = false;
   // The tallies tell their rows' keys. There is then one Sought, which suits a KeyLog.
   bool tells_keys = false;
-  // Sets of text to look for in the fields that the table has dropped.
-  std::vector<std::shared_ptr<const expr::KeySet>> sought_in_dropped;
+  FormerColumnSearch former_columns;
   bool digests_held_rows = false;
 };
 
@@ -69,7 +69,7 @@ struct InspectResult {
   std::vector<RowDigest> held_rows;
   bool has_dropped_fields = false;
   expr::KeyRuns in_dropped;
-  // The class of the error that kept it from being read. All else is then void.
+  // The class of the error that kept it from being read. All but `in_dropped` is then void.
   std::string problem;
 };
 

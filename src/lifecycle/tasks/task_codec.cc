@@ -40,8 +40,9 @@ LAKESWEEP_MEMBERS(RowEdit::Part, rows, cleared)
 LAKESWEEP_MEMBERS(RowEdit, kind, parts, by_vector, tells_keys)
 LAKESWEEP_MEMBERS(Sought, rows, overdue, time, unparsed)
 LAKESWEEP_MEMBERS(RewriteTask, layout, inputs, edit, held, data_folder, change_folder, is_preview)
+LAKESWEEP_MEMBERS(FormerColumnSearch, keys, names)
 LAKESWEEP_MEMBERS(InspectTask, layout, file, sought, held, partition_columns, is_non_live,
-                  tells_keys, sought_in_dropped, digests_held_rows)
+                  tells_keys, former_columns, digests_held_rows)
 LAKESWEEP_MEMBERS(Tally::Part, rows, overdue, oldest)
 LAKESWEEP_MEMBERS(Tally, rows, overdue, parts, keys)
 LAKESWEEP_MEMBERS(InspectResult, live, live_held, hidden, unparsed, stored_rows, hidden_rows,
@@ -127,7 +128,7 @@ T Decode(const Json& json) {
   T value{};
   if constexpr (std::is_same_v<T, Unscaled>) {
     value = std::bit_cast<Unscaled>(json.get<Halves>());
-  } else if constexpr (std::is_scalar_v<T> || std::is_same_v<T, std::string>) {
+  } else if constexpr (std::is_scalar_v<T> || std::is_same_v<T, std::string> || kIs<T, std::pair>) {
     json.get_to(value);
   } else if constexpr (std::is_same_v<T, Instant>) {
     value = FromMicros(json.get<int64_t>());
@@ -153,8 +154,6 @@ T Decode(const Json& json) {
   } else if constexpr (kIs<T, std::map>) {
     for (const Json& item : json)
       value.emplace(item.at(0), Decode<typename T::mapped_type>(item.at(1)));
-  } else if constexpr (kIs<T, std::pair>) {
-    json.get_to(value);
   } else {
     size_t next = 0;
     std::apply([&]<typename... M>(M&... member) { ((member = Decode<M>(json.at(next++))), ...); },

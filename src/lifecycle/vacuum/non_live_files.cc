@@ -4,6 +4,8 @@
 #include <map>
 #include <ranges>
 
+#include <arrow/util/uri.h>
+
 #include "base/text.h"
 #include "storage/markers.h"
 
@@ -28,6 +30,20 @@ DigestCounts CountHeldRows(const InspectResult& file) {
   DigestCounts counts;
   for (const RowDigest row : file.held_rows) ++counts[row];
   return counts;
+}
+
+// Where files do not store their partition values, only a file's path may still have one.
+bool HasFormerPartition(const TableInfo& table, const Location& file) {
+  if (table.layout->store_constants) return false;
+  return std::ranges::any_of(
+      Split(file.RelativeTo(table.root).value_or(""), '/'), [&](std::string_view part) {
+        const std::string name = arrow::util::UriUnescape(part.substr(0, part.find('=')));
+        return part.contains('=') &&
+               std::ranges::none_of(table.partition_columns, [&](const std::string& column) {
+                 return name == column ||
+                        name == FindField(table.layout->schema, column)->stored_name;
+               });
+      });
 }
 
 // Clears `is_held` for the files whose held rows all lie in live files too.
@@ -119,6 +135,9 @@ std::vector<InspectResult> InspectNonLiveFiles(const Table& table, const Context
   pattern.is_non_live = true;
   pattern.digests_held_rows = pattern.held && !pattern.held->is_always();
   std::vector<InspectResult> results = InspectFiles(context, pattern, files);
+  for (auto&& [file, result] : std::views::zip(files, results)) {
+    if (result.is_held && HasFormerPartition(table.info(), file.location)) result.held_rows.clear();
+  }
   ReleaseCarried(table, context, pattern.held, results);
   return results;
 }

@@ -30,7 +30,7 @@ class Verifier {
     if (request.subjects == nullptr) return;
     finder_ = request.subjects;
     search_.task.tells_keys = true;
-    search_.task.sought_in_dropped = request.subjects->TextsForDropped();
+    search_.task.former_columns = request.subjects->SearchOfFormerColumns();
   }
 
   // Returns false if a file went while it was being looked at.
@@ -192,7 +192,10 @@ class Verifier {
       const Finding finding{.place = Place::kMetadata,
                             .reason = std::string(trace.reason),
                             .remedy = std::string(trace.remedy)};
-      ++unmanaged_.try_emplace(trace.reason, finding).first->second.files;
+      Finding& same = unmanaged_.try_emplace(trace.reason, finding).first->second;
+      ++same.files;
+      for (const int32_t request : trace.concerned.requests)
+        same.requests[request].Add(0, std::nullopt);
     }
     for (const auto& [disposition, name] : survey.remnants)
       NoteValues(disposition.place, false, name.empty() ? Concerned() : query.InPath(name),
@@ -218,6 +221,7 @@ class Verifier {
         std::ranges::any_of(search_.rules, [](const Rule& rule) { return !rule.key.empty(); });
     for (const auto& [candidate, disposition, result] :
          std::views::zip(survey.non_live, survey.dispositions, results)) {
+      NoteValues(disposition.place, result.is_held, InDropped(result), disposition.clears);
       if (reads && !WasRead(candidate.location, result)) continue;
       Tally tally = result.live;
       // Otherwise they are reported with the live files.
@@ -232,7 +236,6 @@ class Verifier {
           position_deletes.contains(candidate.location);
       if (tally.rows > 0 || (!is_in_use && !request_.where))
         Note(disposition.place, result.is_held, tally, disposition.clears);
-      NoteValues(disposition.place, result.is_held, InDropped(result), disposition.clears);
     }
   }
 

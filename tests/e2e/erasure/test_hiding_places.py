@@ -4,14 +4,16 @@ The unit tests plant a row in each place that lakesweep itself can leave one.
 """
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
+from deltalake import write_deltalake
 from pyiceberg.transforms import IdentityTransform
 
 from harness import iceberg
 from harness.runner import ANY_EXIT, ref
 from harness.stores import on
-from harness.tables import NO_RETENTION
+from harness.tables import NO_RETENTION, with_column
 from iceberg.spark_table import Table, row
 
 ANN, BOB = "ann o'neil@x.org", "bob@x.org"
@@ -117,6 +119,71 @@ def test_dropped_key_column(lakesweep, spark, table, places):
     assert places(table, "email=email,contact") == {"removed files"}
     lakesweep.sql(f"VACUUM {ref(table)}")
     assert places(table, "email=email,contact") == set()
+
+
+@pytest.mark.parametrize(
+    ("column", "match"), [("email", "email=lower(email),id_text"), ("user", "user=user,id")]
+)
+def test_column_that_an_overwrite_left_out(deltalake, table, places, column, match):
+    data = with_column(DATA, "email", pc.utf8_upper(DATA["email"])).append_column(
+        "id_text", [["", ""]]
+    )
+    deltalake.create(table, with_column(data, "user", data["user"].cast(pa.decimal128(22, 2))))
+    write_deltalake(table, data.drop_columns(column), mode="overwrite", schema_mode="overwrite")
+    assert places(table, match) == {"removed files", "metadata"}
+
+
+def test_table_that_has_none_of_the_columns_any_more(
+    lakesweep, deltalake, table, tmp_path, requests
+):
+    deltalake.create(tmp_path / "other", DATA.slice(1))
+    deltalake.create(table, AMID)
+    write_deltalake(table, pa.table({"n": [1]}), mode="overwrite", schema_mode="overwrite")
+    check = ["--requests", requests("email", ANN, BOB), "--match", "email"]
+    verdicts = lakesweep("--json", "verify", table, tmp_path / "other", *check).rows
+    assert [each["verdict"] for each in verdicts] == ["pending", "clean"]
+
+
+@pytest.mark.parametrize("partitioning", ["", "PARTITIONED BY (email)"])
+def test_dropped_key_column_in_iceberg_manifests(lakesweep, spark, places, partitioning):
+    name = f"hadoop.db.dropped{len(partitioning)}"
+    folder = spark.iceberg_warehouse / name.removeprefix("hadoop.").replace(".", "/")
+    data = DATA.append_column("contact", [["", ""]])
+    spark.sql(f"CREATE TABLE {name} USING iceberg {partitioning} AS {spark.staged(data)}")
+    java = spark.session._jvm.org.apache.iceberg.spark.Spark3Util
+    if partitioning:
+        java.loadIcebergTable(spark.session._jsparkSession, name).updateSpec().removeField(
+            "email"
+        ).commit()
+    java.loadIcebergTable(spark.session._jsparkSession, name).updateSchema().deleteColumn(
+        "email"
+    ).commit()
+    lakesweep.sql(f"REORG TABLE '{folder}' APPLY (PURGE)")
+    assert "metadata" in places(folder, "email=email,contact")
+
+
+def test_floating_point_key_on_iceberg(lakesweep, lake, places):
+    table = lake.create(with_column(DATA, "user", [10.0, 30.0]))
+    lakesweep.sql(f"DELETE FROM {table} WHERE id = 1")
+    assert places(table, "user") == {"removed files", "metadata"}
+
+
+def test_sparks_spelling_of_literals(lakesweep, spark, table, places):
+    data = pa.table(
+        {"email": ["a", "CORP\\ann", "z"], "user": [1, 12345678.0, 1e9], "username": 3 * [0]}
+    )
+    spark.create(table, data)
+    spark.sql(f"DELETE FROM {ref(table)} WHERE email = 'CORP\\\\ann' OR `user` = 12345678")
+    spark.sql(f"DELETE FROM {ref(table)} WHERE username < 20")
+    for match in ("email", "user"):
+        assert "predicates" in places(table, match, ["ann,CORP\\ann,12345678", f"bob,{BOB},20"])
+
+
+def test_erase_gives_no_date_behind_a_tag(lakesweep, lake, requests):
+    table = lake.create(AMID)
+    table.tag(table.head(), "audit")
+    [done] = lakesweep("--json", "erase", requests("user", 10), table, "--match", "user").rows
+    assert (done["status"], done["gone_by"]) == ("done", None)
 
 
 def test_tag(lakesweep, lake, places):

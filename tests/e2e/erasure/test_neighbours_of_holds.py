@@ -1,7 +1,6 @@
 """A hold keeps its rows' values, whatever another engine does, and nobody else's."""
 
 import pytest
-from deltalake import write_deltalake
 
 from harness import canary, storage
 from harness.canary import HIGH, LOW
@@ -53,11 +52,25 @@ def test_a_value_that_spark_takes_out_stays_stored(lakesweep, spark, table, feat
     assert LOW not in stored(table)
 
 
-def test_a_column_that_an_overwrite_left_out_stays_stored(lakesweep, deltalake, table):
-    deltalake.create(table, DATA, NO_RETENTION)
+@pytest.mark.parametrize(
+    ("change", "partition_by"),
+    [
+        (lambda data: data.drop_columns("note"), None),
+        (lambda data: data.drop_columns("region"), ["region"]),
+        (lambda data: with_column(data, "score", data["score"].cast("float32")), None),
+    ],
+    ids=["column", "partition", "narrowed"],
+)
+def test_what_an_overwrite_left_out_stays_stored(
+    lakesweep, spark, deltalake, table, change, partition_by
+):
+    data = DATA.slice(0, 1).append_column("score", [[0.1]])
+    deltalake.create(table, data, NO_RETENTION, partition_by)
     lakesweep.sql(f"ALTER TABLE {ref(table)} SET HOLD h WHERE id = 0")
-    write_deltalake(table, DATA.drop_columns("note"), mode="overwrite", schema_mode="overwrite")
+    [original] = storage.data_files(table)
+    rows = spark.session.sql(spark.staged(change(data)))
+    rows.write.save(str(table), "delta", "overwrite", overwriteSchema="true")
 
     lakesweep.sql(f"VACUUM {ref(table)}")
 
-    assert LOW in stored(table)
+    assert original.exists()
