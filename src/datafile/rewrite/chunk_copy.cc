@@ -19,6 +19,11 @@ bool KnowsAllFields(const Thrift& object, ThriftId last_known) {
 
 bool HasUnusedEntries(const ParquetFile& file, int group, int leaf) {
   if (UsesAllEntries(file, leaf)) return false;
+  // The footer is asked first, so that a store can copy a chunk that is never downloaded.
+  const auto chunk = file.arrow_chunk(group, leaf);
+  if (!chunk->has_dictionary_page() &&
+      std::ranges::none_of(chunk->encodings(), IsDictionaryEncoding))
+    return false;
   const RowRange rows = file.group(group);
   const KeptChunk whole{file, group, leaf, {&rows, 1}};
   EntryUse use{std::vector<uint8_t>(whole.pages().dictionary_size())};

@@ -150,6 +150,7 @@ void AlterWithCopy(Table& table, const ChangeProperties& change, const Context& 
     return rule ? set.rules.contains(*rule) : !IsHoldKey(key);
   });
   if (!dropped.empty() || !set.rules.empty()) {
+    table.Require(Access::kAlter);
     EditCopy(table, context.store, [&](RulesAndHolds& copy) {
       Forget(dropped, copy);
       std::erase_if(copy.rules, [&](const auto& rule) {

@@ -42,6 +42,10 @@ void Reader::Expect(std::span<const ByteRange> ranges) {
   // Ranges are read side by side, so each must keep its share of the cache until it is used up.
   const bool all_fit = total <= kCacheBytes / 2;
   const std::scoped_lock lock(mutex_);
+  // Copying a page of a chunk that is being read must not end the reading ahead.
+  if (sorted.size() == 1 && expected_.size() == 1 && sorted[0].offset >= expected_[0].offset &&
+      sorted[0].end() <= expected_[0].end())
+    return;
   window_ = all_fit ? total : kCacheBytes / 2 / std::ssize(sorted);
   expected_ = all_fit ? std::move(joined) : std::move(sorted);
 }
