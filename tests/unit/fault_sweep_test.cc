@@ -186,6 +186,31 @@ TEST(ErasureSweep, RunningItAgainFinishesIt) {
   }
 }
 
+TEST(HoldSweep, AVacuumThatDiesReleasesNoFileWithALostHeldRow) {
+  for (const Properties& properties :
+       {Properties{kNoRetention}, Properties{kNoRetention, Iceberg(2)}}) {
+    int64_t call = 0;
+    for (;; call += Stride()) {
+      SCOPED_TRACE(testing::Message() << "call " << call);
+      World world(properties);
+      world.AppendAged(0, {1, 1}, 0);
+      world.AppendAged(2, {1, 1}, 1);
+      world.Sql("ALTER TABLE $t SET HOLD h WHERE id IN (0, 2); DELETE FROM $t WHERE id = 1");
+      world.ChangeDespiteHolds(2, RowChange::Kind::kDelete);
+
+      world.store().Inject(Fault::kForGood, call);
+      world.Pass();
+      if (!world.store().Heal()) break;
+      ASSERT_EQ(world.LiveIds(), (Ids{0, 3}));
+      ASSERT_TRUE(world.StoredIds().contains(2));
+
+      ASSERT_EQ(FailureOf(world.Pass()), "");
+      ASSERT_EQ(world.StoredIds(), (std::set<int64_t>{0, 2, 3}));
+    }
+    EXPECT_GT(call, 20);
+  }
+}
+
 TEST(StatementSweep, DeathAtAnyCallLeavesTheOldRowsOrTheNew) {
   const Ids before = {1, 2};
   const std::vector<std::pair<std::string, Ids>> statements = {
