@@ -56,6 +56,7 @@ find_library(THRIFT_LIBRARY thrift REQUIRED)
 # Not linked: it is loaded only when a query runs.
 find_library(DUCKDB_LIBRARY duckdb REQUIRED)
 find_library(SQLITE_LIBRARY sqlite3 REQUIRED)
+find_library(POSTGRES_LIBRARY pq REQUIRED)
 
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS src/*.cc)
 list(FILTER engine_sources EXCLUDE REGEX "/src/(cli|python)/[^/]*$")
@@ -67,7 +68,7 @@ target_compile_definitions(lakesweep_engine PUBLIC LAKESWEEP_VERSION="${PROJECT_
 set_target_properties(lakesweep_engine PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 foreach(source ${engine_sources})
   file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR}/src ${source})
-  string(REGEX MATCH "^[a-z]+(/(avro|functions|iceberg|page|read|remote|verify)/)?" folder ${path})
+  string(REGEX MATCH "^[a-z]+(/(avro|external|functions|page|read|remote|verify)/)?" folder ${path})
   string(MAKE_C_IDENTIFIER ${folder} group)
   set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
 endforeach()
@@ -81,7 +82,7 @@ target_link_libraries(lakesweep_engine
           AdbcDriverManager::adbc_driver_manager_shared
           ${AWSSDK_LINK_LIBRARIES} Azure::azure-identity Azure::azure-storage-blobs CURL::libcurl
           yaml-cpp::yaml-cpp ${ICONV_LIBRARY} OpenSSL::Crypto httplib::httplib prometheus-cpp::core
-          ICU::uc re2::re2)
+          ICU::uc re2::re2 ${POSTGRES_LIBRARY})
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cc)
 add_executable(lakesweep ${cli_sources})

@@ -33,7 +33,7 @@ check-installs:
 
 # The downloads go on while the compiler works.
 test: $(ENV)/.ready
-	$(MAKE) -j 2 test-programs $(VENV)/.jars $(VENV)/.servers
+	$(MAKE) -j 3 test-programs $(VENV)/.catalogs $(VENV)/.servers
 	$(MAKE) unit e2e
 
 test-programs: build/build.ninja
@@ -43,11 +43,11 @@ unit: build/build.ninja
 	ninja -C build -j $(JOBS) unit_tests fuzzers
 	ctest --test-dir build -j $(JOBS) --output-on-failure --no-tests=error
 
-e2e: build $(VENV)/.jars $(VENV)/.servers
+e2e: build $(VENV)/.catalogs $(VENV)/.servers
 	ninja -C build -j $(JOBS) unit_tests
 	PATH=$$PATH:$(VENV)/jdk/bin $(VENV)/bin/pytest tests/e2e -n $(JOBS) --dist loadgroup
 
-servers: $(VENV)/.servers
+servers: $(VENV)/.catalogs $(VENV)/.servers
 
 lint: build/build.ninja $(VENV)/.ready
 	clang-format --dry-run --Werror $(CXX_FILES)
@@ -93,8 +93,15 @@ $(VENV)/.ready: tests/requirements.txt $(ENV)/.ready
 	touch $@
 
 $(VENV)/.jars: scripts/fetch_jars.py $(VENV)/.ready
-	command -v java >/dev/null || scripts/make_env.sh $(VENV)/jdk tests/jdk.yml
+	command -v javac >/dev/null || scripts/make_env.sh $(VENV)/jdk tests/jdk.yml
 	PATH=$$PATH:$(VENV)/jdk/bin $(VENV)/bin/python scripts/fetch_jars.py $(VENV)/jars
+	touch $@
+
+$(VENV)/.catalogs: $(wildcard tests/java/*) $(VENV)/.jars
+	export PATH=$$PATH:$(VENV)/jdk/bin; for set in hive rest unity; do \
+		$(VENV)/bin/python scripts/fetch_jars.py $(VENV)/catalogs/$$set $$set || exit; done; \
+	javac -proc:none -d $(VENV)/catalogs/classes tests/java/*.java \
+		-cp "$(VENV)/jars/*:$$(echo $(VENV)/lib/python*/site-packages/pyspark/jars)/*"
 	touch $@
 
 $(VENV)/bench/.ready: bench/requirements.txt $(VENV)/.jars

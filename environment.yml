@@ -34,6 +34,7 @@ dependencies:
   - libduckdb =1.5
   - libadbc-driver-manager >=1.8,<2
   - libsqlite >=3.45,<4
+  - libpq >=16,<19
   - yaml-cpp >=0.8,<1
   # Service
   - cpp-httplib >=0.43,<1

@@ -20,7 +20,7 @@ import boto3
 from botocore.config import Config
 
 SERVERS = Path(os.environ.get("LAKESWEEP_SERVERS", Path(sys.prefix) / "servers"))
-START_SECONDS = 60
+START_SECONDS = 180
 NO_CATALOGS = Path(__file__).parent / "no_catalogs"
 
 ACCESS_KEY = "lakesweep-tests"
@@ -36,20 +36,22 @@ def free_port() -> int:
 
 def without_cloud_settings(env: Mapping[str, str]) -> dict[str, str]:
     """Keeps the developer's own credentials and endpoints out of a child's environment."""
-    private = ("AWS_", "AZURE_", "PYICEBERG_")
+    private = ("AWS_", "AZURE_", "DATABRICKS_", "LAKESWEEP_CATALOG_", "PYICEBERG_")
     kept = {key: env[key] for key in env if not key.upper().startswith(private)}
     # The first .pyiceberg.yaml that is found hides those in the home and working folders.
     return kept | {"AWS_EC2_METADATA_DISABLED": "true", "PYICEBERG_HOME": str(NO_CATALOGS)}
 
 
 @contextmanager
-def serving(command: list[str], env: dict[str, str], port: int, health: str) -> Iterator[None]:
-    """Runs a server for the length of the block, which starts once `health` answers."""
+def serving(
+    command: list[str], env: dict[str, str], port: int, health: str | None, cwd: Path | None = None
+) -> Iterator[None]:
+    """Runs a server for a block, which starts once `health` answers, or else the port is open."""
     if not Path(command[0]).exists():
         raise RuntimeError(f"{command[0]} does not exist. Run `make servers`.")
     with (
         tempfile.TemporaryFile("w+") as log,
-        subprocess.Popen(command, env=env, stdout=log, stderr=log) as process,
+        subprocess.Popen(command, env=env, cwd=cwd, stdout=log, stderr=log) as process,
     ):
         try:
             deadline = time.monotonic() + START_SECONDS
@@ -63,9 +65,13 @@ def serving(command: list[str], env: dict[str, str], port: int, health: str) -> 
             process.kill()
 
 
-def _answers(port: int, path: str) -> bool:
+def _answers(port: int, path: str | None) -> bool:
     connection = HTTPConnection("127.0.0.1", port, timeout=START_SECONDS)
     with suppress(OSError):
+        if path is None:
+            connection.connect()
+            connection.close()
+            return True
         connection.request("GET", path)
         with connection.getresponse() as response:
             connection.close()

@@ -39,6 +39,7 @@ requirements:
     - libduckdb =1.5
     - libadbc-driver-manager >=1.8,<2
     - libsqlite >=3.45,<4
+    - libpq >=16,<19
     - yaml-cpp >=0.8,<1
     - cpp-httplib >=0.43,<1
     - prometheus-cpp >=1.3,<2

@@ -6,4 +6,5 @@ channels:
 dependencies:
   - minio-server >=2025.01,<2026
   - seaweedfs =4.18
+  - postgresql >=16,<19
   - nodejs >=22,<25

@@ -77,7 +77,8 @@ ErasureRows::Row RowOfShare(const ErasedTable& table, const Erasure::Share& shar
   row.status = mode == PassMode::kDryRun ? "planned" : "done";
   if (!table.gone_by) row.status = "partly done";
   if (!share.is_in_held_file && !table.is_pinned) row.gone_by = table.gone_by;
-  if (table.is_pinned) row.detail = "a tag, a branch, a clone or a setting keeps some of the files";
+  if (table.is_pinned)
+    row.detail = "a tag, a branch, a clone, a setting or the catalog keeps some of the files";
   if (share.is_in_held_file) row.detail = "held rows that are no longer live keep their file";
   return row;
 }

@@ -53,8 +53,8 @@ RunOutcome OutcomeOf(const TablePass& pass, const Settings& settings) {
     if (step.error && !IsCheck(step) && outcome.error.empty())
       outcome.error = WithoutPartitionValues(step.error->ToString());
     outcome.was_interrupted = WasInterrupted(step);
-    outcome.was_skipped = step.skipped;
   }
+  outcome.was_skipped = pass.steps.back().skipped && pass.steps.back().step == kWholePass;
   return outcome;
 }
 

@@ -60,7 +60,7 @@ void WarnOfUncovered(std::span<const TablePlan> plans, Reporter& reporter) {
 
 Session::Survey Session::SurveyLake(const std::string& path) {
   Survey survey{retention::File::Read(store_, Location::Parse(path))};
-  survey.lake = retention::ListLake(survey.file, catalog_);
+  survey.lake = retention::ListLake(survey.file, catalog_, reporter_);
   std::vector<Error> faults;
   std::set<std::string> used_holds;
   for (const retention::LakeTable& place : survey.lake) {

@@ -109,7 +109,7 @@ std::shared_ptr<arrow::Table> Session::Status(const std::vector<std::string>& ta
 
 std::shared_ptr<arrow::Table> Session::Discover(const std::string& prefix,
                                                 const std::string& schema) {
-  const auto [folder, tables] = catalog_.ListSource(prefix);
+  const auto [folder, tables, others] = catalog_.ListSource(prefix);
   const FullName name_space =
       catalog_.Complete(Split(schema, '.') | std::ranges::to<std::vector<std::string>>(), 2);
   catalog_.RequireNamespace(name_space);
@@ -129,6 +129,10 @@ std::shared_ptr<arrow::Table> Session::Discover(const std::string& prefix,
           RegisterAsClone(table, work.context);
         }));
   }
+  for (const auto& [name, format] : others)
+    rows.Append({{"table", name},
+                 {"format", format},
+                 {"blockers", "passed over: not a Delta or Iceberg table"}});
   return rows.Finish();
 }
 

@@ -1,10 +1,11 @@
 #include "catalog/catalog.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/error.h"
 #include "base/text.h"
-#include "catalog/iceberg/config.h"
+#include "catalog/external/config.h"
 #include "catalog/table_folders.h"
 #include "lifecycle/rules/rule_copy.h"
 #include "lifecycle/rules/rule_properties.h"
@@ -14,20 +15,15 @@ namespace lakesweep {
 
 namespace {
 
-// As in `iceberg://prod/db/events`. The home stores these.
-constexpr std::string_view kCatalogScheme = "iceberg://";
-
-bool IsInCatalog(const Location& location) { return location.store().starts_with(kCatalogScheme); }
-
-bool Fits(const TableFormat& format, const TablePlace& place) {
-  return format.fits_iceberg_catalogs || !place.is_in_catalog;
-}
+// As in `iceberg://prod/db/events`, which `catalog://` spells too. The home stores these.
+bool IsInCatalog(const Location& location) { return location.store().starts_with("iceberg://"); }
 
 FullName NameInCatalog(const Location& address) {
-  const std::string text = address.ToString().substr(kCatalogScheme.size());
-  const auto parts = Split(text, '/');
-  return {parts.begin(), parts.end()};
+  return Split(address.store() + address.key(), '/') | std::views::drop(1) |
+         std::ranges::to<FullName>();
 }
+
+external::Name WithoutCatalog(const FullName& name) { return {name.begin() + 1, name.end()}; }
 
 void RequireName(const std::string& part) {
   constexpr size_t kMaxPartBytes = 200;
@@ -76,41 +72,41 @@ void Catalog::Use(const FullName& name_space) {
   current_.resize(2, "default");
 }
 
-const iceberg::CatalogConfig& Catalog::external() const {
-  if (!external_)
-    external_ = std::make_shared<iceberg::CatalogConfig>(iceberg::CatalogConfig::Read());
-  return *external_;
+const external::CatalogConfig& Catalog::config() const {
+  if (!config_)
+    config_ =
+        std::make_shared<external::CatalogConfig>(external::CatalogConfig::Read(home_folder_));
+  return *config_;
+}
+
+external::ExternalCatalog& Catalog::External(const std::string& name) const {
+  if (!config().catalogs.contains(name)) {
+    throw NotFound("CATALOG_NOT_FOUND",
+                   "There is no catalog {} in catalogs.yaml, .pyiceberg.yaml or their variables.",
+                   name);
+  }
+  auto& catalog = externals_[name];
+  if (!catalog) catalog = config().Open(store_, name);
+  return *catalog;
 }
 
 std::optional<Location> Catalog::FindExternal(const std::vector<std::string>& name) {
   if (name.size() < 2) return std::nullopt;
   const bool has_catalog = name.size() > 2;
-  if (home_.HasNamespace(has_catalog ? FullName{Lower(name[0])}
-                                     : FullName{current_[0], Lower(name[0])}))
+  const FullName in_home =
+      has_catalog ? FullName{Lower(name[0])} : FullName{current_[0], Lower(name[0])};
+  const bool is_in_home = home_.HasNamespace(in_home);
+  if (is_in_home &&
+      (!has_catalog ||
+       (name.size() == 3 && home_.FindTable({in_home[0], Lower(name[1]), Lower(name[2])}))))
     return std::nullopt;
-  std::string catalog = has_catalog ? Lower(name[0]) : external().default_catalog;
-  // pyiceberg turns `_` in an environment variable's name into `-`, so try that spelling too.
-  if (!external().catalogs.contains(catalog)) std::ranges::replace(catalog, '_', '-');
-  if (!external().catalogs.contains(catalog)) return std::nullopt;
+  const auto catalog = config().FindName(has_catalog ? name[0] : config().default_catalog);
+  // Every home has a catalog `main`, and so do most Databricks workspaces.
+  if (!catalog || (is_in_home && !config().own.contains(*catalog))) return std::nullopt;
   std::ranges::for_each(name, RequireName);
-  return Location::Parse(Format("{}{}", kCatalogScheme, catalog))
+  const bool has_delta = IsAmong(config().TypeOf(*catalog), "unity glue hive");
+  return Location::Parse(Format("{}://{}", has_delta ? "catalog" : "iceberg", *catalog))
       .Child(Join({name.begin() + (has_catalog ? 1 : 0), name.end()}, "/"));
-}
-
-std::unique_ptr<iceberg::TableOperations> Catalog::IcebergOperations(
-    const Location& location) const {
-  if (!IsInCatalog(location)) return iceberg::PathOperations(store_, location);
-  const std::string catalog = location.store().substr(kCatalogScheme.size());
-  const auto parts = Split(location.key(), '/');
-  if (!external().catalogs.contains(catalog) || parts.size() < 2) {
-    throw NotFound("CATALOG_NOT_FOUND",
-                   "Neither .pyiceberg.yaml nor the PYICEBERG_ variables have the catalog of {}.",
-                   location);
-  }
-  return iceberg::CatalogOperations(store_, {catalog,
-                                             external().catalogs.at(catalog),
-                                             {parts.begin(), parts.end() - 1},
-                                             std::string(parts.back())});
 }
 
 std::unique_ptr<Table> Catalog::Open(const TableRef& table) {
@@ -135,7 +131,12 @@ Location Catalog::Locate(const TableRef& table) {
 std::unique_ptr<Table> Catalog::OpenIfExists(const Location& location) const {
   const TablePlace place = PlaceOf(location);
   for (const TableFormat& format : AllFormats()) {
-    if (auto table = Fits(format, place) ? format.open(place) : nullptr) return table;
+    if (auto table = format.fits(place.access) ? format.open(place) : nullptr) return table;
+  }
+  if (IsInCatalog(location) && place.access.delta) {
+    throw Failed("DELTA_MISSING_DELTA_TABLE",
+                 "The catalog has the table at {}, where there is no _delta_log.",
+                 place.access.delta->root);
   }
   return nullptr;
 }
@@ -144,7 +145,7 @@ std::unique_ptr<Table> Catalog::Open(const Location& location) const {
   if (auto table = OpenIfExists(location)) return table;
   if (IsInCatalog(location))
     throw NotFound("TABLE_OR_VIEW_NOT_FOUND",
-                   "The catalog has no such table. Its names are case-sensitive.");
+                   "The catalog has no such table. Its names may be case-sensitive.");
   throw NotFound(
       "DELTA_MISSING_DELTA_TABLE",
       "{} {}. Give the folder that holds _delta_log, or Iceberg's metadata.", location,
@@ -153,17 +154,63 @@ std::unique_ptr<Table> Catalog::Open(const Location& location) const {
 
 std::unique_ptr<Table> Catalog::Create(const Location& location,
                                        const TableDefinition& definition) const {
-  const TablePlace place = PlaceOf(location);
+  const TablePlace place = PlaceForNew(location, definition);
+  reserved_.erase(location);
   for (const TableFormat& format : AllFormats()) {
-    if (Fits(format, place) && (definition.format.empty() || definition.format == format.name))
+    if (format.fits(place.access) &&
+        (definition.format.empty() || definition.format == format.name))
       return format.create(place, definition);
   }
-  throw BadUsage("WRONG_TABLE_FORMAT", "An Iceberg catalog holds only Iceberg tables.");
+  throw BadUsage("WRONG_TABLE_FORMAT", "In this catalog lakesweep creates only Iceberg tables.");
+}
+
+Location Catalog::FindRoot(const Location& location, const TableDefinition& definition) const {
+  if (!IsInCatalog(location)) return location;
+  if (const auto table = OpenIfExists(location)) return table->info().root;
+  const auto delta = PlaceForNew(location, definition).access.delta;
+  if (!delta)
+    throw Refused("ICEBERG_UNSUPPORTED_FEATURE", "lakesweep cannot stream into an Iceberg table.");
+  return store_.Canonical(delta->root);
+}
+
+Location Catalog::ResolveVolume(const Location& path) const {
+  const auto below = path.store().empty() || path.store() == "dbfs://"
+                         ? Split(path.key(), '/')
+                         : std::vector<std::string_view>();
+  const auto catalog =
+      below.size() > 1 && below[0] == "Volumes" ? config().FindName(below[1]) : std::nullopt;
+  if (!catalog || config().TypeOf(*catalog) != "unity") return path;
+  if (below.size() < 4)
+    throw BadUsage("INVALID_LOCATION", "{} must start with /Volumes/catalog/schema/volume.", path);
+  Location folder =
+      External(*catalog).FindVolume({std::string(below[2]), std::string(below[3])}).value();
+  for (const std::string_view part : below | std::views::drop(4)) folder = folder.Child(part);
+  return folder;
 }
 
 TablePlace Catalog::PlaceOf(const Location& location) const {
-  return {store_, clock_, location, IsInCatalog(location),
-          [this, location] { return IcebergOperations(location); }};
+  if (!IsInCatalog(location))
+    return {store_,
+            clock_,
+            location,
+            {delta::Place{location}, external::PathOperations(store_, location)}};
+  const FullName name = NameInCatalog(location);
+  if (name.size() < 3) throw BadUsage("INVALID_NAME", "{} names no table.", location);
+  TableAccess access = External(name[0]).Find(WithoutCatalog(name));
+  if (access.delta) access.delta->address = location;
+  return {store_, clock_, location, std::move(access)};
+}
+
+TablePlace Catalog::PlaceForNew(const Location& location, const TableDefinition& definition) const {
+  if (!IsInCatalog(location)) return PlaceOf(location);
+  if (!reserved_.contains(location)) {
+    const FullName name = NameInCatalog(location);
+    TableAccess access = External(name.at(0)).Reserve(WithoutCatalog(name), definition);
+    if (!access.delta) return {store_, clock_, location, std::move(access)};
+    access.delta->address = location;
+    reserved_.emplace(location, std::move(access));
+  }
+  return {store_, clock_, location, reserved_.at(location)};
 }
 
 void Catalog::UpdateEnrolment(const Table& table) {
@@ -208,34 +255,30 @@ Catalog::SourceTables Catalog::ListSource(const std::string& source,
       may_be_catalog
           ? ListExternal(Split(source, '.') | std::ranges::to<std::vector<std::string>>())
           : std::nullopt;
-  SourceTables found = in_catalog ? SourceTables{.tables = *std::move(in_catalog)}
-                                  : SourceTables{folder, FindTableFolders(store_, folder)};
-  if (!found.tables.empty()) return found;
-  throw NotFound("TABLE_OR_VIEW_NOT_FOUND",
-                 "{} is not a folder or an Iceberg catalog with tables in it.",
+  SourceTables found =
+      in_catalog ? *std::move(in_catalog) : SourceTables{folder, FindTableFolders(store_, folder)};
+  if (!found.tables.empty() || !found.others.empty()) return found;
+  throw NotFound("TABLE_OR_VIEW_NOT_FOUND", "{} is not a folder or a catalog with tables in it.",
                  WithoutSecrets(source));
 }
 
-std::optional<std::vector<Location>> Catalog::ListExternal(const std::vector<std::string>& name) {
+std::optional<Catalog::SourceTables> Catalog::ListExternal(const std::vector<std::string>& name) {
   const auto address = name.empty() ? std::nullopt : FindExternal({name[0], "_", "_"});
   if (!address) return std::nullopt;
   std::ranges::for_each(name, RequireName);
   const Location root = address->Parent().Parent();
-  const std::string catalog = NameInCatalog(*address).front();
-  const Properties& settings = external().catalogs.at(catalog);
-  const std::vector<std::string> name_space(name.begin() + 1, name.end());
-  const auto operations = iceberg::CatalogOperations(store_, {catalog, settings, name_space, "_"});
-  std::vector<Location> tables;
-  for (const auto& table : operations->ListTables()) tables.push_back(root.Child(Join(table, "/")));
-  if (Lower(FindProperty(settings, "type").value_or("")) == "hadoop") {
-    const Location warehouse = Location::Parse(FindProperty(settings, "warehouse").value_or(""));
-    for (const Location& folder :
-         FindTableFolders(store_, warehouse.Child(Join(name_space, "/")))) {
-      if (const auto path = folder.RelativeTo(warehouse)) tables.push_back(root.Child(*path));
+  const std::string catalog = NameInCatalog(root).front();
+  SourceTables found;
+  for (const auto& [parts, format] : External(catalog).List(WithoutCatalog(name))) {
+    if (FindFormat(format) != nullptr) {
+      found.tables.push_back(root.Child(Join(parts, "/")));
+    } else {
+      found.others.emplace_back(Format("{}.{}", catalog, Join(parts, ".")), format);
     }
   }
-  std::ranges::sort(tables);
-  return tables;
+  std::ranges::sort(found.tables);
+  std::ranges::sort(found.others);
+  return found;
 }
 
 }  // namespace lakesweep

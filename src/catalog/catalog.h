@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,10 +12,10 @@
 
 namespace lakesweep {
 
-namespace iceberg {
-
+namespace external {
+class ExternalCatalog;
 struct CatalogConfig;
-}  // namespace iceberg
+}  // namespace external
 
 // A table as a statement refers to it.
 struct TableRef {
@@ -31,7 +32,7 @@ struct TableRef {
 class Catalog {
  public:
   Catalog(ObjectStore& store, const Clock& clock, std::filesystem::path home)
-      : store_(store), clock_(clock), home_(std::move(home)) {}
+      : store_(store), clock_(clock), home_folder_(home), home_(std::move(home)) {}
 
   Home& home() { return home_; }
 
@@ -43,10 +44,10 @@ class Catalog {
   void Return(FullName& schema) noexcept { current_.swap(schema); }
   const FullName& current_schema() const { return current_; }
 
-  // Returns the address of `name` in one of the user's Iceberg catalogs, whether or not the table
-  // exists. The home's catalogs and schemas take precedence.
+  // Returns the address of `name` in one of the user's catalogs, whether or not the table exists.
+  // The home's tables take precedence, and over pyiceberg's catalogs also its catalogs and schemas.
   std::optional<Location> FindExternal(const std::vector<std::string>& name);
-  // A table's root, or its address in an Iceberg catalog.
+  // A table's root, or its address in a catalog.
   Location Locate(const TableRef& table);
   std::unique_ptr<Table> Open(const TableRef& table);
   // Null if there is no table there.
@@ -54,6 +55,11 @@ class Catalog {
   std::unique_ptr<Table> Open(const Location& location) const;
 
   std::unique_ptr<Table> Create(const Location& location, const TableDefinition& definition) const;
+  // The root of the table at `location`. If there is none yet, that of the Delta table which Create
+  // will make there.
+  Location FindRoot(const Location& location, const TableDefinition& definition = {}) const;
+  // Where `/Volumes/catalog/schema/volume/…` is stored, if that is a Unity catalog. Else `path`.
+  Location ResolveVolume(const Location& path) const;
 
   // Records in the home whether the table has rules, vanished ones too (is "enrolled"), and whether
   // it is a streaming table to refresh.
@@ -63,31 +69,39 @@ class Catalog {
 
   // Returns the table's name if it has one, else its path.
   std::string DisplayName(const Location& table);
-  // Returns the table's name, or an empty one. A name in an Iceberg catalog keeps its case, and may
+  // Returns the table's name, or an empty one. A name in a catalog keeps its case, and may
   // have more than three parts.
   FullName NameOf(const Location& table);
-  // As Complete, but also for names in Iceberg catalogs.
+  // As Complete, but also for names in the user's catalogs.
   FullName Qualify(const std::vector<std::string>& name, size_t parts);
 
   struct SourceTables {
     // Nothing for a catalog.
     std::optional<Location> folder;
     std::vector<Location> tables;
+    // A catalog's views and tables of other formats: the name and format of each.
+    std::vector<std::pair<std::string, std::string>> others;
   };
-  // Lists the tables at any depth of a folder, an Iceberg catalog or one of its namespaces. Throws
+  // Lists the tables at any depth of a folder, a catalog or one of its namespaces. Throws
   // if there is none. A relative folder lies in `base`, or else in the working folder.
   SourceTables ListSource(const std::string& source, const std::optional<Location>& base = {});
 
  private:
-  // Returns nullopt if `name` is neither an Iceberg catalog nor a namespace of one.
-  std::optional<std::vector<Location>> ListExternal(const std::vector<std::string>& name);
+  // Returns nullopt if `name` is neither a catalog nor a namespace of one.
+  std::optional<SourceTables> ListExternal(const std::vector<std::string>& name);
   TablePlace PlaceOf(const Location& location) const;
-  const iceberg::CatalogConfig& external() const;
-  std::unique_ptr<iceberg::TableOperations> IcebergOperations(const Location& location) const;
+  TablePlace PlaceForNew(const Location& location, const TableDefinition& definition) const;
+  const external::CatalogConfig& config() const;
+  external::ExternalCatalog& External(const std::string& name) const;
+
   ObjectStore& store_;
   const Clock& clock_;
+  std::filesystem::path home_folder_;
   Home home_;
-  mutable std::shared_ptr<const iceberg::CatalogConfig> external_;
+  mutable std::shared_ptr<const external::CatalogConfig> config_;
+  mutable std::map<std::string, std::shared_ptr<external::ExternalCatalog>> externals_;
+  // Where catalogs have made room for tables that are yet to be created, by address.
+  mutable std::map<Location, TableAccess> reserved_;
   FullName current_ = {"main", "default"};
 };
 

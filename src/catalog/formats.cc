@@ -18,27 +18,30 @@ std::span<const TableFormat> AllFormats() {
                   .takes_streams = true,
                   .retention_property = kDeltaFileRetention,
                   .property_groups = "delta",
+                  .fits = [](const TableAccess& access) { return access.delta.has_value(); },
                   .open =
                       [](const TablePlace& at) {
-                        return delta::OpenTable(at.store, at.clock, at.location);
+                        return delta::OpenTable(at.store, at.clock, at.access.delta.value());
                       },
                   .create =
                       [](const TablePlace& at, const TableDefinition& definition) {
-                        RequireUnusedFolder(at.store, at.location);
-                        return delta::CreateTable(at.store, at.clock, at.location, definition);
+                        RequireUnusedFolder(at.store, at.access.delta.value().root);
+                        return delta::CreateTable(at.store, at.clock, at.access.delta.value(),
+                                                  definition);
                       }},
       TableFormat{.name = "iceberg",
-                  .fits_iceberg_catalogs = true,
+
                   .retention_property = kIcebergFileRetention,
                   .property_groups = "iceberg write read commit history gc",
+                  .fits = [](const TableAccess& access) { return access.iceberg != nullptr; },
                   .open =
                       [](const TablePlace& at) {
-                        return iceberg::OpenTable(at.store, at.clock, at.operations(),
+                        return iceberg::OpenTable(at.store, at.clock, at.access.iceberg,
                                                   at.store.Canonical(at.location));
                       },
                   .create =
                       [](const TablePlace& at, const TableDefinition& definition) {
-                        return iceberg::CreateTable(at.store, at.clock, at.operations(),
+                        return iceberg::CreateTable(at.store, at.clock, at.access.iceberg,
                                                     at.location, definition);
                       }},
   };

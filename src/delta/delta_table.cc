@@ -40,7 +40,8 @@ class DeltaTable final : public Table,
                          public Cloning,
                          public Constrained {
  public:
-  explicit DeltaTable(DeltaLog log) : log_(std::move(log)) {}
+  explicit DeltaTable(DeltaLog log, std::optional<Location> address = std::nullopt)
+      : log_(std::move(log)), address_(std::move(address)) {}
 
   const TableInfo& info() const override {
     if (info_.layout && info_.version == log_.snapshot.version()) return info_;
@@ -48,7 +49,7 @@ class DeltaTable final : public Table,
     info_ = {.format = "delta",
              .id = JsonText(config.metadata.value("id", Json(""))),
              .root = log_.root(),
-             .address = log_.root(),
+             .address = address_.value_or(log_.root()),
              .version = log_.snapshot.version(),
              .definition_version = log_.snapshot.definition_version(),
              .layout = config.layout,
@@ -86,13 +87,17 @@ class DeltaTable final : public Table,
   }
 
   std::unique_ptr<Table> Travel(const AsOf& point) const override {
-    return std::make_unique<DeltaTable>(DeltaLog{log_.store, log_.clock, Load(Resolve(point))});
+    return std::make_unique<DeltaTable>(
+        DeltaLog{log_.store, log_.clock, Load(Resolve(point)), log_.managed}, address_);
   }
 
   std::vector<HistoryEntry> ReadHistory(size_t limit) const override {
     return delta::ReadHistory(log_, limit);
   }
   void Require(Access access) const override { RequireAccess(log_, access); }
+  bool Allows(Maintenance work) const override {
+    return !log_.managed || log_.managed->Grants(work);
+  }
 
   std::vector<LiveFile> SelectFiles(const FileQuery& query) const override {
     return SelectLiveFiles(log_.snapshot, query);
@@ -229,22 +234,32 @@ class DeltaTable final : public Table,
   }
 
   DeltaLog log_;
+  std::optional<Location> address_;
   mutable TableInfo info_;
 };
 
 }  // namespace
 
-std::unique_ptr<Table> OpenTable(ObjectStore& store, const Clock& clock, const Location& root) {
-  auto snapshot = Snapshot::Load(store, store.Canonical(root));
+std::unique_ptr<Table> OpenTable(ObjectStore& store, const Clock& clock, const Place& place) {
+  const Location root = store.Canonical(place.root);
+  const auto managed =
+      place.catalog ? std::make_shared<ManagedLog>(store, root, place.catalog) : nullptr;
+  ObjectStore& view = managed ? *managed : store;
+  auto snapshot = Snapshot::Load(view, root);
   if (!snapshot) return nullptr;
-  return std::make_unique<DeltaTable>(DeltaLog{store, clock, *std::move(snapshot)});
+  return std::make_unique<DeltaTable>(DeltaLog{view, clock, *std::move(snapshot), managed},
+                                      place.address);
 }
 
-std::unique_ptr<Table> CreateTable(ObjectStore& store, const Clock& clock, const Location& root,
+std::unique_ptr<Table> CreateTable(ObjectStore& store, const Clock& clock, const Place& place,
                                    const TableDefinition& definition) {
-  DeltaLog log{store, clock, Snapshot(store.Canonical(root))};
-  CommitCreate(log, definition);
-  return std::make_unique<DeltaTable>(std::move(log));
+  // Version 0 is written to the log directly, also for a managed table.
+  DeltaLog log{store, clock, Snapshot(store.Canonical(place.root))};
+  CommitCreate(log, definition, place.creation);
+  if (!place.creation.announce) return std::make_unique<DeltaTable>(std::move(log));
+  place.creation.announce(log.config().protocol.ToJson(), log.config().metadata,
+                          delta::ReadHistory(log, 1).at(0).timestamp);
+  return OpenTable(store, clock, place);
 }
 
 }  // namespace lakesweep::delta

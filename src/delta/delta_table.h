@@ -1,7 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <string>
+#include <vector>
 
+#include "base/json.h"
 #include "base/time.h"
 #include "storage/object_store.h"
 #include "table/table.h"
@@ -9,10 +13,29 @@
 // Delta Lake's implementation of Table. The store and clock must outlive the table.
 namespace lakesweep::delta {
 
-// Null if there is no Delta table at `root`.
-std::unique_ptr<Table> OpenTable(ObjectStore& store, const Clock& clock, const Location& root);
+class CommitCatalog;
 
-std::unique_ptr<Table> CreateTable(ObjectStore& store, const Clock& clock, const Location& root,
+// What a catalog asks of a new table, and how it learns of it.
+struct Creation {
+  std::vector<std::string> features;
+  Properties properties;
+  // Called with the protocol and metaData actions of version 0, and its time, once it is written.
+  std::function<void(const Json& protocol, const Json& metadata, Instant time)> announce;
+};
+
+struct Place {
+  Location root;
+  // Only for a table that a catalog names.
+  std::optional<Location> address;
+  // Only for a table that a catalog manages.
+  std::shared_ptr<CommitCatalog> catalog;
+  Creation creation;
+};
+
+// Null if there is no Delta table at the root.
+std::unique_ptr<Table> OpenTable(ObjectStore& store, const Clock& clock, const Place& place);
+
+std::unique_ptr<Table> CreateTable(ObjectStore& store, const Clock& clock, const Place& place,
                                    const TableDefinition& definition);
 
 }  // namespace lakesweep::delta

@@ -72,10 +72,25 @@ std::string InvariantOf(const std::string& column, std::string_view stored) try 
 
 }  // namespace
 
+void RequireCatalogCommits(const TableConfig& config) {
+  if (config.protocol.Has(kCatalogManaged) &&
+      config.Enabled("inCommitTimestamp", key::kCommitTimestamps) && !config.HasUniform())
+    return;
+  throw Refused("DELTA_UNSUPPORTED_FEATURES_FOR_WRITE",
+                "lakesweep changes a managed table only while it has the feature {} and in-commit "
+                "timestamps, and no UniForm.",
+                kCatalogManaged);
+}
+
 void RequireAccess(const DeltaLog& log, Access access) {
   const TableConfig& config = log.config();
   if (access == Access::kStream) return;
   config.protocol.RequireWritable();
+  if (log.managed) RequireCatalogCommits(config);
+  if (log.managed && access == Access::kClone) {
+    throw Refused("DELTA_UNSUPPORTED_FEATURES_FOR_WRITE",
+                  "A managed table cannot be cloned: its catalog would vacuum the clone's files.");
+  }
   if (access == Access::kAlter || access == Access::kVacuum || access == Access::kClone) return;
   if (access == Access::kDelete && BoolProperty(config.properties, key::kAppendOnly) == true) {
     throw Refused("DELTA_CANNOT_MODIFY_APPEND_ONLY",

@@ -17,8 +17,7 @@ namespace {
 using FileStatus = FileState::Status;
 
 // A file, or a pattern for names, is read as its folder with a filter.
-Location ResolveSource(ObjectStore& store, const std::string& given, FileFilter& filter) {
-  const Location location = Location::Parse(given);
+Location ResolveSource(ObjectStore& store, const Location& location, FileFilter& filter) {
   const auto stored = store.Stat(store.Canonical(location));
   const bool is_pattern =
       !stored && location.name().find_first_of("*?[{") != std::string_view::npos;
@@ -38,6 +37,12 @@ Location ResolveSource(ObjectStore& store, const std::string& given, FileFilter&
   return store.Canonical(location.Parent());
 }
 
+StreamOptions InVolumes(const Catalog& catalog, StreamOptions options) {
+  auto& destination = options.clean.destination;
+  if (destination) destination = catalog.ResolveVolume(*destination);
+  return options;
+}
+
 // Whether a listing of `outer` would include `inner`.
 bool IsVisibleIn(const Location& inner, const Location& outer) {
   const auto key = inner.RelativeTo(outer);
@@ -49,10 +54,13 @@ bool IsVisibleIn(const Location& inner, const Location& outer) {
 FileStream::FileStream(const QueryContext& around, Definition definition)
     : around_(around),
       context_(around.context),
-      options_(std::move(definition.options)),
-      source_(ResolveSource(context_.store, definition.source, options_.filter)),
+      options_(InVolumes(around.catalog, std::move(definition.options))),
+      source_(ResolveSource(context_.store,
+                            around.catalog.ResolveVolume(Location::Parse(definition.source)),
+                            options_.filter)),
       target_(around, definition.target),
-      checkpoint_(context_, context_.store.Canonical(definition.checkpoint)),
+      checkpoint_(context_,
+                  context_.store.Canonical(around.catalog.ResolveVolume(definition.checkpoint))),
       cleaner_(around, source_, options_.clean),
       infers_format_(!options_.read.format) {
   if (options_.filter.recursive && IsVisibleIn(checkpoint_.folder(), source_)) {
@@ -61,7 +69,7 @@ FileStream::FileStream(const QueryContext& around, Definition definition)
         "The checkpoint {} is inside the source. Put it elsewhere, or start its name with _.",
         checkpoint_.folder());
   }
-  RequireSeparateFolders(definition.target.location);
+  RequireSeparateFolders(definition.target.root);
 }
 
 void FileStream::RequireSeparateFolders(const Location& table) const {

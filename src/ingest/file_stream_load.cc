@@ -159,7 +159,7 @@ std::vector<ObjectInfo> FileStream::LoadBatch(const std::vector<ObjectInfo>& fil
     }
   }
   const Json facts = {{fact::kFormat, ToString(*options_.read.format)},
-                      {fact::kTable, table()->info().root.ToUri()}};
+                      {fact::kTable, table()->info().address.ToUri()}};
   const int64_t count = std::ssize(loaded);
   if (count > 0 && !checkpoint_.CommitBatch(*table(), written, facts, std::move(loaded))) {
     DiscardFiles(written, context_);

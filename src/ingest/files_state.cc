@@ -66,12 +66,13 @@ std::shared_ptr<arrow::Table> CloudFilesState(TokenSpan argument, const QueryCon
   if (in.Accept("TABLE (")) {
     table = around.catalog.Locate(TakeTable(in));
     in.Expect(")");
-    folders.push_back(CheckpointOfTable(*table));
+    const auto open = around.catalog.OpenIfExists(*table);
+    folders.push_back(CheckpointOfTable(open ? open->info().root : *table));
     for (const StreamEntry& stream : around.catalog.home().ListStreams()) {
       if (stream.checkpoint != folders[0]) folders.push_back(stream.checkpoint);
     }
   } else {
-    folders.push_back(Location::Parse(in.TakeString()));
+    folders.push_back(around.catalog.ResolveVolume(Location::Parse(in.TakeString())));
   }
   in.ExpectEnd();
   bool found = false;

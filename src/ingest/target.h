@@ -10,7 +10,9 @@ namespace lakesweep::ingest {
 class Target {
  public:
   struct Definition {
+    // As in TableInfo: its address and its root.
     Location location;
+    Location root;
     // Creates the table with these columns, or opens the one that a concurrent run just created.
     std::function<std::unique_ptr<Table>(const Schema&)> create;
     // A streaming table's query, which reads from kStreamTable.

@@ -6,6 +6,7 @@
 #include "lifecycle/rules/rule_copy.h"
 #include "lifecycle/vacuum/clones.h"
 #include "lifecycle/vacuum/object_versions.h"
+#include "table/maintenance.h"
 #include "table/own_properties.h"
 
 namespace lakesweep {
@@ -21,6 +22,10 @@ std::vector<std::string> FindBlockers(const Table& table, const Context& context
     const std::vector<Rule> rules = ReadRules(table, info.properties);
     table.Require(Access::kVacuum);
     table.Require(Access::kDelete);
+    for (const Maintenance work :
+         {Maintenance::kReorganization, Maintenance::kDataCleanup, Maintenance::kMetadataCleanup}) {
+      if (!table.Allows(work)) blockers.push_back(DescribeDenial(work));
+    }
     const auto ledger = table.ReadLedger(context.clock.Now() - table.file_retention(),
                                          LedgerScope::kSinceLastVacuum);
     if (ledger && ledger->refusal) throw Error(*ledger->refusal);

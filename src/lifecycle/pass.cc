@@ -14,6 +14,7 @@
 #include "lifecycle/vacuum/deleter.h"
 #include "lifecycle/vacuum/object_versions.h"
 #include "lifecycle/vacuum/vacuum.h"
+#include "table/maintenance.h"
 
 namespace lakesweep {
 namespace {
@@ -33,6 +34,7 @@ class Steps {
   void Purge(StepReport& report) {
     // Not sooner, so that a pass that is refused writes nothing.
     if (context_.dry_run == nullptr) UpdateCopy(table_, context_);
+    if (SkipsUnlessAllowed(table_, Maintenance::kReorganization, report)) return;
     RunRewrite(
         table_, context_,
         [&] { return PlanPurge(StillEnabled(), context_, PurgeScope::kHiddenRows); }, report);
@@ -40,6 +42,7 @@ class Steps {
 
   void Vacuum(StepReport& report) {
     table_.Refresh();
+    if (SkipsUnlessAllowed(table_, Maintenance::kDataCleanup, report)) return;
     VacuumPlan plan = PlanOnNewest(table_, [&] {
       return PlanVacuum(StillEnabled(), {.mode = VacuumMode::kAutomatic}, context_);
     });
@@ -64,7 +67,7 @@ class Steps {
 
   void CleanLog(StepReport& report) {
     auto* log = table_.Find<TransactionLog>();
-    if (log == nullptr) return;
+    if (log == nullptr || SkipsUnlessAllowed(table_, Maintenance::kMetadataCleanup, report)) return;
     if (would_commit_ || log->NeedsCheckpoint()) {
       if (context_.dry_run == nullptr) report.bytes_added = log->WriteCheckpoint();
       report.files_added = 1;
@@ -179,6 +182,12 @@ StepReport RunStep(Table& table, const Context& context, std::string_view name,
     }
   });
   return report;
+}
+
+bool SkipsUnlessAllowed(const Table& table, Maintenance work, StepReport& report) {
+  report.skipped = !table.Allows(work);
+  if (report.skipped) report.detail = DescribeDenial(work);
+  return report.skipped;
 }
 
 bool LetsPassGoOn(const StepReport& report) {

@@ -23,6 +23,8 @@ inline constexpr std::string_view kEraseStep = "ERASE";
 // Runs `work` as one step. Its failure is in the report.
 StepReport RunStep(Table& table, const Context& context, std::string_view name,
                    const std::function<void(StepReport&)>& work);
+// Marks the step as skipped, with the reason, unless the table allows `work`.
+bool SkipsUnlessAllowed(const Table& table, Maintenance work, StepReport& report);
 // Whether the step succeeded, or its failure casts no doubt on the table, its rules or the clock.
 bool LetsPassGoOn(const StepReport& report);
 

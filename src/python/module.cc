@@ -166,7 +166,7 @@ class Worker {
   explicit Worker(const StorageAccess& access) {
     store_.Configure(access.first);
     for (const auto& [folder, options] : access.second)
-      store_.Grant(Location::Parse(folder), options);
+      store_.Grant(Location::Parse(folder), {options});
   }
 
   nb::bytes Answer(const nb::bytes& task) {

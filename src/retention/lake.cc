@@ -41,11 +41,16 @@ bool LakeTable::IsCoveredBy(const File& file) const {
   });
 }
 
-std::vector<LakeTable> ListLake(const File& file, Catalog& catalog) {
+std::vector<LakeTable> ListLake(const File& file, Catalog& catalog, Reporter& reporter) {
   std::map<Location, LakeTable> tables;
   for (const auto& [source, line] : file.sources) {
     try {
-      const auto [folder, addresses] = catalog.ListSource(source, file.location.Parent());
+      const auto [folder, addresses, others] = catalog.ListSource(source, file.location.Parent());
+      if (!others.empty()) {
+        reporter.Note(
+            Format("Passed over the views and tables of other formats in {}: {}, such as {}.",
+                   source, others.size(), others.front().first));
+      }
       for (const Location& address : addresses) {
         LakeTable& table = tables.try_emplace(address, address).first->second;
         table.name = Join(catalog.NameOf(address), ".");

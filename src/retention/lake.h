@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/reporter.h"
 #include "catalog/catalog.h"
 #include "retention/retention_file.h"
 
@@ -26,6 +27,6 @@ struct LakeTable {
 };
 
 // Each table once, sorted by address.
-std::vector<LakeTable> ListLake(const File& file, Catalog& catalog);
+std::vector<LakeTable> ListLake(const File& file, Catalog& catalog, Reporter& reporter);
 
 }  // namespace lakesweep::retention

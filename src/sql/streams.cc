@@ -49,7 +49,7 @@ Result RunStream(const StoredDefinition& stored, const std::string& label,
   const StreamingQuery query = StreamingQuery::Parse(Tokenize(stored.query));
   const InNamespace as_defined(scope.catalog, stored.name_space);
 
-  const Location checkpoint = ingest::CheckpointOfTable(target.location);
+  const Location checkpoint = ingest::CheckpointOfTable(target.root);
   target.query = query.select;
   ingest::StreamReport report;
   try {
@@ -141,17 +141,20 @@ ingest::Target::Definition TargetOf(const TableRef& table, CreateTable definitio
   const auto refuses = [](const std::string& format) {
     return !format.empty() && !FindFormat(format)->takes_streams;
   };
-  if (catalog.FindExternal(table.name) || refuses(definition.definition.format) ||
-      refuses(table.format)) {
+  if (refuses(definition.definition.format) || refuses(table.format)) {
     throw Refused("ICEBERG_UNSUPPORTED_FEATURE", "lakesweep cannot stream into an Iceberg table.");
   }
-  const FullName name = table.name.empty() ? FullName() : catalog.Complete(table.name, 3);
-  const auto named = name.empty() ? std::nullopt : catalog.home().FindTable(name);
+  const auto outside = catalog.FindExternal(table.name);
+  if (outside) definition.definition.location = definition.location.transform(Location::Parse);
+  const FullName name =
+      table.name.empty() || outside ? FullName() : catalog.Complete(table.name, 3);
+  const auto named = name.empty() ? outside : catalog.home().FindTable(name);
   std::string path = name.empty() ? table.path : definition.location.value_or("");
   // The same folder each time, so that a run that dies before the name is taken leaves nothing
   // else.
-  if (path.empty()) path = catalog.home().FolderForStream(name).ToString();
-  const Location location = named.value_or(catalog.Locate({.path = path}));
+  if (path.empty() && !named) path = catalog.home().FolderForStream(name).ToString();
+  const Location location = named ? *named : catalog.Locate({.path = path});
+  const Location root = catalog.FindRoot(location, definition.definition);
   if (!named && !name.empty() && catalog.OpenIfExists(location))
     catalog.home().AddTable({name, location});
   const auto create = [&catalog, &context = scope.context, name, location,
@@ -176,7 +179,7 @@ ingest::Target::Definition TargetOf(const TableRef& table, CreateTable definitio
     UpdateCopy(*made, context);
     return made;
   };
-  return {location, create};
+  return {location, root, create};
 }
 
 Result ToResult(const std::string& table, const ingest::StreamReport& report) {
@@ -257,7 +260,8 @@ Result Execute(const RefreshStreamingTable& statement, StatementContext& scope) 
   if (!stored)
     throw Failed("NOT_A_STREAMING_TABLE", "{} is not a streaming table.",
                  statement.table.ToString());
-  return RunStream(*stored, statement.table.ToString(), {table->info().root}, scope);
+  return RunStream(*stored, statement.table.ToString(), {table->info().address, table->info().root},
+                   scope);
 }
 
 }  // namespace lakesweep::sql

@@ -25,6 +25,8 @@ bool IsAbsolute(std::string_view text) { return text.starts_with('/') || !Scheme
 // One name for a store that Hadoop, Azure and `deltalake` each address in their own way.
 std::string StoreName(const std::string& scheme, std::string authority) {
   if (IsAmong(scheme, "s3 s3a s3n")) return "s3://" + authority;
+  // Two spellings of a table's address in a catalog.
+  if (scheme == "catalog") return "iceberg://" + authority;
   if (!IsAmong(scheme, "abfs abfss wasb wasbs az azure adl"))
     return Format("{}://{}", scheme, authority);
   const size_t at = authority.find('@');

@@ -116,6 +116,8 @@ struct StoreTraits {
   bool lacks_rename = false;
   // How many calls are worth having under way at once, beyond one for each core.
   int concurrency = 1;
+  // A table's log is shown as its catalog has ratified it.
+  bool shows_ratified_log = false;
 };
 
 // Whether a store keeps deleted objects, through versioning or soft delete.
@@ -138,6 +140,14 @@ struct Traffic {
     return {requests - earlier.requests, bytes_read - earlier.bytes_read,
             bytes_written - earlier.bytes_written};
   }
+};
+
+// Storage options that a catalog gives for one table's folder.
+struct StorageGrant {
+  Properties options;
+  std::optional<Instant> expires;
+  // Fetches their successors, from any thread. Null if they are not temporary.
+  std::function<StorageGrant()> renew;
 };
 
 // Thread-safe. Failures throw Error; a missing object gives ErrorKind::kNotFound. A call that
@@ -188,8 +198,8 @@ class ObjectStore {
   // Takes credentials and endpoints from a session's settings. No other call may be under way.
   virtual void Configure(const Properties& /*settings*/) {}
 
-  // Uses these options, on top of the settings, for all below `folder`.
-  virtual void Grant(const Location& /*folder*/, const Properties& /*options*/) {}
+  // Uses the grant's options, on top of the settings, for all below `folder`.
+  virtual void Grant(const Location& /*folder*/, const StorageGrant& /*grant*/) {}
 
   // The whole object, or nothing if it is missing. One larger than `max_size` is refused.
   std::optional<std::string> ReadIfExists(const Location& location, int64_t max_size);

@@ -19,7 +19,7 @@ Stores::Stores() : counter_(std::make_unique<remote::TrafficCounter>()) {}
 Stores::~Stores() = default;
 
 std::shared_ptr<ObjectStore> Stores::Connect(const Location& location,
-                                             const StorageOptions& options) {
+                                             std::shared_ptr<remote::Lease> lease) {
   if (!IsS3(location) && !IsAzure(location)) {
     throw Refused("UNSUPPORTED_STORAGE",
                   "{} is not a local path, nor an s3://, s3a://, abfss:// or az:// address.",
@@ -27,41 +27,48 @@ std::shared_ptr<ObjectStore> Stores::Connect(const Location& location,
   }
   if (location.store().ends_with('/'))
     throw BadUsage("INVALID_LOCATION", "{} names no bucket.", location);
-  auto bucket =
-      (IsS3(location) ? remote::OpenS3Bucket : remote::OpenAzureContainer)(location, options);
-  return std::make_shared<remote::RemoteStore>(
-      std::make_shared<remote::RetryingClient>(std::move(bucket), options, *counter_));
+  const auto open = IsS3(location) ? remote::OpenS3Bucket : remote::OpenAzureContainer;
+  return std::make_shared<remote::RemoteStore>(std::make_shared<remote::RetryingClient>(
+      std::bind_front(open, location), settings_, std::move(lease), *counter_));
 }
 
 std::shared_ptr<ObjectStore> Stores::At(const Location& location) {
   if (location.store().empty()) return {std::shared_ptr<void>(), &local_};
   const std::scoped_lock lock(connecting_);
   for (Location folder = location; !grants_.empty(); folder = folder.Parent()) {
-    if (const auto grant = grants_.find(folder); grant != grants_.end())
-      return grant->second.second;
+    if (const auto grant = grants_.find(folder); grant != grants_.end()) return grant->second.store;
     if (folder.key().empty()) break;
   }
   auto& store = remotes_[location.store()];
-  if (!store) store = Connect(location, options_);
+  if (!store) store = Connect(location, std::make_shared<remote::Lease>(StorageGrant()));
   return store;
 }
 
-void Stores::Grant(const Location& folder, const Properties& options) {
-  if (options.empty() || folder.store().empty()) return;
+void Stores::Grant(const Location& folder, const StorageGrant& grant) {
+  if (grant.options.empty() || folder.store().empty()) return;
   const std::scoped_lock lock(connecting_);
+  // A renewed grant may be for its own folder alone, so only lasting ones share a connection.
   const auto same = std::ranges::find_if(grants_, [&](const auto& one) {
-    return one.first.store() == folder.store() && one.second.first == options;
+    return one.first.store() == folder.store() && one.second.grant.options == grant.options &&
+           (one.first == folder || !(grant.renew || one.second.grant.renew));
   });
-  Properties all = options;
-  all.insert(settings_.begin(), settings_.end());
-  auto store = same != grants_.end() ? same->second.second : Connect(folder, StorageOptions(all));
-  grants_[folder] = {options, std::move(store)};
+  if (same != grants_.end()) {
+    grants_.insert_or_assign(folder, Granted(same->second));
+  } else {
+    const auto lease = std::make_shared<remote::Lease>(grant);
+    grants_.insert_or_assign(folder, Granted{grant, lease, Connect(folder, lease)});
+  }
 }
 
 std::map<std::string, Properties> Stores::ListGrants() {
   const std::scoped_lock lock(connecting_);
   std::map<std::string, Properties> grants;
-  for (const auto& [folder, grant] : grants_) grants[folder.ToString()] = grant.first;
+  for (const auto& [folder, granted] : grants_) {
+    try {
+      grants[folder.ToString()] = *granted.lease->Current();
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): its table may have been dropped.
+    }
+  }
   return grants;
 }
 

@@ -10,6 +10,7 @@
 namespace lakesweep {
 
 namespace remote {
+class Lease;
 struct TrafficCounter;
 }  // namespace remote
 
@@ -58,13 +59,14 @@ class Stores final : public ObjectStore {
   }
   Traffic traffic() const override;
   void Configure(const Properties& settings) override;
-  void Grant(const Location& folder, const Properties& options) override;
-  // Returns the options given to Grant, by folder.
+  void Grant(const Location& folder, const StorageGrant& grant) override;
+  // Returns the current options of each grant, by folder.
   std::map<std::string, Properties> ListGrants();
 
  private:
   std::shared_ptr<ObjectStore> At(const Location& location);
-  std::shared_ptr<ObjectStore> Connect(const Location& location, const StorageOptions& options);
+  std::shared_ptr<ObjectStore> Connect(const Location& location,
+                                       std::shared_ptr<remote::Lease> lease);
 
   LocalStore local_;
   Properties settings_;
@@ -72,7 +74,12 @@ class Stores final : public ObjectStore {
   std::unique_ptr<remote::TrafficCounter> counter_;
   std::mutex connecting_;
   std::map<std::string, std::shared_ptr<ObjectStore>> remotes_;
-  std::map<Location, std::pair<Properties, std::shared_ptr<ObjectStore>>> grants_;
+  struct Granted {
+    StorageGrant grant;
+    std::shared_ptr<remote::Lease> lease;
+    std::shared_ptr<ObjectStore> store;
+  };
+  std::map<Location, Granted> grants_;
 };
 
 }  // namespace lakesweep

@@ -6,16 +6,13 @@
 #include "table/ledger.h"
 
 namespace lakesweep {
-namespace {
 
-Error Unconfirmed(const Location& file, std::string_view cause) {
+Error Unconfirmed(std::string_view commit, std::string_view cause) {
   return Retryable("COMMIT_STATE_UNKNOWN",
                    "Could not confirm the commit {}. {} The table is sound whether or not it "
                    "landed; see DESCRIBE HISTORY.",
-                   file.name(), cause);
+                   commit, cause);
 }
-
-}  // namespace
 
 bool PublishOnce(ObjectStore& store, const Location& file, const std::string& bytes) {
   std::optional<Error> trouble;
@@ -29,11 +26,11 @@ bool PublishOnce(ObjectStore& store, const Location& file, const std::string& by
   try {
     if (const auto stored = store.ReadIfExists(file, INT64_MAX)) return stored == bytes;
   } catch (const Error& error) {
-    throw Unconfirmed(file, trouble.value_or(error).what());
+    throw Unconfirmed(file.name(), trouble.value_or(error).what());
   }
   // A disk says that it is full at once, so this write will not land later.
   if (trouble && trouble->kind() == ErrorKind::kNoSpace) throw Error(*trouble);
-  throw Unconfirmed(file, trouble ? trouble->what() : "");
+  throw Unconfirmed(file.name(), trouble ? trouble->what() : "");
 }
 
 void RequireUnusedFolder(ObjectStore& store, const Location& folder) {

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "base/error.h"
 #include "storage/object_store.h"
 
 namespace lakesweep {
@@ -12,6 +13,9 @@ enum class IfDefinitionChanges : uint8_t {
   kFail,
   kGoOn,  // For a commit that does not depend on them, or that judges the change itself.
 };
+
+// COMMIT_STATE_UNKNOWN. `cause` is a sentence.
+Error Unconfirmed(std::string_view commit, std::string_view cause);
 
 // Commits by creating `file` if it is absent. Returns whether `file` now holds `bytes`, which must
 // differ from any other writer's. Throws COMMIT_STATE_UNKNOWN if it cannot tell.

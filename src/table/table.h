@@ -19,12 +19,15 @@ namespace lakesweep {
 
 enum class Access : uint8_t { kAlter, kAppend, kDelete, kPurge, kVacuum, kClone, kStream };
 
+// What the catalog of a managed table must grant before others may do it.
+enum class Maintenance : uint8_t { kReorganization, kDataCleanup, kMetadataCleanup };
+
 // One version of a table.
 struct TableInfo {
   std::string format;
   std::string id;
   Location root;
-  // The location by which the table is opened: its root, or its address in an Iceberg catalog.
+  // The location by which the table is opened: its root, or its address in a catalog.
   Location address;
   // A commit's number or a snapshot's id, so a later one need not be greater.
   int64_t version = 0;
@@ -109,6 +112,7 @@ class Table {
   // The feature gate: throws, naming the obstacle, unless this access is safe. After kClone or
   // kStream has passed, the table has that capability.
   virtual void Require(Access access) const = 0;
+  virtual bool Allows(Maintenance /*work*/) const { return true; }
 
   // Returns the live data files that `query` selects, sorted by handle.
   virtual std::vector<LiveFile> SelectFiles(const FileQuery& query) const = 0;

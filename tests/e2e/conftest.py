@@ -1,12 +1,14 @@
 """Fixtures of the end-to-end tests, in which other engines and storage judge lakesweep."""
 
 from collections import defaultdict
+from contextlib import ExitStack
+from functools import cache
 from itertools import count
 
 import pytest
 
 from bench import servers
-from harness import iceberg, stores
+from harness import catalog_servers, iceberg, stores
 from harness.engines import Deltalake, DuckDb
 from harness.runner import Lakesweep
 from harness.sampling import sample
@@ -114,9 +116,22 @@ def seaweedfs(tmp_path_factory):
         yield settings | iceberg.s3_settings(s3_port), bucket
 
 
+@pytest.fixture(scope="session")
+def start(tmp_path_factory):
+    """Gives the port of a server of `catalog_servers`, which starts on first use."""
+    with ExitStack() as running:
+
+        @cache
+        def port_of(name):
+            folder = tmp_path_factory.mktemp(name, numbered=False)
+            return running.enter_context(getattr(catalog_servers, name)(folder))
+
+        yield port_of
+
+
 @pytest.fixture
 def lake(request, tmp_path, monkeypatch):
-    """An Iceberg SQL catalog on local disk, unless the test's parameter is "s3" or "seaweedfs"."""
+    """An Iceberg SQL catalog on local disk, unless the test's parameter names another."""
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     settings = {"uri": f"sqlite:///{tmp_path}/catalog.db"}
     match getattr(request, "param", "local"):
@@ -127,5 +142,9 @@ def lake(request, tmp_path, monkeypatch):
             bucket = stores.S3Bucket(request.getfixturevalue("minio"))
             settings |= {"warehouse": bucket.uri} | iceberg.s3_settings(bucket.port)
             return iceberg.Lake(settings, bucket)
+        case "rest":
+            settings = {"uri": f"http://127.0.0.1:{request.getfixturevalue('start')('rest')}"}
+            bucket = stores.LocalBucket(tmp_path.parent / "rest/warehouse")
+            return iceberg.Lake(settings, bucket, next(_namespaces))
         case "seaweedfs":
             return iceberg.Lake(*request.getfixturevalue("seaweedfs"), next(_namespaces))

@@ -23,10 +23,12 @@ Error BadThrift(std::string_view cause) {
 
 }  // namespace
 
+template <typename Protocol>
 class ThriftCodec {
  public:
-  explicit ThriftCodec(const std::shared_ptr<Buffer>& buffer, int32_t limit)
-      : buffer_(*buffer), protocol_(buffer, limit, limit) {}
+  // Only packed structs need `buffer`, which is then the protocol's transport.
+  explicit ThriftCodec(Protocol& protocol, Buffer* buffer = nullptr)
+      : buffer_(buffer), protocol_(protocol) {}
 
   Thrift Read(wire::TType type, int depth, ThriftId packed = 0) {
     if (depth > kMaxDepth) throw BadThrift("it is nested too deeply");
@@ -52,6 +54,9 @@ class ThriftCodec {
         return value;
       case wire::T_LIST:
         ReadItems(value, depth);
+        return value;
+      case wire::T_MAP:
+        ReadPairs(value, depth);
         return value;
       case wire::T_STRUCT:
         ReadFields(value, depth, packed);
@@ -81,9 +86,16 @@ class ThriftCodec {
         protocol_.writeListBegin(static_cast<wire::TType>(value.item_type_), value.items_.size());
         for (const Thrift& item : value.items_) Write(item);
         return protocol_.writeListEnd();
+      case wire::T_MAP:
+        protocol_.writeMapBegin(static_cast<wire::TType>(value.number_),
+                                static_cast<wire::TType>(value.item_type_),
+                                value.items_.size() / 2);
+        for (const Thrift& item : value.items_) Write(item);
+        return protocol_.writeMapEnd();
       default:
         if (!value.bytes_.empty()) {
-          buffer_.write(reinterpret_cast<const uint8_t*>(value.bytes_.data()), value.bytes_.size());
+          buffer_->write(reinterpret_cast<const uint8_t*>(value.bytes_.data()),
+                         value.bytes_.size());
           return 0;
         }
         protocol_.writeStructBegin("");
@@ -97,8 +109,6 @@ class ThriftCodec {
   }
 
  private:
-  using Protocol = wire::TCompactProtocolT<Buffer>;
-
   template <typename T>
   T ReadWith(uint32_t (Protocol::*read)(T&)) {
     T value{};
@@ -114,6 +124,18 @@ class ThriftCodec {
     for (uint32_t i = 0; i < count; ++i) list.items_.push_back(Read(type, depth + 1));
   }
 
+  void ReadPairs(Thrift& map, int depth) {
+    wire::TType key = wire::T_STOP;
+    wire::TType value = wire::T_STOP;
+    uint32_t count = 0;
+    protocol_.readMapBegin(key, value, count);
+    map.number_ = key;
+    map.item_type_ = value;
+    for (uint32_t i = 0; i < count; ++i) {
+      for (const wire::TType type : {key, value}) map.items_.push_back(Read(type, depth + 1));
+    }
+  }
+
   Thrift ReadPackedList() {
     wire::TType type = wire::T_STOP;
     uint32_t count = 0;
@@ -123,10 +145,10 @@ class ThriftCodec {
     for (uint32_t i = 0; i < count; ++i) {
       uint8_t* start = nullptr;
       uint32_t left = 0;
-      buffer_.getBuffer(&start, &left);
+      buffer_->getBuffer(&start, &left);
       protocol_.skip(wire::T_STRUCT);
       items.emplace_back(Thrift::Struct())
-          .bytes_.assign(start, start + left - buffer_.available_read());
+          .bytes_.assign(start, start + left - buffer_->available_read());
     }
     return Thrift::StructList(std::move(items));
   }
@@ -150,8 +172,8 @@ class ThriftCodec {
     protocol_.readStructEnd();
   }
 
-  Buffer& buffer_;
-  Protocol protocol_;
+  Buffer* buffer_;
+  Protocol& protocol_;
 };
 
 Thrift Thrift::Of(int type, int64_t number) {
@@ -180,12 +202,28 @@ Thrift Thrift::StructList(std::vector<Thrift> items) {
   return list;
 }
 
+Thrift Thrift::TextList(std::span<const std::string> items) {
+  Thrift list = Of(wire::T_LIST, 0);
+  list.item_type_ = wire::T_STRING;
+  for (const std::string& item : items) list.items_.push_back(Binary(item));
+  return list;
+}
+
+Thrift Thrift::TextMap(const Properties& pairs) {
+  Thrift map = Of(wire::T_MAP, wire::T_STRING);
+  map.item_type_ = wire::T_STRING;
+  for (const auto& [key, value] : pairs)
+    map.items_.insert(map.items_.end(), {Binary(key), Binary(value)});
+  return map;
+}
+
 Thrift Thrift::Decode(std::string_view bytes, size_t* consumed, ThriftId packed) {
   auto* data = reinterpret_cast<uint8_t*>(const_cast<char*>(bytes.data()));
   const auto buffer = std::make_shared<Buffer>(data, bytes.size(), Buffer::OBSERVE);
   try {
-    Thrift value =
-        ThriftCodec(buffer, static_cast<int32_t>(bytes.size())).Read(wire::T_STRUCT, 0, packed);
+    const auto limit = static_cast<int32_t>(bytes.size());
+    wire::TCompactProtocolT<Buffer> protocol(buffer, limit, limit);
+    Thrift value = ThriftCodec(protocol, buffer.get()).Read(wire::T_STRUCT, 0, packed);
     if (consumed != nullptr) *consumed = bytes.size() - buffer->available_read();
     return value;
   } catch (const apache::thrift::TException&) {
@@ -195,9 +233,15 @@ Thrift Thrift::Decode(std::string_view bytes, size_t* consumed, ThriftId packed)
 
 std::string Thrift::Encode() const {
   const auto buffer = std::make_shared<Buffer>();
-  ThriftCodec(buffer, 0).Write(*this);
+  wire::TCompactProtocolT<Buffer> protocol(buffer);
+  ThriftCodec(protocol, buffer.get()).Write(*this);
   return buffer->getBufferAsString();
 }
+
+Thrift Thrift::Read(wire::TProtocol& protocol) {
+  return ThriftCodec(protocol).Read(wire::T_STRUCT, 0);
+}
+void Thrift::Write(wire::TProtocol& protocol) const { ThriftCodec(protocol).Write(*this); }
 
 Thrift Thrift::Packed() const {
   Thrift packed = Struct();

@@ -2,9 +2,16 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "base/properties.h"
+
+namespace apache::thrift::protocol {
+class TProtocol;
+}
 
 namespace lakesweep {
 
@@ -22,18 +29,23 @@ class Thrift {
   static Thrift I64(int64_t number);
   static Thrift Binary(std::string bytes);
   static Thrift StructList(std::vector<Thrift> items);
+  static Thrift TextList(std::span<const std::string> items);
+  static Thrift TextMap(const Properties& pairs);
 
   // Reads a struct in the compact protocol from the start of `bytes`. The items of its list number
   // `packed` are left packed.
   static Thrift Decode(std::string_view bytes, size_t* consumed = nullptr, ThriftId packed = 0);
   std::string Encode() const;
+  // A struct in any protocol. These throw the Thrift library's exceptions.
+  static Thrift Read(apache::thrift::protocol::TProtocol& protocol);
+  void Write(apache::thrift::protocol::TProtocol& protocol) const;
   // A packed struct is held as its encoding, in a fortieth of the memory. It has no items.
   Thrift Packed() const;
   Thrift Unpacked() const { return Decode(bytes_); }
 
   int64_t number() const { return number_; }
   const std::string& bytes() const { return bytes_; }
-  // A list's items or a struct's fields.
+  // A list's items, a struct's fields, or a map's keys and values in turn.
   const std::vector<Thrift>& items() const { return items_; }
   std::vector<Thrift>& items() { return items_; }
   // This field's number in its struct.
@@ -49,12 +61,14 @@ class Thrift {
   void Erase(ThriftId id);
 
  private:
+  template <typename Protocol>
   friend class ThriftCodec;
   static Thrift Of(int type, int64_t number);
 
   ThriftId id_ = 0;
   uint8_t type_ = 0;
   uint8_t item_type_ = 0;
+  // For a map, the type of its keys.
   int64_t number_ = 0;
   std::string bytes_;
   std::vector<Thrift> items_;

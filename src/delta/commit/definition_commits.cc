@@ -209,7 +209,7 @@ void RequireNoTable(const DeltaLog& log) {
   throw Failed("DELTA_TABLE_ALREADY_EXISTS", "There is already a table at {}.", log.root());
 }
 
-void CommitCreate(DeltaLog& log, const TableDefinition& table) {
+void CommitCreate(DeltaLog& log, const TableDefinition& table, const Creation& creation) {
   Definition definition{
       .metadata = {{"id", Uuid::Random().ToString()},
                    {"format", {{"provider", "parquet"}, {"options", Json::object()}}},
@@ -225,6 +225,9 @@ void CommitCreate(DeltaLog& log, const TableDefinition& table) {
   }
   AddTypeFeatures(table.schema, definition.protocol);
   ApplyProperties({.set = table.properties}, TableAge::kNew, definition);
+  for (const std::string& feature : creation.features) definition.protocol.Add(feature);
+  for (const auto& [key, value] : creation.properties)
+    SetProperty(definition.properties, key, value);
 
   Draft draft{
       .operation = "CREATE TABLE",

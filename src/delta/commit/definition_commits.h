@@ -1,5 +1,6 @@
 #pragma once
 
+#include "delta/delta_table.h"
 #include "delta/log/delta_log.h"
 #include "table/alteration.h"
 
@@ -7,7 +8,7 @@
 namespace lakesweep::delta {
 
 // `log` is at the state before version 0.
-void CommitCreate(DeltaLog& log, const TableDefinition& table);
+void CommitCreate(DeltaLog& log, const TableDefinition& table, const Creation& creation);
 void CommitAlteration(DeltaLog& log, const Alteration& alteration);
 
 // Throws if another writer has created a table where `log` was to start one.

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/uuid.h"
 #include "delta/commit/other_writers.h"
+#include "delta/feature_gate.h"
 #include "delta/log/commit_reader.h"
 #include "delta/log/file_stats.h"
 #include "delta/log/history.h"
@@ -70,6 +71,7 @@ Actions Finalize(const DeltaLog& log, Draft draft) {
   Actions& actions = draft.actions;
   const TableConfig rules = ConfigAfter(log, actions);
   rules.protocol.RequireWritable();
+  if (log.managed) RequireCatalogCommits(rules);
   // Check the property's old value too: it still covers the commit that unsets it.
   if (BoolProperty(log.config().properties, property::kOtherWritersAreSafe) != true)
     RequireSafeWriters(log, rules);
@@ -118,7 +120,9 @@ void Commit(DeltaLog& log, const std::function<std::optional<Draft>()>& draft,
     Actions actions = Finalize(log, *std::move(drafted));
     const std::string bytes = ToJsonLines(actions);
     actions.digest = DigestOf(bytes);
-    if (PublishOnce(log.store, CommitFile(log.root(), log.snapshot.version() + 1), bytes)) {
+    const int64_t version = log.snapshot.version() + 1;
+    if (log.managed ? log.managed->Commit(version, bytes, actions, log.config().metadata)
+                    : PublishOnce(log.store, CommitFile(log.root(), version), bytes)) {
       if (log.writers_checked_to == log.snapshot.version()) ++log.writers_checked_to;
       return log.snapshot.Advance(std::move(actions), log.clock.Now());
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/time.h"
+#include "delta/log/managed_log.h"
 #include "delta/log/snapshot.h"
 #include "storage/object_store.h"
 
@@ -11,6 +12,8 @@ struct DeltaLog {
   ObjectStore& store;
   const Clock& clock;
   Snapshot snapshot;
+  // Set if a catalog manages the table. It is then `store` as well.
+  std::shared_ptr<ManagedLog> managed;
   // RequireSafeWriters has looked at the commits up to this version.
   mutable int64_t writers_checked_to = -1;
 

@@ -40,10 +40,9 @@ LogListing ListLog(ObjectStore& store, const Location& root, int64_t first_versi
   for (ObjectInfo& object : store.ListFolder(
            root.Child(kLogFolder), {.start_after = after, .with_versions = with_versions})) {
     const auto words = Split(object.key, '.');
-    const bool is_numbered =
-        object.kind != ObjectKind::kFolder && object.key.find('.') == kVersionDigits;
-    const int64_t version = is_numbered ? ParseNumber<int64_t>(words[0]).value_or(-1) : -1;
-    const auto kind = version < 0 || version > kMaxVersion ? std::nullopt : KindOf(words);
+    const int64_t version =
+        object.kind == ObjectKind::kFolder ? -1 : LeadingVersion(object.key).value_or(-1);
+    const auto kind = version < 0 ? std::nullopt : KindOf(words);
     if (!kind) {
       const bool is_companion = object.key.starts_with('.') && object.key.ends_with(".crc");
       if (!is_companion) listing.others.push_back(std::move(object));
@@ -63,6 +62,12 @@ LogListing ListLog(ObjectStore& store, const Location& root, int64_t first_versi
     if (parts.size() == key.second) listing.checkpoints.try_emplace(key.first, std::move(parts));
   }
   return listing;
+}
+
+std::optional<int64_t> LeadingVersion(std::string_view name) {
+  if (name.find('.') != kVersionDigits) return std::nullopt;
+  const auto version = ParseNumber<int64_t>(name.substr(0, kVersionDigits));
+  return version >= 0 && version <= kMaxVersion ? version : std::nullopt;
 }
 
 Location CommitFile(const Location& root, int64_t version) {

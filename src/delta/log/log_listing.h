@@ -12,6 +12,7 @@ namespace lakesweep::delta {
 
 inline constexpr std::string_view kLogFolder = "_delta_log";
 inline constexpr std::string_view kSidecarFolder = "_sidecars";
+inline constexpr std::string_view kStagedFolder = "_staged_commits";
 inline constexpr std::string_view kLastCheckpointName = "_last_checkpoint";
 
 // A file in the log whose name starts with a version.
@@ -41,6 +42,9 @@ struct LogListing {
 // Lists the log from `first_version` on.
 LogListing ListLog(ObjectStore& store, const Location& root, int64_t first_version = 0,
                    bool with_versions = false);
+
+// The version that starts the name of a file in the log or in its staged commits.
+std::optional<int64_t> LeadingVersion(std::string_view name);
 
 Location CommitFile(const Location& root, int64_t version);
 Location ChecksumFile(const Location& root, int64_t version);

@@ -42,6 +42,7 @@ constexpr auto kFeatures = std::to_array<Feature>({
     {"inCommitTimestamp"},
     {"materializePartitionColumns"},
     {"rowTracking"},
+    {kCatalogManaged, 3},
     {"deletionVectors", 3},
     {"geospatial", 3},
     {"timestampNtz", 3},
@@ -132,8 +133,8 @@ void Protocol::RequireWritable() const {
 
 void Protocol::Add(std::string_view feature) {
   if (Has(feature)) return;
+  RequireKnown({std::string(feature)}, "DELTA_UNSUPPORTED_FEATURES_FOR_WRITE");
   const Feature* known = FindFeature(feature);
-  if (known == nullptr) throw Failed("INTERNAL_ERROR", "There is no feature {}.", feature);
   features_.emplace(feature);
   RaiseVersions(known->reader, known->writer);
 }

@@ -9,6 +9,8 @@
 
 namespace lakesweep::delta {
 
+inline constexpr std::string_view kCatalogManaged = "catalogManaged";
+
 // A table's protocol. The features that a legacy version implies are spelled out.
 class Protocol {
  public:

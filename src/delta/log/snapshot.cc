@@ -155,6 +155,12 @@ void Snapshot::ReplayCommits(ObjectStore& store, const LogListing& listing, int6
     check();
   });
   ParseConfig();
+  if (config_.protocol.Has(kCatalogManaged) && !store.traits(root_).shows_ratified_log) {
+    throw Refused("DELTA_UNSUPPORTED_FEATURES_FOR_READ",
+                  "The table uses {}: its catalog owns its commits. Name it as "
+                  "catalog.schema.table, in a catalog of the type unity that takes commits.",
+                  kCatalogManaged);
+  }
 }
 
 void Snapshot::Confirm(ObjectStore& store, size_t latest) const {

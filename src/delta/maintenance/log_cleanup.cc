@@ -90,6 +90,8 @@ int64_t Checkpoint(DeltaLog& log) {
       IfDefinitionChanges::kGoOn);
   log.config().protocol.RequireWritable();
   log.snapshot.Confirm(log.store);
+  // Only a published version may have a checkpoint.
+  if (log.managed) log.managed->Publish();
   return WriteClassicCheckpoint(log);
 }
 
@@ -112,10 +114,7 @@ DeleteStages ListExpiredLogFiles(const DeltaLog& log, const MetadataQuery& query
   }
   for (auto& [file, due] : ListLeftovers(log, listing, query.with_versions)) {
     bool goes = due && due <= now && (cleans || IsAbandonedPut(file.key));
-    if (file.key.starts_with(kStagedFolder)) {
-      const std::string_view name = std::string_view(file.key).substr(kStagedFolder.size() + 1);
-      goes = ParseNumber<int64_t>(name.substr(0, name.find('.'))).value_or(INT64_MAX) <= kept;
-    }
+    if (file.key.starts_with(kStagedFolder)) goes = StagedVersion(file).value_or(INT64_MAX) <= kept;
     if (goes) stages.back().push_back(std::move(file));
   }
   if (kept) {

@@ -66,6 +66,11 @@ std::vector<Leftover> ListLeftovers(const DeltaLog& log, const LogListing& listi
   return leftovers;
 }
 
+std::optional<int64_t> StagedVersion(const ObjectInfo& leftover) {
+  if (!leftover.key.starts_with(Format("{}/", kStagedFolder))) return std::nullopt;
+  return LeadingVersion(std::string_view(leftover.key).substr(kStagedFolder.size() + 1));
+}
+
 std::vector<ObjectInfo> ListUnusedSidecars(const DeltaLog& log, const LogListing& listing,
                                            int64_t version, bool with_versions) try {
   if (!std::ranges::contains(listing.others, kSidecarFolder, &ObjectInfo::key)) return {};

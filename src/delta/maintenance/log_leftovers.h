@@ -19,10 +19,11 @@ struct Leftover {
 std::vector<Leftover> ListLeftovers(const DeltaLog& log, const LogListing& listing,
                                     bool with_versions = false);
 
+// nullopt unless the leftover is a staged commit.
+std::optional<int64_t> StagedVersion(const ObjectInfo& leftover);
+
 // The sidecars that no checkpoint from `version` on uses, by path below the log's folder.
 std::vector<ObjectInfo> ListUnusedSidecars(const DeltaLog& log, const LogListing& listing,
                                            int64_t version, bool with_versions = false);
-
-inline constexpr std::string_view kStagedFolder = "_staged_commits";
 
 }  // namespace lakesweep::delta

@@ -101,6 +101,17 @@ class TraceFinder {
     NoteUnread(version);
   }
 
+  // A staged commit stays after it is published, and is cleaned up no later than its copy.
+  bool IsCopyOfCommit(const ObjectInfo& leftover) const {
+    const int64_t version = StagedVersion(leftover).value_or(-1);
+    const auto read = [&](const Location& file) {
+      return log_.store.ReadIfExists(file, kMaxCommitBytes);
+    };
+    return listing_.commits.contains(version) &&
+           read(log_.root().Child(kLogFolder).Child(leftover.key)) ==
+               read(CommitFile(log_.root(), version));
+  }
+
   void FindOtherFiles() {
     // Another engine's cleanup may take a commit, and leave what was made from it.
     for (const LogFile& file : listing_.files) {
@@ -114,7 +125,7 @@ class TraceFinder {
     for (const ObjectInfo& sidecar : ListUnusedSidecars(log_, listing_, 0))
       traces_.push_back({Trace::Kind::kValues, Clears(0, sidecar.modified)});
     for (const auto& [file, due] : ListLeftovers(log_, listing_)) {
-      if (file.size == 0) continue;
+      if (file.size == 0 || IsCopyOfCommit(file)) continue;
       if (due) {
         traces_.push_back({Trace::Kind::kValues, CleansLog(log_.config())
                                                      ? std::optional(std::max(now, *due))

@@ -32,9 +32,6 @@ class TableOperations {
   // `draft` is whole metadata, with a null location if the catalog is to choose it.
   virtual MetadataPtr Create(Json draft) = 0;
 
-  // For an instance made for a namespace rather than a table: lists the tables at any depth below
-  // it, each with its whole namespace.
-  virtual std::vector<std::vector<std::string>> ListTables() { return {}; }
   // Throws unless it is safe to change the table through this catalog. With `definition_only`, only
   // a change of schema or properties need be safe.
   virtual void RequireWritable(const Metadata& /*table*/, bool /*definition_only*/) const {}

@@ -89,9 +89,12 @@ Erasure Erase(Table& table, RequestList& requests, PassMode mode, const Context&
   }));
   if (!LetsPassGoOn(erasure.steps.back())) return erasure;
   erasure.steps.push_back(RunStep(table, own, kPurgeStep, [&](StepReport& report) {
-    RunRewrite(table, own, [&] { return PlanPurge(table, own, PurgeScope::kHiddenRows); }, report);
+    if (!SkipsUnlessAllowed(table, Maintenance::kReorganization, report))
+      RunRewrite(
+          table, own, [&] { return PlanPurge(table, own, PurgeScope::kHiddenRows); }, report);
     CountHeld(table, requests, own, erasure);
-    erasure.is_pinned = mode == PassMode::kExecute && IsAnyPinned(table, own, changed);
+    erasure.is_pinned = report.skipped || !table.Allows(Maintenance::kDataCleanup) ||
+                        (mode == PassMode::kExecute && IsAnyPinned(table, own, changed));
   }));
   if (std::ranges::none_of(erasure.steps,
                            [](const StepReport& step) { return step.error.has_value(); }))

@@ -6,6 +6,7 @@
 
 #include "lifecycle/rewrite/dry_run.h"
 #include "lifecycle/rules/holds.h"
+#include "table/maintenance.h"
 
 namespace lakesweep {
 namespace {
@@ -78,6 +79,7 @@ RewritePlan PlanEdit(const Table& table, const Context& context, RowEdit edit,
 }
 
 RewritePlan PlanPurge(const Table& table, const Context& context, PurgeScope scope) {
+  RequireAllowed(table, Maintenance::kReorganization);
   const bool every_file =
       scope == PurgeScope::kDroppedColumnsToo && table.info().layout->can_drop_columns;
   std::vector<LiveFile> files =

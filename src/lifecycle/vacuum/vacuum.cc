@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "lifecycle/vacuum/clones.h"
 #include "lifecycle/vacuum/deleter.h"
+#include "table/maintenance.h"
 #include "table/own_files.h"
 
 namespace lakesweep {
@@ -19,6 +20,7 @@ constexpr size_t kObjectsPerLook = 50'000;
 
 void RequireSameDefinitionAndClones(const Table& table, const VacuumPlan& plan,
                                     const Context& context) {
+  RequireAllowed(table, Maintenance::kDataCleanup);
   if (table.info().definition_version == plan.definition_version &&
       ListRegistrations(context.store, table.info().root) == plan.clone_registrations)
     return;

@@ -14,6 +14,7 @@
 #include "lifecycle/vacuum/object_versions.h"
 #include "lifecycle/vacuum/vacuum.h"
 #include "lifecycle/vacuum/vacuum_sources.h"
+#include "table/maintenance.h"
 
 namespace lakesweep {
 namespace {
@@ -221,6 +222,7 @@ class Planner {
 
 VacuumPlan PlanVacuum(const Table& table, const VacuumRequest& request, const Context& context) {
   table.Require(Access::kVacuum);
+  RequireAllowed(table, Maintenance::kDataCleanup);
   const Duration retention = CheckedRetention(table, request, context);
   const Instant now = context.clock.Now();
   VacuumPlan plan{.mode = request.mode,

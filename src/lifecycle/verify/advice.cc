@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "lifecycle/rules/holds.h"
 #include "table/capabilities.h"
+#include "table/maintenance.h"
 #include "table/own_properties.h"
 
 namespace lakesweep {
@@ -69,6 +70,28 @@ Advice AdviceFor(const Table& table, const std::vector<std::string>& remarks, bo
   return {finding.reason, finding.remedy};
 }
 
+// What must be done before nothing is left in `place`.
+std::vector<Maintenance> MaintenanceFor(Place place) {
+  using enum Maintenance;
+  switch (place) {
+    case Place::kLiveFiles:
+    case Place::kDeletionVectors:
+    case Place::kDroppedColumns:
+      return {kReorganization, kDataCleanup};
+    case Place::kRemovedFiles:
+    case Place::kChangeFeed:
+    case Place::kOrphans:
+    case Place::kOldVersions:
+    case Place::kFolderNames:
+      return {kDataCleanup};
+    case Place::kMetadata:
+    case Place::kPredicates:
+      return {kMetadataCleanup};
+    default:
+      return {};
+  }
+}
+
 }  // namespace
 
 void Advise(const Table& table, const Holds& holds, const Survey& survey, bool is_request,
@@ -78,6 +101,14 @@ void Advise(const Table& table, const Holds& holds, const Survey& survey, bool i
       doubt != survey.doubts.end() && !finding.clears) {
     advice = {Format("{}, and VACUUM keeps them because {}", advice.reason, doubt->second),
               "Remove that cause and run VACUUM FULL, or delete them by hand."};
+  }
+  for (const Maintenance work : MaintenanceFor(finding.place)) {
+    if (table.Allows(work)) continue;
+    advice = {Format("{}, and {}", advice.reason, DescribeDenial(work)),
+              "Have the catalog grant it, or wait for the catalog's own maintenance."};
+    finding.clears.reset();
+    for (auto& [request, share] : finding.requests) share.clears.reset();
+    break;
   }
   if (finding.verdict == Verdict::kHeld) {
     advice = {finding.place == Place::kPredicates

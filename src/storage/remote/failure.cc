@@ -34,7 +34,8 @@ Error ToError(const Failure& failure) {
               "ConditionalRequestConflict")) {
     return Retryable("STORAGE_BUSY", "{}", text);
   }
-  if (status == 401 || status == 403) {
+  if (status == 401 || status == 403 ||
+      IsAmong(code, "ExpiredToken InvalidToken TokenRefreshRequired")) {
     return Failed("STORAGE_DENIED", "{} Check the credentials and their permissions.", text);
   }
   return Failed(status == 501 ? "STORAGE_UNSUPPORTED" : "STORAGE_ERROR", "{}", text);

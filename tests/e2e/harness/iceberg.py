@@ -7,8 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import fastavro
-from pyiceberg.catalog.rest import RestCatalog
-from pyiceberg.catalog.sql import SqlCatalog
+from pyiceberg.catalog import load_catalog
 from pyiceberg.table import StaticTable
 
 from bench import servers
@@ -23,9 +22,9 @@ MERGE_ON_READ = {"write.delete.mode": "merge-on-read"}
 SCHEMA = events([1]).schema
 
 
-def variables(settings):
-    """The environment that defines the catalog for pyiceberg."""
-    prefix = f"PYICEBERG_CATALOG__{CATALOG}__"
+def variables(settings, program="PYICEBERG"):
+    """The environment that defines the catalog for pyiceberg, or for lakesweep alone."""
+    prefix = f"{program}_CATALOG__{CATALOG}__"
     return {
         (prefix + key.replace(".", "__").replace("-", "_")).upper(): value
         for key, value in settings.items()
@@ -60,8 +59,7 @@ class Lake:
 
     def __init__(self, settings, bucket, namespace="db"):
         self.settings, self.bucket, self.namespace = settings, bucket, namespace
-        kind = SqlCatalog if settings["uri"].startswith("sqlite") else RestCatalog
-        self.catalog = kind(CATALOG, **settings)
+        self.catalog = load_catalog(CATALOG, **settings)
         self.catalog.create_namespace(namespace)
 
     def __getitem__(self, name):

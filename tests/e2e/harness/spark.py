@@ -9,6 +9,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 from pyspark.sql import SparkSession
 
+from harness.catalog_servers import CLASSES
 from harness.engines import Reader
 from harness.runner import ref
 
@@ -58,7 +59,7 @@ class Spark(Reader):
         self.iceberg_warehouse = scratch / "iceberg"
         settings = SETTINGS | {
             "spark.sql.catalog.hadoop.warehouse": str(self.iceberg_warehouse),
-            "spark.driver.extraClassPath": os.pathsep.join(map(str, jars)),
+            "spark.driver.extraClassPath": os.pathsep.join(map(str, [*jars, CLASSES])),
             "spark.sql.warehouse.dir": str(scratch / "warehouse"),
             "spark.local.dir": str(scratch / "local"),
         }

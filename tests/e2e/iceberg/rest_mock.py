@@ -2,6 +2,7 @@
 
 import json
 import re
+from base64 import b64encode
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 from urllib.parse import parse_qsl, urlsplit
@@ -13,6 +14,7 @@ from pyiceberg.exceptions import CommitFailedException, NoSuchTableError
 from pyiceberg.table import CommitTableRequest
 
 CLIENT_ID, CLIENT_SECRET = "sweeper", "client&secret=91b7 e4"
+BASIC = "Basic " + b64encode(f"{CLIENT_ID}:{CLIENT_SECRET}".encode()).decode()
 TOKEN = "bearer-token-5d20c8"
 SIGNING_KEY, SIGNING_SECRET, SIGNING_REGION = "signer", "signing-secret-33fa01", "eu-west-1"
 NO_REPLY = 0
@@ -60,11 +62,12 @@ class RestMock(ThreadingHTTPServer):
         self.server_close()
 
     def answer(self, request):
-        path = urlsplit(request.path).path.removeprefix("/iceberg")
+        path = urlsplit(request.path).path
         if path.endswith("/tokens"):
             form = dict(parse_qsl(request.body.decode()))
             given = [form.get(key) for key in ("grant_type", "client_id", "client_secret")]
-            if given == ["client_credentials", CLIENT_ID, CLIENT_SECRET]:
+            in_header = request.headers["Authorization"] == BASIC and "scope" not in form
+            if in_header or given == ["client_credentials", CLIENT_ID, CLIENT_SECRET]:
                 return 200, {"access_token": TOKEN, "token_type": "bearer"}
             return 400, _error(f"Bad client: {form}")
         if not self.admits(request):

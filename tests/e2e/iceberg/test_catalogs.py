@@ -26,12 +26,13 @@ def sign_in(way, uri, secret):
             return {"uri": uri, "token": secret}
         case "oauth2":
             return {"uri": uri, "credential": f"{CLIENT_ID}:{secret}"}
+        case "oauth2-basic":
+            client = {"client_id": CLIENT_ID, "client_secret": secret}
+            return {"uri": uri} | {f"auth.oauth2.{key}": value for key, value in client.items()}
         case "oauth2-after-stale-token":
             server = {"oauth2-server-uri": f"{uri}/other/tokens", "token": "stale"}
             return sign_in("oauth2", uri, secret) | server
     keys = SIGNER | {"secret-access-key": secret}
-    if way == "glue":
-        return {"type": "glue"} | {f"glue.{k}": v for k, v in (keys | {"endpoint": uri}).items()}
     return {f"client.{key}": value for key, value in keys.items()} | {
         "uri": uri,
         "warehouse": "123:catalog/a b",
@@ -78,9 +79,9 @@ def test_variables_override_yaml(sweeper, lake, tmp_path):
         for way, secret, check in [
             ("token", TOKEN, rest_mock.has_token),
             ("oauth2", CLIENT_SECRET, rest_mock.has_token),
+            ("oauth2-basic", CLIENT_SECRET, rest_mock.has_token),
             ("oauth2-after-stale-token", CLIENT_SECRET, rest_mock.has_token),
             ("sigv4", SIGNING_SECRET, rest_mock.is_signed_for_glue),
-            ("glue", SIGNING_SECRET, rest_mock.is_signed_for_glue),
         ]
     ],
 )
@@ -119,6 +120,7 @@ def test_vended_credentials(configured, lake, rest, tmp_path, field):
     assert_not_leaked([servers.SECRET_KEY], [done], tmp_path)
 
 
+@pytest.mark.parametrize("lake", ["rest"], indirect=True)
 def test_rest_conflict_is_planned_again(configured, lake, rest):
     table = lake.create(events([60, 1, 1]))
     rest.before_commit = [lambda: (table.delete("id = 1"), table.append(events([1], 10)))]
@@ -128,6 +130,7 @@ def test_rest_conflict_is_planned_again(configured, lake, rest):
     assert table.ids() == [2, 10]
 
 
+@pytest.mark.parametrize("lake", ["rest"], indirect=True)
 def test_rest_commit_that_failed_unseen_is_worth_retrying(configured, lake, rest):
     table = lake.create(events([60, 1]))
     lakesweep, statement = configured({"uri": rest.uri}), f"DELETE FROM {table} WHERE id = 0"
@@ -157,7 +160,7 @@ def test_table_without_its_catalog_is_read_only(lakesweep, lake, by):
     assert storage.fingerprint(table.path) == before
 
 
-@pytest.mark.parametrize("lake", ["local", "s3", "seaweedfs"], indirect=True)
+@pytest.mark.parametrize("lake", ["local", "s3", "rest", "seaweedfs"], indirect=True)
 def test_create_in_a_catalog(sweeper, lake):
     table = lake["visits"]
 

@@ -25,7 +25,7 @@ from harness.iceberg import MERGE_ON_READ, NO_RETENTION, expire, local, set_poli
 from harness.runner import Exit, Lakesweep
 from harness.tables import events, unexpired, with_column
 
-everywhere = pytest.mark.parametrize("lake", ["local", "s3", "seaweedfs"], indirect=True)
+everywhere = pytest.mark.parametrize("lake", ["local", "s3", "rest", "seaweedfs"], indirect=True)
 each_kind = pytest.mark.parametrize(
     "kind",
     [{"format-version": "1"}, {"format-version": "2"}, MERGE_ON_READ],

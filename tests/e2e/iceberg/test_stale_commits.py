@@ -10,6 +10,9 @@ from harness.tables import events
 
 EITHER = ANY_FAILURE | {Exit.DONE, Exit.RETRY}
 
+# The mock only times the rival. Iceberg's own server judges each commit.
+in_real_server = pytest.mark.parametrize("lake", ["rest"], indirect=True)
+
 
 @pytest.fixture
 def by_rest(configured, rest):
@@ -20,6 +23,7 @@ def hold(lakesweep, table):
     return lambda: lakesweep.sql(f"ALTER TABLE {table} SET HOLD inquiry WHERE id = 1")
 
 
+@in_real_server
 def test_delete_spares_a_row_that_was_held_meanwhile(by_rest, lake, rest):
     table = lake.create(events([1, 1, 1]))
     rest.before_any_commit = [hold(by_rest, table)]
@@ -30,6 +34,7 @@ def test_delete_spares_a_row_that_was_held_meanwhile(by_rest, lake, rest):
     assert 1 in table.ids()
 
 
+@in_real_server
 def test_restore_is_refused(by_rest, lake, rest):
     table = lake.create(events([1]))
     first = table.head()
@@ -45,6 +50,7 @@ def test_restore_is_refused(by_rest, lake, rest):
     "change",
     ["SET HOLD inquiry", "SET TBLPROPERTIES ('iceberg.deletedFileRetentionDuration' = '30 days')"],
 )
+@in_real_server
 def test_snapshot_does_not_expire_on_the_old_rules(by_rest, lake, rest, change):
     table = lake.create(events([1, 1]), properties=NO_RETENTION)
     first = table.head()
@@ -57,6 +63,7 @@ def test_snapshot_does_not_expire_on_the_old_rules(by_rest, lake, rest, change):
     assert table.ids(first) == [0, 1]
 
 
+@in_real_server
 def test_pass_obeys_a_policy_that_was_lengthened_meanwhile(by_rest, lake, rest):
     table = lake.create(events([100, 40, 1]))
     set_policy(by_rest, table)
@@ -67,6 +74,7 @@ def test_pass_obeys_a_policy_that_was_lengthened_meanwhile(by_rest, lake, rest):
     assert table.ids() == [1, 2]
 
 
+@in_real_server
 def test_other_changes_add_no_snapshot(by_rest, lake):
     table = lake.create(events([1]))
     before = table.snapshots()

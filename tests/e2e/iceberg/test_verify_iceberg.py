@@ -44,7 +44,7 @@ def test_request_finds_its_value_in_a_dropped_hold(sweeper, lake):
     assert "predicates" in sweeper.verify(table, "--where", "note = 'x'")["findings"]
 
 
-@pytest.mark.parametrize("lake", ["local", "seaweedfs"], indirect=True)
+@pytest.mark.parametrize("lake", ["local", "rest", "seaweedfs"], indirect=True)
 def test_discover_enrols_a_catalogs_tables(sweeper, lake):
     policy = {"autottl.expireInDays": "30", "autottl.timestampColumn": "created_at"}
     expiring = lake.create(events([100, 1]), properties=policy)
