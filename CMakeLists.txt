@@ -2,13 +2,15 @@ cmake_minimum_required(VERSION 3.28)
 project(lakesweep VERSION 0.1.0 LANGUAGES CXX)
 
 option(LAKESWEEP_SANITIZE "Build with ASan and UBSan, and add the fuzz targets (needs Clang)" OFF)
+option(LAKESWEEP_DEVELOP "Add the tests, and make warnings errors" ON)
 
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${LAKESWEEP_DEVELOP})
 set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
-# The engine is also linked into the Python module.
+# DuckDB is found beside Arrow, by the address of one of its functions.
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
@@ -20,14 +22,6 @@ if(LAKESWEEP_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
-if(SKBUILD)
-  # Under pip, the libraries are those of the active environment.
-  list(APPEND CMAKE_PREFIX_PATH $ENV{PREFIX} $ENV{CONDA_PREFIX})
-  set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
-else()
-  set(CMAKE_COMPILE_WARNING_AS_ERROR ON)
-endif()
-
 find_package(Arrow REQUIRED)
 find_package(Parquet REQUIRED)
 find_package(roaring REQUIRED)
@@ -37,7 +31,6 @@ find_package(ZLIB REQUIRED)
 find_package(zstd REQUIRED)
 find_package(libdeflate REQUIRED)
 find_package(Threads REQUIRED)
-find_package(AdbcDriverManager REQUIRED)
 find_package(AWSSDK REQUIRED COMPONENTS s3 sts identity-management)
 find_package(azure-identity-cpp REQUIRED)
 find_package(azure-storage-blobs-cpp REQUIRED)
@@ -79,37 +72,28 @@ target_link_libraries(lakesweep_engine
   PUBLIC Arrow::arrow_shared Parquet::parquet_shared nlohmann_json::nlohmann_json roaring::roaring
          simdjson::simdjson ${SQLITE_LIBRARY} Threads::Threads
   PRIVATE ZLIB::ZLIB zstd::libzstd_shared libdeflate::libdeflate_shared ${THRIFT_LIBRARY}
-          AdbcDriverManager::adbc_driver_manager_shared
           ${AWSSDK_LINK_LIBRARIES} Azure::azure-identity Azure::azure-storage-blobs CURL::libcurl
           yaml-cpp::yaml-cpp ${ICONV_LIBRARY} OpenSSL::Crypto httplib::httplib prometheus-cpp::core
           ICU::uc re2::re2 ${POSTGRES_LIBRARY})
 
-file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cc)
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cc src/python/*.cc)
 add_executable(lakesweep ${cli_sources})
-set_target_properties(lakesweep PROPERTIES UNITY_BUILD ON)
+set_target_properties(lakesweep PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 # The loader looks for each of 46,000 symbols in one library after another, in this order. The two
 # that define the most come first, and those that we do not call ourselves last.
 target_link_options(lakesweep PRIVATE LINKER:--as-needed)
 target_link_libraries(lakesweep
   PRIVATE stdc++ c lakesweep_engine CLI11::CLI11 spdlog::spdlog indicators::indicators)
 
-find_package(Python 3.12 REQUIRED COMPONENTS Interpreter Development.Module)
-execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
-  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
-find_package(nanobind REQUIRED)
-nanobind_add_module(_native NB_SUPPRESS_WARNINGS src/python/module.cc)
-target_link_libraries(_native PRIVATE lakesweep_engine)
-
-if(SKBUILD)
-  install(TARGETS _native DESTINATION lakesweep)
-  install(TARGETS lakesweep DESTINATION ${SKBUILD_SCRIPTS_DIR})
+install(TARGETS lakesweep)
+if(NOT LAKESWEEP_DEVELOP)
   return()
 endif()
 
 # With `modules` on its path, Python imports the package from the build.
 set(package ${CMAKE_BINARY_DIR}/modules/lakesweep)
-set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
-file(MAKE_DIRECTORY ${package})
+file(MAKE_DIRECTORY ${package}/native/bin)
+file(CREATE_LINK ${CMAKE_BINARY_DIR}/lakesweep ${package}/native/bin/lakesweep SYMBOLIC)
 file(GLOB package_entries CONFIGURE_DEPENDS python/lakesweep/*)
 foreach(entry ${package_entries})
   cmake_path(GET entry FILENAME name)

@@ -17,14 +17,21 @@ export LAKESWEEP_TEST_STRIDE = $(STRIDE)
 CXX_FILES = $(shell find src tests -name '*.cc' -o -name '*.h')
 
 VERSION = $(shell sed -n 's/^project.lakesweep VERSION \([0-9.]*\).*/\1/p' CMakeLists.txt)
+ARCHIVE = lakesweep-$(VERSION)-linux-x86_64
 
-.PHONY: build package check-installs test test-programs unit e2e servers lint format demo bench sanitize fuzz clean
+.PHONY: build bundle wheel package check-installs test test-programs unit e2e servers lint format demo bench sanitize fuzz clean
 
 build: build/build.ninja
-	ninja -C build -j $(JOBS) lakesweep _native
+	ninja -C build -j $(JOBS) lakesweep
 
-package: build $(ENV)/packaging/.ready
-	packaging/make_archive.sh build $(ENV) dist/lakesweep-$(VERSION)-linux-x86_64.tar.gz
+bundle: build
+	python packaging/bundle.py build $(ENV) build/bundle
+
+wheel: $(ENV)/.ready
+	python -m pip wheel --quiet --no-deps --wheel-dir dist .
+
+package: wheel $(ENV)/packaging/.ready
+	tar -czf dist/$(ARCHIVE).tar.gz --transform 's,^build/bundle,,;s,^/*,$(ARCHIVE)/,' build/bundle README.md docs
 	LAKESWEEP_VERSION=$(VERSION) $(ENV)/packaging/bin/rattler-build build --quiet \
 		--recipe packaging/recipe.yaml --channel conda-forge --output-dir dist
 
@@ -37,13 +44,13 @@ test: $(ENV)/.ready
 	$(MAKE) unit e2e
 
 test-programs: build/build.ninja
-	ninja -C build -j $(JOBS) lakesweep _native unit_tests fuzzers
+	ninja -C build -j $(JOBS) lakesweep unit_tests fuzzers
 
 unit: build/build.ninja
 	ninja -C build -j $(JOBS) unit_tests fuzzers
 	ctest --test-dir build -j $(JOBS) --output-on-failure --no-tests=error
 
-e2e: build $(VENV)/.catalogs $(VENV)/.servers
+e2e: wheel $(VENV)/.catalogs $(VENV)/.servers
 	ninja -C build -j $(JOBS) unit_tests
 	PATH=$$PATH:$(VENV)/jdk/bin $(VENV)/bin/pytest tests/e2e -n $(JOBS) --dist loadgroup
 
@@ -55,7 +62,7 @@ lint: build/build.ninja $(VENV)/.ready
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
-	run-clang-tidy -p build -j $(JOBS) -quiet -config-file .clang-tidy '^(?!.*site-packages)'
+	run-clang-tidy -p build -j $(JOBS) -quiet -config-file .clang-tidy
 
 format: $(VENV)/.ready
 	clang-format -i $(CXX_FILES)

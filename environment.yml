@@ -32,7 +32,6 @@ dependencies:
   - libcurl >=8.5,<9
   # SQL queries and the home
   - libduckdb =1.5
-  - libadbc-driver-manager >=1.8,<2
   - libsqlite >=3.45,<4
   - libpq >=16,<19
   - yaml-cpp >=0.8,<1
@@ -47,8 +46,6 @@ dependencies:
   # Python package
   - python =3.12
   - pip
-  - nanobind >=2.12,<3
-  - scikit-build-core >=0.11,<2
   - pyarrow-core =25
   # Development
   - patchelf

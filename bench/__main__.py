@@ -4,6 +4,7 @@ import argparse
 import os
 import tempfile
 from contextlib import closing
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -16,8 +17,11 @@ from bench import (
     ingest,
     key_set,
     large_log,
+    optimize,
+    queries,
     report,
     rules,
+    streaming,
     vacuum,
 )
 from bench.race import Options, Workload
@@ -33,6 +37,15 @@ WORKLOADS: dict[str, Workload] = {
     "rule-on-epochs": rules.on_epochs,
     "rule-on-partition": rules.on_a_text_partition,
     "clear-column": rules.clearing,
+    "optimize-tiny": partial(optimize.compare, 3000, 50),
+    "optimize-small": partial(optimize.compare, 40, 200_000),
+    "snapshots-run": partial(streaming.snapshots, "run"),
+    "snapshots-verify": partial(streaming.snapshots, "verify"),
+    "equality-deletes": streaming.equality_deletes,
+    "history": queries.last_day_of_history,
+    "count": queries.count_of_tiny_files,
+    "limit": queries.first_row,
+    "verify-tiny": queries.verify_tiny_files,
     "vacuum": vacuum.on_disk,
     "large-log": large_log.compare,
     "iceberg": iceberg.compare,

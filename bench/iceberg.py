@@ -21,16 +21,16 @@ def compare(options: Options) -> Outcome:
     # Iceberg's paths are absolute, so each run's copy goes where the table was built.
     lake, original = options.scratch / "lake", options.scratch / "original"
     policy = _build(lake, options.scaled(ROWS))
-    files = _live_files(lake)
+    files = live_files(lake)
     size = sum(Path(file).stat().st_size for file in files)
     expected = checksum.of_parquet_files(files, f"NOT ({policy.expired})")
     lake.rename(original)
     env = servers.without_cloud_settings(os.environ)
-    env[f"PYICEBERG_CATALOG__{CATALOG.upper()}__URI"] = _uri(lake)
+    env[f"PYICEBERG_CATALOG__{CATALOG.upper()}__URI"] = catalog_uri(lake)
 
     def run(name: str, folder: Path) -> Usage:
         shutil.copytree(original, lake)
-        command = peer("pyiceberg_delete.py", _uri(lake), TABLE, *policy.arguments)
+        command = peer("pyiceberg_delete.py", catalog_uri(lake), TABLE, *policy.arguments)
         if name == OURS:
             untimed(lakesweep(folder, "sql", policy.declared_on(f"{CATALOG}.{TABLE}")), env)
             command = lakesweep(folder, "run", f"{CATALOG}.{TABLE}")
@@ -39,7 +39,7 @@ def compare(options: Options) -> Outcome:
             command = peer("polars_rewrite.py", data, policy.expired, "snappy", folder)
         options.warm_memory(size * 3 // 2)
         usage = measure(command, env)
-        left = [str(folder / "rows.parquet")] if name == "polars" else _live_files(lake)
+        left = [str(folder / "rows.parquet")] if name == "polars" else live_files(lake)
         require(name, checksum.of_parquet_files(left), expected)
         shutil.rmtree(lake)
         return usage
@@ -51,7 +51,7 @@ def compare(options: Options) -> Outcome:
     )
 
 
-def _uri(lake: Path) -> str:
+def catalog_uri(lake: Path) -> str:
     return f"sqlite:///{lake}/catalog.db"
 
 
@@ -59,7 +59,7 @@ def _build(lake: Path, rows: int) -> Policy:
     data = lake / "events/data"
     policy = SORTED.write(data, rows, field_ids=True)
     files = sorted(map(str, data.iterdir()))
-    catalog = SqlCatalog(CATALOG, uri=_uri(lake))
+    catalog = SqlCatalog(CATALOG, uri=catalog_uri(lake))
     catalog.create_namespace("db")
     # Both contenders then write what they read.
     properties = {"write.parquet.compression-codec": "snappy"}
@@ -71,8 +71,8 @@ def _build(lake: Path, rows: int) -> Policy:
     return policy
 
 
-def _live_files(lake: Path) -> list[str]:
-    catalog = SqlCatalog(CATALOG, uri=_uri(lake))
+def live_files(lake: Path) -> list[str]:
+    catalog = SqlCatalog(CATALOG, uri=catalog_uri(lake))
     tasks = list(catalog.load_table(TABLE).scan().plan_files())
     catalog.close()
     require("a run", [file for task in tasks for file in task.delete_files], [])

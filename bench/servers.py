@@ -80,7 +80,11 @@ def _answers(port: int, path: str | None) -> bool:
 
 
 @contextmanager
-def minio(data: Path, settings: Mapping[str, str] | None = None) -> Iterator[int]:
+def minio(
+    data: Path,
+    settings: Mapping[str, str] | None = None,
+    health: str | None = "/minio/health/cluster",
+) -> Iterator[int]:
     """Yields the port of a MinIO that keeps its objects in `data`."""
     port = free_port()
     address = f"127.0.0.1:{port}"
@@ -94,7 +98,7 @@ def minio(data: Path, settings: Mapping[str, str] | None = None) -> Iterator[int
         **(settings or {}),
     }
     command = [str(SERVERS / "bin/minio"), "server", "--quiet", "--address", address, str(data)]
-    with serving(command, env, port, "/minio/health/cluster"):
+    with serving(command, env, port, health):
         yield port
 
 

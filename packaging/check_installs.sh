@@ -7,23 +7,23 @@ trap 'if (($?)); then echo "What failed is left in $scratch." >&2; else rm -rf "
 git clone --quiet . "$scratch/clone"
 cd "$scratch"
 
+for source in folder git wheel; do "${PYTHON:-python3}" -m venv "pip-$source"; done
+pip-folder/bin/pip install --quiet ./clone
+pip-git/bin/pip install --quiet "git+file://$scratch/clone"
 make -C clone package
+pip-wheel/bin/pip install --quiet clone/dist/lakesweep-*.whl
 # The machine's own comes first, since it knows the machine's certificates.
 micromamba=$(command -v micromamba || echo "$scratch/clone/.env/packaging/bin/micromamba")
 "$micromamba" create --yes --quiet --prefix ./conda --override-channels -c "$scratch/clone/dist" -c conda-forge lakesweep
 mkdir archive
 tar -C archive --strip-components 1 -xzf clone/dist/lakesweep-*.tar.gz
-for source in folder git; do
-  "$micromamba" create --yes --quiet --prefix "./pip-$source" --file clone/environment.yml
-done
-"$micromamba" run --prefix ./pip-folder pip install --quiet ./clone
-"$micromamba" run --prefix ./pip-git pip install --quiet "git+file://$scratch/clone"
+du -sm clone/dist/lakesweep-* clone/.env archive
 mv clone moved-away
 
-for install in conda archive pip-folder pip-git; do
+for install in conda archive pip-wheel pip-folder pip-git; do
   mkdir "job-$install"
   cat >"job-$install/pipeline.py" <<'PYTHON'
-from lakesweep import pipelines as dp
+from pyspark import pipelines as dp
 
 @dp.table(auto_ttl={"timestamp_column": "created_at", "expire_in_days": 7})
 def purchases():

@@ -7,7 +7,12 @@ source:
   path: ..
 
 build:
-  script: CMAKE_BUILD_PARALLEL_LEVEL=$CPU_COUNT python -m pip install --no-build-isolation --no-deps .
+  script:
+    - cmake -S . -B build-conda -G Ninja $CMAKE_ARGS -DCMAKE_BUILD_TYPE=Release -DLAKESWEEP_DEVELOP=OFF
+    - ninja -C build-conda -j $CPU_COUNT install
+    - cp -r python/lakesweep $SP_DIR
+    - mkdir -p $SP_DIR/lakesweep/native/bin
+    - ln -sr $PREFIX/bin/lakesweep $SP_DIR/lakesweep/native/bin
 
 requirements:
   build:
@@ -16,9 +21,6 @@ requirements:
     - ninja >=1.11,<2
   host:
     - python =3.12
-    - pip
-    - nanobind >=2.12,<3
-    - scikit-build-core >=0.11,<2
     - libarrow =25
     - libparquet =25
     - libthrift >=0.22,<1
@@ -37,7 +39,6 @@ requirements:
     - azure-storage-blobs-cpp >=12.15,<13
     - libcurl >=8.5,<9
     - libduckdb =1.5
-    - libadbc-driver-manager >=1.8,<2
     - libsqlite >=3.45,<4
     - libpq >=16,<19
     - yaml-cpp >=0.8,<1
@@ -49,7 +50,7 @@ requirements:
     - indicators >=2.3,<3
   run:
     - python
-    - pyarrow-core =25
+    - pyarrow-core
     - libduckdb =1.5
 
 about:

@@ -17,8 +17,10 @@ done
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-python3 -m pip install --quiet --target "$scratch/python" 'py-rattler>=0.15,<1'
-PYTHONPATH="$scratch/python" python3 - "$scratch/env" <<'PYTHON'
+python=${PYTHON:-python3}
+"$python" -c 'import rattler' 2>/dev/null ||
+  "$python" -m pip install --quiet --target "$scratch/python" 'py-rattler>=0.15,<1'
+PYTHONPATH="$scratch/python:${PYTHONPATH:-}" "$python" - "$scratch/env" <<'PYTHON'
 import asyncio, os, sys
 import rattler
 

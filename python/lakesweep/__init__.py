@@ -1,6 +1,6 @@
 """Makes rows in Delta Lake and Iceberg tables expire, and removes their bytes."""
 
-from lakesweep._commands import apply, erase, ingest, plan, run, sql, vacuum, verify
+from lakesweep._commands import apply, erase, ingest, optimize, plan, run, sql, vacuum, verify
 from lakesweep.errors import (
     LakesweepError,
     NotFoundError,
@@ -23,6 +23,7 @@ __all__ = [
     "apply",
     "erase",
     "ingest",
+    "optimize",
     "plan",
     "run",
     "sql",

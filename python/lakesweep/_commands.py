@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
-from datetime import UTC, datetime
+from datetime import datetime, timedelta, timezone
 from typing import TYPE_CHECKING, Literal
 
 from lakesweep._engine import Options, Path, Settings, as_text, call
+from lakesweep._process import Head
 from lakesweep.errors import UsageError
 from lakesweep.executors import Executor
 
@@ -16,21 +17,21 @@ if TYPE_CHECKING:
 
     import pyarrow as pa
 
-    from lakesweep._native import Call, RequestOptions
-
 # `FIELD` or `FIELD=COLUMN,…`, several of those, or the columns by field.
 Match = str | Iterable[str] | Mapping[str, str | Iterable[str]]
 
 
 def sql(statements: str, **options: Unpack[Options]) -> pa.Table:
     """Runs statements, stops at the first error, and returns the last result."""
-    return call(lambda engine: engine.sql(statements), **options)
+    return call({"kind": "sql", "script": statements}, **options)
 
 
 def run(
     table: Path | Iterable[Path] | None = None,
     *,
     retention: Path | None = None,
+    all: bool = False,
+    max_duration: timedelta | str | None = None,
     dry_run: bool = False,
     as_of: datetime | None = None,
     executor: Executor | None = None,
@@ -40,23 +41,28 @@ def run(
     if as_of and not dry_run:
         raise UsageError("INVALID_USAGE", "as_of needs dry_run=True.")
     if as_of and not as_of.tzinfo:
-        as_of = as_of.replace(tzinfo=UTC)
+        as_of = as_of.replace(tzinfo=timezone.utc)
     tables, file = _as_list(table), _retention_file(retention, table)
-    return call(lambda engine: engine.run(tables, dry_run, file), executor, as_of, **options)
+    if all and (tables or file):
+        raise UsageError("INVALID_USAGE", "all=True takes neither tables nor a retention file.")
+    if isinstance(max_duration, timedelta):
+        max_duration = f"{max_duration // timedelta(milliseconds=1)} milliseconds"
+    request: Head = {"kind": "run", "tables": tables, "retention": file, "all": bool(all)}
+    request |= {"dry_run": bool(dry_run), "max_duration": max_duration}
+    request["as_of_micros"] = round(as_of.timestamp() * 1e6) if as_of else None
+    return call(request, executor, **options)
 
 
 def plan(
     retention: Path, *, executor: Executor | None = None, **options: Unpack[Options]
 ) -> pa.Table:
     """For each table, what a retention file would change and its first pass would delete."""
-    return call(
-        lambda engine: engine.plan_or_apply(os.fspath(retention), True), executor, **options
-    )
+    return call({"kind": "plan", "retention": os.fspath(retention)}, executor, **options)
 
 
 def apply(retention: Path, **options: Unpack[Options]) -> pa.Table:
     """Gives the tables of a retention file its rules, holds and properties."""
-    return call(lambda engine: engine.plan_or_apply(os.fspath(retention), False), **options)
+    return call({"kind": "apply", "retention": os.fspath(retention)}, **options)
 
 
 def vacuum(
@@ -73,11 +79,20 @@ def vacuum(
         raise UsageError("INVALID_USAGE", "mode is 'full' or 'lite'.")
     retain = "" if retain_hours is None else f"RETAIN {float(retain_hours):f} HOURS"
     clauses = f"{mode} {retain} {'DRY RUN' if dry_run else ''}"
-    return call(
-        lambda engine: engine.sql(f"VACUUM {engine.name_in_sql(_as_argument(table))} {clauses}"),
-        executor,
-        **options,
-    )
+    return call(_statement("VACUUM", table, clauses), executor, **options)
+
+
+def optimize(
+    table: Path,
+    *,
+    where: str | None = None,
+    dry_run: bool = False,
+    executor: Executor | None = None,
+    **options: Unpack[Options],
+) -> pa.Table:
+    """As the OPTIMIZE statement. `where` chooses partitions. Gives the `path` and the `metrics`."""
+    clauses = (f"WHERE ({where}\n)" if where else "") + (" DRY RUN" if dry_run else "")
+    return call(_statement("OPTIMIZE", table, clauses), executor, **options)
 
 
 def erase(
@@ -94,11 +109,8 @@ def erase(
 ) -> pa.Table:
     """Deletes and purges the rows of a file's requests. Gives a row for each request and table."""
     tables, file = _as_list(table), _retention_file(retention, table)
-    return call(
-        lambda engine: engine.erase(tables, _requests(requests, id, match, file, options), dry_run),
-        executor,
-        **others,
-    )
+    request = {"kind": "erase", "tables": tables, "retention": file, "dry_run": bool(dry_run)}
+    return call(request | _requests(requests, id, match, options), executor, **others)
 
 
 def verify(
@@ -120,17 +132,15 @@ def verify(
     tables, file = _as_list(table), _retention_file(retention, table)
     if requests is None and (id or match or options):
         raise UsageError("INVALID_USAGE", "id, match and options need requests.")
-
-    def work(engine: Call) -> None:
-        from lakesweep._native import VerifyOptions
-
-        how = VerifyOptions(where, every_file, _as_text(receipts), _as_text(sign))
-        if requests is None:
-            engine.verify(tables, how, file)
-        else:
-            engine.verify_requests(tables, _requests(requests, id, match, file, options), how)
-
-    return call(work, executor, **others)
+    request: Head = {"kind": "verify", "tables": tables, "retention": file, "where": where}
+    request |= {
+        "every_file": bool(every_file),
+        "receipts": _as_text(receipts),
+        "sign": _as_text(sign),
+    }
+    if requests is not None:
+        request |= _requests(requests, id, match, options)
+    return call(request, executor, **others)
 
 
 def ingest(
@@ -142,8 +152,13 @@ def ingest(
     **others: Unpack[Options],
 ) -> pa.Table:
     """Loads each new file of `source` exactly once, with Auto Loader's `options`."""
-    places = os.fspath(source), _as_argument(table), os.fspath(checkpoint)
-    return call(lambda engine: engine.ingest(*places, as_text(options)), **others)
+    request = {"kind": "ingest", "source": os.fspath(source), "table": _as_argument(table)}
+    more = {"checkpoint": os.fspath(checkpoint), "options": as_text(options)}
+    return call(request | more, **others)
+
+
+def _statement(verb: str, table: Path, clauses: str) -> Head:
+    return {"kind": "sql", "script": verb, "table": _as_argument(table), "clauses": clauses}
 
 
 def _retention_file(retention: Path | None, table: object) -> str | None:
@@ -156,18 +171,14 @@ def _as_text(path: Path | None) -> str | None:
     return None if path is None else os.fspath(path)
 
 
-def _requests(
-    file: Path, id: str | None, match: Match, retention: str | None, options: Settings | None
-) -> RequestOptions:
-    from lakesweep._native import RequestOptions
-
+def _requests(file: Path, id: str | None, match: Match, options: Settings | None) -> Head:
     if isinstance(match, Mapping):
         match = [
             f"{field}={columns if isinstance(columns, str) else ','.join(columns)}"
             for field, columns in match.items()
         ]
     matches = [match] if isinstance(match, str) else list(match)
-    return RequestOptions(os.fspath(file), id, matches, retention, as_text(options))
+    return {"requests": os.fspath(file), "id": id, "matches": matches, "options": as_text(options)}
 
 
 def _as_argument(table: Path) -> str:

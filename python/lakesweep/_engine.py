@@ -1,21 +1,21 @@
-"""Makes one call of the native engine."""
+"""Makes one call of the bundled command."""
 
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Mapping
+import os
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
-from datetime import datetime
+from contextlib import closing
 from os import PathLike
 from typing import TYPE_CHECKING, TypedDict
 
+from lakesweep._process import Head, Process
 from lakesweep.errors import LakesweepError
-from lakesweep.executors import Executor
+from lakesweep.executors import Executor, StorageAccess
 
 if TYPE_CHECKING:
     import pyarrow as pa
-
-    from lakesweep._native import Call
 
 Path = str | PathLike[str]
 Settings = Mapping[str, str | int | float | bool]
@@ -35,47 +35,60 @@ def as_text(settings: Settings | None) -> dict[str, str]:
 
 
 def call(
-    work: Callable[[Call], None],
+    request: Head,
     executor: Executor | None = None,
-    as_of: datetime | None = None,
     /,
     *,
     storage_options: Settings | None = None,
     conf: Settings | None = None,
     home: Path | None = None,
 ) -> pa.Table:
-    # Not at the top, so that a pipeline file can be read where only the command is installed.
-    # Ours is first, since a pyarrow from PyPI would load the system's older C++ library.
-    from lakesweep._native import Call  # noqa: I001
-
-    import pyarrow as pa
-
     settings = as_text(storage_options) | as_text(conf)
-    native = Call(home, settings, round(as_of.timestamp() * 1e6) if as_of else None, _log)
-    if executor:
-        native.run_tasks_on(executor.map)
-
-    # Python handles signals only on its main thread, so that one waits while another works.
-    with ThreadPoolExecutor(1) as thread:
-        future = thread.submit(work, native)
+    request = request | {"settings": settings, "home": home and os.fspath(home)}
+    # Python handles signals only on its main thread, so that one waits while another talks.
+    with closing(Process()) as process, ThreadPoolExecutor(1) as thread:
+        future = thread.submit(_converse, process, request, executor)
         try:
-            failure = future.exception()
+            future.exception()
         except BaseException:
-            native.stop()
+            process.stop()
             while executor and not future.done():
                 executor.cancel()
                 wait([future], timeout=0.5)
             raise
-
-    rows = native.result()
-    result = pa.table(rows or {})
-    if isinstance(failure, LakesweepError) and rows:
-        failure.result = result
-    if failure:
-        raise failure
-    return result
+    return future.result()
 
 
-def _log(is_warning: bool, message: bytes) -> None:
-    level = logging.WARNING if is_warning else logging.INFO
-    logging.getLogger("lakesweep").log(level, message.decode(errors="replace"))
+def _converse(process: Process, request: Head, executor: Executor | None) -> pa.Table:
+    # Not at the top, so that a pipeline file can be read where only the command is installed.
+    import pyarrow as pa
+
+    process.send(request | {"has_executor": bool(executor)})
+    rows = None
+    try:
+        while True:
+            head, parts = process.receive()
+            if head["kind"] == "done":
+                return pa.table({}) if rows is None else rows
+            if head["kind"] == "rows":
+                rows = pa.ipc.open_stream(parts[0]).read_all()
+            elif head["kind"] == "tasks" and executor:
+                _delegate(process, executor, parts, (head["settings"], head["grants"]))
+            else:
+                level = logging.WARNING if head["kind"] == "warning" else logging.INFO
+                # A file's name need not be UTF-8.
+                logging.getLogger("lakesweep").log(level, parts[0].decode(errors="replace"))
+    except LakesweepError as error:
+        error.result = rows
+        raise
+
+
+def _delegate(
+    process: Process, executor: Executor, tasks: list[bytes], access: StorageAccess
+) -> None:
+    try:
+        answers = list(executor.map(tasks, access))
+    except Exception as error:
+        process.send({"failure": str(error)})
+    else:
+        process.send({}, answers)

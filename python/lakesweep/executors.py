@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import uuid
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, Protocol
+from contextlib import closing
+from typing import Any, Protocol
 
-if TYPE_CHECKING:
-    from lakesweep._native import StorageAccess
+from lakesweep._process import Process
+
+# The settings, and the credentials that catalogs gave for folders.
+StorageAccess = tuple[dict[str, str], dict[str, dict[str, str]]]
 
 
 class Executor(Protocol):
@@ -19,10 +22,12 @@ class Executor(Protocol):
 
 
 def answer(tasks: Iterable[bytes], access: StorageAccess) -> Iterator[bytes]:
-    """Does the tasks in this process. `access` can hold credentials."""
-    from lakesweep._native import Worker
-
-    return map(Worker(access).answer, tasks)
+    """Does the tasks on this machine. `access` can hold credentials."""
+    with closing(Process()) as worker:
+        worker.send({"kind": "worker", "settings": access[0], "grants": access[1]})
+        for task in tasks:
+            worker.send({}, [task])
+            yield worker.receive()[1][0]
 
 
 class SparkExecutor:

@@ -22,8 +22,8 @@ std::vector<TableRef> TablesReadBy(const CreateTable& definition) try {
   const auto query = ingest::StreamingQuery::Parse(definition.query);
   std::vector<TableRef> tables;
   if (query.table) tables.push_back(*query.table);
-  const auto note = [&](const TableRef& table, const std::optional<AsOfClause>& /*as_of*/) {
-    if (table.ToString() != kStreamTable) tables.push_back(table);
+  const auto note = [&](const TableUse& use) {
+    if (use.table.ToString() != kStreamTable) tables.push_back(use.table);
     return std::string();
   };
   BindTables(query.select, note,
@@ -79,7 +79,7 @@ std::vector<PipelineStep> OrderPipeline(const std::vector<CreateStreamingTable>&
                      Join(names, ", "));
     }
     step_of[*ready] = steps.size();
-    PipelineStep& step = steps.emplace_back(tables[*ready]);
+    PipelineStep& step = steps.emplace_back(*ready);
     for (const size_t need : needs[*ready]) step.needs.push_back(step_of.at(need));
     waiting.erase(ready);
   }

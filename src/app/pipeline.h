@@ -8,7 +8,8 @@
 namespace lakesweep::sql {
 
 struct PipelineStep {
-  CreateStreamingTable statement;
+  // Its place among the definitions.
+  size_t table = 0;
   // The earlier steps whose tables it reads.
   std::vector<size_t> needs;
 };

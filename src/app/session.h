@@ -23,6 +23,16 @@
 
 namespace lakesweep {
 
+struct RunOptions {
+  PassMode mode = PassMode::kExecute;
+  // Takes the tables that this retention file covers, after applying it. A dry run only assumes it.
+  std::optional<std::string> retention;
+  // Takes every table that the home knows.
+  bool all = false;
+  // An interval, such as `1 hour`.
+  std::optional<std::string> max_duration;
+};
+
 struct IngestRequest {
   std::string source;
   // A name or a path.
@@ -32,6 +42,10 @@ struct IngestRequest {
   // If set, it keeps going, with this pause between runs.
   std::optional<Duration> watch_every;
 };
+
+// The pieces of a pipeline's script, each after its place in the user's file. Where that is empty,
+// the script's own lines count.
+using PipelineParts = std::vector<std::pair<std::string, std::string>>;
 
 struct VerifyOptions {
   // An erasure request, as a WHERE clause.
@@ -75,21 +89,20 @@ class Session {
   // Runs a script's statements in turn, and stops at the first error.
   void RunSql(std::string_view script, const ResultVisitor& show);
   // Publishes and refreshes a script's streaming tables, each after those that it reads. One that
-  // fails holds up only its readers.
-  void RunPipeline(std::string_view script, const ResultVisitor& show);
+  // fails holds up its readers, and the other statements below it.
+  void RunPipeline(const PipelineParts& parts, const ResultVisitor& show);
   // Its system.lakesweep.new_operations end at the number `until`.
   std::shared_ptr<arrow::Table> RunQueryOf(const Alert& alert, int64_t until);
 
-  // With no tables, on every enrolled one.
-  std::vector<TablePass> RunPasses(const std::vector<std::string>& tables, PassMode mode);
+  // With no tables, on every enrolled one, or as the options say.
+  std::vector<TablePass> RunPasses(const std::vector<std::string>& tables,
+                                   const RunOptions& options);
   // With no tables, of all that the home knows.
   std::vector<Receipt> Verify(const std::vector<std::string>& tables, const VerifyOptions& options);
 
   // These take the path of a retention file. They throw, and change nothing, if it is wrong.
   std::vector<TablePlan> PlanRetention(const std::string& path);
   std::vector<TablePlan> ApplyRetention(const std::string& path);
-  // On the tables that it covers, after applying it. A dry run only assumes it.
-  std::vector<TablePass> RunRetention(const std::string& path, PassMode mode);
   std::vector<Receipt> VerifyRetention(const std::string& path, const VerifyOptions& options);
 
   // With no tables, these two take the retention file's, or else all that the home knows. They
@@ -127,9 +140,22 @@ class Session {
     std::string label;
     std::function<Location()> locate;
   };
+  struct QueuedPass {
+    Target target;
+    // As for RunPass.
+    std::optional<Properties> assumed;
+    // Why it may have no pass.
+    std::optional<Error> error;
+    bool is_due = true;
+  };
+  std::vector<QueuedPass> QueueRetention(const std::string& path, PassMode mode);
+  // Looks into the tables until `until`, and goes by the schedule alone for the rest.
+  void SortByUrgency(std::vector<QueuedPass>& queue, std::chrono::steady_clock::time_point until);
+
   // With no tables, those that `list` gives.
   std::vector<Target> ToTargets(const std::vector<std::string>& tables,
                                 std::vector<Location> (Home::*list)());
+  std::string NameOf(const Target& target);
   // For what a table that is given by path can do without. Damage only draws a warning.
   void UnlessHomeIsDamaged(const std::function<void()>& use_home);
   // Those of the streams that load it, as far as the table and the home tell.
@@ -148,7 +174,8 @@ class Session {
       const Target& target, std::string_view name, PassMode mode,
       const std::function<std::vector<StepReport>(Table&, StepReport& whole)>& run);
   // `assumed` is as for RunPass.
-  TablePass RunPassOn(const Target& target, PassMode mode, std::optional<Properties> assumed = {});
+  TablePass RunPassOn(const Target& target, PassMode mode, std::optional<Properties> assumed = {},
+                      Window* window = nullptr);
   std::optional<StepReport> RefreshIfStreaming(const Location& table);
   // `prepare` may change the request once the table is open.
   Receipt VerifyOne(const Target& target, const VerifyOptions& options,

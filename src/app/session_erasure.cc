@@ -107,8 +107,9 @@ ErasureResult Session::Erase(const std::vector<std::string>& tables, const Reque
           Format("{}: erased {}.", done.pass.table, Count(done.pass.steps[0].rows, "row")));
     if (*stop_ && !done.pass.errors().empty()) break;
   }
-  if (mode == PassMode::kExecute &&
-      std::ranges::any_of(erased, [](auto& table) { return !table.shares.empty(); }))
+  if (mode == PassMode::kExecute && std::ranges::any_of(erased, [](auto& table) {
+        return !table.shares.empty() && table.gone_by && !table.is_pinned;
+      }))
     reporter_.Note(
         "The bytes stay in storage until `lakesweep run` takes the table on or after gone_by.");
   result.rows = ToResult(requests.list, erased, mode);

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "app/urgency.h"
 #include "app/workspace.h"
 #include "home/schedule.h"
 #include "ingest/source_paths.h"
@@ -50,7 +51,9 @@ RunOutcome OutcomeOf(const TablePass& pass, const Settings& settings) {
   outcome.rows_deleted = totals.rows_deleted;
   outcome.bytes_reclaimed = totals.bytes_reclaimed;
   for (const StepReport& step : pass.steps) {
-    if (step.error && !IsCheck(step) && outcome.error.empty())
+    const bool is_cut_short = step.error && step.error->cause() == ErrorCause::kOutOfTime;
+    outcome.was_cut_short = outcome.was_cut_short || is_cut_short;
+    if (step.error && !IsCheck(step) && !is_cut_short && outcome.error.empty())
       outcome.error = WithoutPartitionValues(step.error->ToString());
     outcome.was_interrupted = WasInterrupted(step);
   }
@@ -87,8 +90,8 @@ TablePass Session::RunStepsOn(
   return pass;
 }
 
-TablePass Session::RunPassOn(const Target& target, PassMode mode,
-                             std::optional<Properties> assumed) {
+TablePass Session::RunPassOn(const Target& target, PassMode mode, std::optional<Properties> assumed,
+                             Window* window) {
   return RunStepsOn(target, kWholePass, mode, [&](Table& table, StepReport& whole) {
     TableInfo info = table.info();
     if (assumed) info.properties = *assumed;
@@ -96,24 +99,85 @@ TablePass Session::RunPassOn(const Target& target, PassMode mode,
         [&] { whole.skipped = catalog_.PassSwitchOf(info) == PassSwitch::kDisable; });
     if (whole.skipped) whole.detail = "predictive optimization is disabled";
     if (whole.skipped) return std::vector<StepReport>();
-    const Workspace work(*this);
+    Workspace work(*this);
+    work.context.window = window;
     std::vector<StepReport> steps = RunPass(table, mode, work.context, std::move(assumed));
     if (mode == PassMode::kExecute && !steps.back().error) ForgetSourcePaths(table, work.context);
     return steps;
   });
 }
 
-std::vector<TablePass> Session::RunPasses(const std::vector<std::string>& tables, PassMode mode) {
-  std::vector<TablePass> passes;
-  for (const Target& target : ToTargets(tables, &Home::ListEnrolled)) {
-    passes.push_back(RunPassOn(target, mode));
-    if (mode == PassMode::kExecute) Record(passes.back(), /*was_claimed=*/false);
-    if (WasInterrupted(passes.back().steps.back())) break;
+void Session::SortByUrgency(std::vector<QueuedPass>& queue,
+                            std::chrono::steady_clock::time_point until) {
+  std::vector<std::pair<Urgency, size_t>> order;
+  for (QueuedPass& one : queue) {
+    TableState state;
+    std::optional<int64_t> days_overdue;
+    try {
+      const Location address = one.target.locate();
+      state = Schedule(catalog_.home()).Read(address);
+      if (queue.size() > 1 && std::chrono::steady_clock::now() < until && !*stop_)
+        days_overdue = EstimateDaysOverdue(*catalog_.Open(address), clock_.Now());
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): its pass says what is wrong.
+    }
+    one.is_due =
+        order.emplace_back(Urgency(state, days_overdue, clock_.Now()), order.size()).first.is_due();
   }
-  if (passes.empty())
-    reporter_.Note(
-        "No table is enrolled in this home. Set a policy with ALTER TABLE … DELETE ROWS.");
+  std::ranges::sort(order);
+  queue = order |
+          std::views::transform([&](const auto& one) { return std::move(queue[one.second]); }) |
+          std::ranges::to<std::vector>();
+}
+
+std::vector<TablePass> Session::RunPasses(const std::vector<std::string>& tables,
+                                          const RunOptions& options) {
+  const auto started = std::chrono::steady_clock::now();
+  const auto length = options.max_duration.and_then(ParseInterval);
+  if (options.max_duration && length <= Duration(0))
+    throw BadUsage("INVALID_USAGE",
+                   "The maximum duration needs an interval above zero, such as '1 hour'.");
+  std::vector<QueuedPass> queue;
+  if (options.retention) {
+    queue = QueueRetention(*options.retention, options.mode);
+  } else {
+    for (Target& target : ToTargets(tables, options.all ? &Home::ListKnown : &Home::ListEnrolled))
+      queue.push_back({std::move(target)});
+    if (queue.empty() && options.all)
+      reporter_.Note("This home knows no table. Find some with `lakesweep discover`.");
+    else if (queue.empty())
+      reporter_.Note(
+          "No table is enrolled in this home. Set a policy with ALTER TABLE … DELETE ROWS.");
+  }
+  Window window{started + length.value_or(Duration(0))};
+  if (length)
+    SortByUrgency(queue, started + std::max<Duration>(*length / 10, std::chrono::seconds(1)));
+
+  std::vector<TablePass> passes;
+  for (QueuedPass& next : queue) {
+    const Instant now = clock_.Now();
+    StepReport whole{
+        .step = std::string(kWholePass), .error = next.error, .started = now, .ended = now};
+    if (!next.error && length && window.has_ended()) {
+      whole.skipped = !next.is_due;
+      whole.detail = "the time is up, and its last pass is recent";
+      if (next.is_due) whole.error = InContext(Window::Ended(), NameOf(next.target), whole);
+      passes.push_back({NameOf(next.target), {whole}});
+      continue;
+    }
+    passes.push_back(next.error ? TablePass{next.target.label, {whole}, next.target.locate()}
+                                : RunPassOn(next.target, options.mode, std::move(next.assumed),
+                                            length ? &window : nullptr));
+    window.has_served = true;
+    if (options.mode == PassMode::kExecute) Record(passes.back(), /*was_claimed=*/false);
+    if (*stop_ && !passes.back().errors().empty()) break;
+  }
   return passes;
+}
+
+std::string Session::NameOf(const Target& target) try {
+  return catalog_.DisplayName(target.locate());
+} catch (const Error&) {
+  return target.label;
 }
 
 std::optional<StepReport> Session::RefreshIfStreaming(const Location& table) {
@@ -143,6 +207,10 @@ void Session::Record(const TablePass& pass, bool was_claimed) {
   std::erase_if(told.steps, [&](const StepReport& step) {
     return step.skipped || (was_claimed && WasInterrupted(step) && !step.has_changes());
   });
+  // So is the end of a window.
+  for (StepReport& step : told.steps) {
+    if (step.error && step.error->cause() == ErrorCause::kOutOfTime) step.error.reset();
+  }
   RecordSteps(told, [&](Home& home) {
     RunOutcome outcome = OutcomeOf(pass, Settings::Parse(settings_));
     outcome.was_claimed = was_claimed;

@@ -129,33 +129,24 @@ std::vector<TablePlan> Session::ApplyRetention(const std::string& path) {
   return std::move(survey.plans);
 }
 
-std::vector<TablePass> Session::RunRetention(const std::string& path, PassMode mode) {
+std::vector<Session::QueuedPass> Session::QueueRetention(const std::string& path, PassMode mode) {
   Survey survey =
       mode == PassMode::kDryRun ? SurveyLake(path) : Survey{.plans = ApplyRetention(path)};
   WarnOfUncovered(survey.plans, reporter_);
-  std::vector<TablePass> passes;
+  std::vector<QueuedPass> queue;
   for (const auto& [i, plan] : std::views::enumerate(survey.plans)) {
     if (plan.is_applied && !plan.edits.empty())
       reporter_.Note(
           Format("{}: {}.", plan.table, Count(std::ssize(plan.edits), "change") + " applied"));
-    if (plan.error) {
-      // It may lack a hold, so it gets no pass.
-      const Instant now = clock_.Now();
-      passes.push_back(
-          {plan.table,
-           {{.step = std::string(kWholePass), .error = plan.error, .started = now, .ended = now}},
-           plan.address});
-    } else if (plan.is_covered) {
-      passes.push_back(RunPassOn(
-          Target::At(plan.address), mode,
-          mode == PassMode::kDryRun ? std::optional(survey.properties[i]) : std::nullopt));
-    } else {
-      continue;
+    // After an error it may lack a hold, so it gets no pass.
+    if (plan.error || plan.is_covered) {
+      queue.push_back(
+          {{plan.table, Target::At(plan.address).locate},
+           mode == PassMode::kDryRun ? std::optional(survey.properties[i]) : std::nullopt,
+           plan.error});
     }
-    if (mode == PassMode::kExecute) Record(passes.back(), /*was_claimed=*/false);
-    if (*stop_ && !passes.back().errors().empty()) break;
   }
-  return passes;
+  return queue;
 }
 
 std::vector<Receipt> Session::VerifyRetention(const std::string& path,

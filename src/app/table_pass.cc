@@ -13,6 +13,8 @@ namespace lakesweep {
 namespace {
 
 std::string_view StatusOf(const StepReport& step, PassMode mode) {
+  if (step.error && step.error->cause() == ErrorCause::kOutOfTime && !step.has_changes())
+    return "postponed";
   if (step.error) return step.has_changes() ? "partly done" : "failed";
   if (step.skipped) return "skipped";
   if (!step.has_changes()) return "nothing due";
@@ -21,6 +23,7 @@ std::string_view StatusOf(const StepReport& step, PassMode mode) {
 
 std::string TypeOf(const StepReport& step) {
   if (step.step == kWholePass) return "DELETE";
+  if (step.step == kOptimizeStep) return "COMPACTION";
   if (IsCheck(step)) return step.step + "_CHECK";
   std::string type = step.step;
   std::ranges::replace(type, ' ', '_');
@@ -57,7 +60,8 @@ PassTotals& PassTotals::operator+=(const TablePass& pass) {
     if (step.step == kVacuumStep || step.step == kLogCleanupStep) {
       bytes_reclaimed += step.bytes_removed;
     } else {
-      bytes_deleted += std::max<int64_t>(0, step.bytes_removed - step.bytes_added);
+      if (step.step != kOptimizeStep)
+        bytes_deleted += std::max<int64_t>(0, step.bytes_removed - step.bytes_added);
       bytes_rewritten += step.bytes_added;
     }
   }
@@ -81,6 +85,11 @@ Operation ToOperation(const StepReport& step, const Settings& settings) {
          std::max<int64_t>(0, step.bytes_removed - step.bytes_added));
     note("number_of_removed_files", step.files_removed);
     note("number_of_output_files", step.files_added);
+  } else if (step.step == kOptimizeStep) {
+    note("number_of_compacted_files", step.files_removed);
+    note("amount_of_data_compacted_bytes", step.bytes_removed);
+    note("number_of_output_files", step.files_added);
+    note("amount_of_output_data_bytes", step.bytes_added);
   } else if (operation.type == kClearStep) {
     note("number_of_updated_rows", step.rows);
     note("number_of_removed_files", step.files_removed);

@@ -8,6 +8,7 @@ ErrorCause Error::cause() const {
   using enum ErrorCause;
   static const std::map<std::string_view, ErrorCause> kByClass = {
       {"INTERRUPTED", kInterrupted},
+      {"WINDOW_ENDED", kOutOfTime},
       {"INTERNAL_ERROR", kInternal},
       {"STORAGE_ERROR", kStoreFailed},
       {"STORAGE_FULL", kStoreFailed},

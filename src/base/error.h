@@ -26,6 +26,7 @@ enum class ErrorKind : uint8_t {
 enum class ErrorCause : uint8_t {
   kOther,
   kInterrupted,
+  kOutOfTime,
   kInternal,
   kStoreFailed,
   kStoreDenied,

@@ -41,6 +41,23 @@ std::optional<int64_t> IntegerProperty(const Properties& properties, std::string
                 });
 }
 
+std::optional<int64_t> SizeProperty(const Properties& properties, std::string_view key) {
+  return FindProperty(properties, key).transform([&](const std::string& text) {
+    const std::string lower = Lower(Trim(text));
+    const size_t digits = std::min(lower.find_first_not_of("0123456789"), lower.size());
+    const int64_t number = ParseNumber<int64_t>(lower.substr(0, digits)).value_or(0);
+    const std::string_view unit = Trim(std::string_view(lower).substr(digits));
+    int shift = 0;
+    for (const std::string_view names : {"b", "k kb", "m mb", "g gb", "t tb"}) {
+      if ((unit.empty() || IsAmong(unit, names)) && number > 0 && number <= INT64_MAX >> shift)
+        return number << shift;
+      shift += 10;
+    }
+    throw Failed("INVALID_PROPERTY_VALUE",
+                 "{} is '{}', but must be a size such as 134217728 or 128mb.", key, text);
+  });
+}
+
 std::optional<Duration> IntervalProperty(const Properties& properties, std::string_view key) {
   return Parsed(properties, key, "an interval in weeks or shorter units, such as '7 days'",
                 ParseInterval);

@@ -19,6 +19,8 @@ std::optional<std::string> FindProperty(const Properties& properties, std::strin
 std::optional<bool> BoolProperty(const Properties& properties, std::string_view key);
 std::optional<int64_t> IntegerProperty(const Properties& properties, std::string_view key,
                                        int64_t min, int64_t max);
+// Bytes, as in `104857600` or `100mb`.
+std::optional<int64_t> SizeProperty(const Properties& properties, std::string_view key);
 std::optional<Duration> IntervalProperty(const Properties& properties, std::string_view key);
 std::optional<TimeZone> ZoneProperty(const Properties& properties, std::string_view key);
 std::optional<double> FractionProperty(const Properties& properties, std::string_view key);

@@ -59,6 +59,12 @@ FullName Catalog::Complete(const std::vector<std::string>& name, size_t parts) {
 void Catalog::RequireNamespace(const FullName& name) {
   if (home_.HasNamespace(name)) return;
   if (name.size() > 1) RequireNamespace({name[0]});
+  if (name.size() == 1 && config().FindName(name[0])) {
+    throw NotFound("CATALOG_NOT_FOUND",
+                   "{0} is not a catalog of lakesweep's own. Name its tables in full, and list "
+                   "them with `lakesweep discover {0}`.",
+                   name[0]);
+  }
   const bool is_schema = name.size() > 1;
   throw NotFound(is_schema ? "SCHEMA_NOT_FOUND" : "CATALOG_NOT_FOUND",
                  "There is no {} {}. Check the name and --home, or use CREATE {}.",
@@ -104,9 +110,11 @@ std::optional<Location> Catalog::FindExternal(const std::vector<std::string>& na
   // Every home has a catalog `main`, and so do most Databricks workspaces.
   if (!catalog || (is_in_home && !config().own.contains(*catalog))) return std::nullopt;
   std::ranges::for_each(name, RequireName);
-  const bool has_delta = IsAmong(config().TypeOf(*catalog), "unity glue hive");
-  return Location::Parse(Format("{}://{}", has_delta ? "catalog" : "iceberg", *catalog))
-      .Child(Join({name.begin() + (has_catalog ? 1 : 0), name.end()}, "/"));
+  const std::string type = config().TypeOf(*catalog);
+  const std::string path = Join({name.begin() + (has_catalog ? 1 : 0), name.end()}, "/");
+  return Location::Parse(
+             Format("{}://{}", IsAmong(type, "unity glue hive") ? "catalog" : "iceberg", *catalog))
+      .Child(IsAmong(type, "glue hive") ? Lower(path) : path);
 }
 
 std::unique_ptr<Table> Catalog::Open(const TableRef& table) {
@@ -145,7 +153,8 @@ std::unique_ptr<Table> Catalog::Open(const Location& location) const {
   if (auto table = OpenIfExists(location)) return table;
   if (IsInCatalog(location))
     throw NotFound("TABLE_OR_VIEW_NOT_FOUND",
-                   "The catalog has no such table. Its names may be case-sensitive.");
+                   "The catalog has no table {}. Its names may be case-sensitive.",
+                   Join(NameInCatalog(location), "."));
   throw NotFound(
       "DELTA_MISSING_DELTA_TABLE",
       "{} {}. Give the folder that holds _delta_log, or Iceberg's metadata.", location,
@@ -171,6 +180,26 @@ Location Catalog::FindRoot(const Location& location, const TableDefinition& defi
   if (!delta)
     throw Refused("ICEBERG_UNSUPPORTED_FEATURE", "lakesweep cannot stream into an Iceberg table.");
   return store_.Canonical(delta->root);
+}
+
+std::optional<Location> Catalog::FindRootInCatalog(const Location& address) const try {
+  if (!IsInCatalog(address)) return std::nullopt;
+  const auto delta = PlaceOf(address).access.delta;
+  return delta ? store_.Canonical(delta->root) : Open(address)->info().root;
+} catch (const Error& error) {
+  // Its other name might then get a pass that its entries forbid.
+  if (error.kind() == ErrorKind::kRetryable) throw;
+  return std::nullopt;
+}
+
+std::unique_ptr<Table> Catalog::OpenUnregistered(const Location& address,
+                                                 const TableDefinition& definition) const {
+  const auto delta = PlaceForNew(address, definition).access.delta;
+  return delta ? delta::OpenTable(store_, clock_, *delta) : nullptr;
+}
+
+void Catalog::Register(const Location& address) const {
+  delta::Announce(store_, clock_, reserved_.extract(address).mapped().delta.value());
 }
 
 Location Catalog::ResolveVolume(const Location& path) const {
@@ -203,12 +232,15 @@ TablePlace Catalog::PlaceOf(const Location& location) const {
 
 TablePlace Catalog::PlaceForNew(const Location& location, const TableDefinition& definition) const {
   if (!IsInCatalog(location)) return PlaceOf(location);
-  if (!reserved_.contains(location)) {
+  const auto reserved = reserved_.find(location);
+  if (reserved == reserved_.end() ||
+      (definition.location ? reserved->second.delta.value().root != definition.location
+                           : !reserved->second.delta.value().catalog)) {
     const FullName name = NameInCatalog(location);
     TableAccess access = External(name.at(0)).Reserve(WithoutCatalog(name), definition);
     if (!access.delta) return {store_, clock_, location, std::move(access)};
     access.delta->address = location;
-    reserved_.emplace(location, std::move(access));
+    reserved_.insert_or_assign(location, std::move(access));
   }
   return {store_, clock_, location, reserved_.at(location)};
 }
@@ -228,7 +260,11 @@ std::string Catalog::DisplayName(const Location& table) {
 
 PassSwitch Catalog::PassSwitchOf(const TableInfo& table) {
   const PassSwitch own = OwnPassSwitch(table.properties);
-  return own == PassSwitch::kInherit ? home_.InheritedSwitch(table.address) : own;
+  if (own != PassSwitch::kInherit) return own;
+  // A catalog's table may also have a name in the home, by its folder.
+  const bool is_disabled =
+      table.root != table.address && home_.InheritedSwitch(table.root) == PassSwitch::kDisable;
+  return is_disabled ? PassSwitch::kDisable : home_.InheritedSwitch(table.address);
 }
 
 FullName Catalog::NameOf(const Location& table) {

@@ -58,6 +58,13 @@ class Catalog {
   // The root of the table at `location`. If there is none yet, that of the Delta table which Create
   // will make there.
   Location FindRoot(const Location& location, const TableDefinition& definition = {}) const;
+  // nullopt unless `address` is in a catalog, and its table can be opened.
+  std::optional<Location> FindRootInCatalog(const Location& address) const;
+  // The table that is already at the definition's location, if the catalog of `address` can take it
+  // in. Register then does that.
+  std::unique_ptr<Table> OpenUnregistered(const Location& address,
+                                          const TableDefinition& definition) const;
+  void Register(const Location& address) const;
   // Where `/Volumes/catalog/schema/volume/…` is stored, if that is a Unity catalog. Else `path`.
   Location ResolveVolume(const Location& path) const;
 

@@ -56,12 +56,18 @@ void AddSql(CLI::App& app, Arguments& arguments) {
 }
 
 void AddRun(CLI::App& app, Arguments& arguments) {
-  CLI::App& run =
-      *app.add_subcommand("run", "One pass of DELETE, CLEAR, PURGE, VACUUM and log cleanup");
+  CLI::App& run = *app.add_subcommand(
+      "run", "One pass of DELETE, CLEAR, PURGE, OPTIMIZE, VACUUM and log cleanup");
   auto* tables =
       run.add_option("tables", arguments.tables, "Names or paths; by default every enrolled table");
-  AddRetention(run, arguments, "Apply a retention file, and take the tables that it covers")
-      ->excludes(tables);
+  auto* retention =
+      AddRetention(run, arguments, "Apply a retention file, and take the tables that it covers")
+          ->excludes(tables);
+  run.add_flag("--all", arguments.all, "Take every table that the home knows, with a rule or not")
+      ->excludes(tables, retention);
+  run.add_option("--max-duration", arguments.max_duration,
+                 "Take the most urgent tables first, and start no batch after this long")
+      ->type_name("INTERVAL");
   auto* dry_run =
       run.add_flag("--dry-run", arguments.dry_run, "Show what is due, and change nothing");
   run.add_option("--as-of", arguments.as_of,
@@ -72,6 +78,7 @@ void AddRun(CLI::App& app, Arguments& arguments) {
   AddExamples(run, R"(
   lakesweep run /data/events sales.orders
   lakesweep run --dry-run --as-of 2031-01-01
+  lakesweep run --all --max-duration '1 hour'
   lakesweep run --retention retention.yaml --json)");
 }
 
@@ -155,7 +162,7 @@ void AddOverviews(CLI::App& app, Arguments& arguments) {
 
   CLI::App& discover =
       *app.add_subcommand("discover", "Find and register the tables under a folder or catalog");
-  discover.add_option("prefix", arguments.source, "A folder, or an Iceberg catalog or namespace")
+  discover.add_option("prefix", arguments.source, "A folder, a catalog or one of its schemas")
       ->required();
   discover.add_option("--schema", arguments.schema, "Where a folder's tables get their names")
       ->type_name("NAME")
@@ -260,6 +267,8 @@ std::variant<Arguments, ExitCode> ParseArguments(int argc, const char* const* ar
   for (const auto add : {AddSql, AddRun, AddPlanAndApply, AddErase, AddVerify, AddOverviews,
                          AddIngest, AddPipeline, AddServe, AddDemo})
     add(app, arguments);
+  // The Python package's way in. An empty group hides it.
+  app.add_subcommand("bridge")->group("")->callback([&] { arguments.command = kBridge; });
   std::string shell;
   CLI::App& completion =
       *app.add_subcommand("completion", "Print a script that completes commands in your shell");

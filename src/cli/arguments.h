@@ -32,7 +32,8 @@ struct Arguments {
     kIngest,
     kPipeline,
     kServe,
-    kDemo
+    kDemo,
+    kBridge
   };
   Command command = Command::kSql;
 
@@ -46,6 +47,8 @@ struct Arguments {
   std::vector<std::string> tables;
   bool dry_run = false;
   std::optional<std::string> as_of;
+  bool all = false;
+  std::optional<std::string> max_duration;
 
   std::optional<std::string> retention;
   bool check = false;

@@ -16,6 +16,7 @@
 #include "cli/render.h"
 #include "cli/summaries.h"
 #include "expr/tokens.h"
+#include "python/bridge.h"
 #include "service/serve.h"
 #include "storage/stores.h"
 
@@ -97,9 +98,10 @@ class Commands {
       }
       case kPipeline: {
         const std::string file = arguments_.script_file.value_or("");
-        session_.RunPipeline(
-            Lower(file).ends_with(".py") ? RenderPythonPipeline(file) : ReadScript(arguments_),
-            show);
+        session_.RunPipeline(Lower(file).ends_with(".py")
+                                 ? RenderPythonPipeline(file)
+                                 : PipelineParts{{"", ReadScript(arguments_)}},
+                             show);
         break;
       }
       case kStatus:
@@ -124,6 +126,9 @@ class Commands {
                         arguments_.port, arguments_.workers, arguments_.retention},
                        *clock_, terminal_, StopOnSignal());
         break;
+      case kBridge:
+        python::AnswerPackage(std::cin, std::cout, StopOnSignal());
+        break;
       case kDemo:
         session_.RunSql(DemoScript(arguments_.demo_folder), show);
         terminal_.Note(Format("Made a table of events in {}. Its time column is created_at.",
@@ -146,9 +151,8 @@ class Commands {
   ExitCode RunPasses() {
     const PassMode mode = arguments_.dry_run ? PassMode::kDryRun : PassMode::kExecute;
     session_.StopOn(StopOnSignal());
-    const std::vector<TablePass> passes = arguments_.retention
-                                              ? session_.RunRetention(*arguments_.retention, mode)
-                                              : session_.RunPasses(arguments_.tables, mode);
+    const std::vector<TablePass> passes = session_.RunPasses(
+        arguments_.tables, {mode, arguments_.retention, arguments_.all, arguments_.max_duration});
     if (passes.empty()) return ExitCode::kDone;
     auto result = ToResult(is_for_people() ? WithQuietOnesFolded(passes) : passes, mode);
     if (!arguments_.json && store_.traffic().requests == 0) {

@@ -9,7 +9,7 @@ namespace lakesweep {
 namespace {
 
 std::vector<const CLI::App*> CommandsOf(const CLI::App& app) {
-  return app.get_subcommands(nullptr);
+  return app.get_subcommands([](const CLI::App* command) { return !command->get_group().empty(); });
 }
 
 std::string WordsOf(const CLI::App& app) {

@@ -6,15 +6,16 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "base/json.h"
 
 namespace lakesweep {
 
-std::string RenderPythonPipeline(const std::string& file) {
+PipelineParts RenderPythonPipeline(const std::string& file) {
   const std::filesystem::path folder =
       std::filesystem::read_symlink("/proc/self/exe").parent_path();
   // Through variables, so that the shell reads no name as code. An environment has its own Python
   // beside the command; a build or an archive has the package there instead.
-  setenv("LAKESWEEP_PIPELINE", std::filesystem::absolute(file).c_str(), 1);
+  setenv("LAKESWEEP_PIPELINE", file.c_str(), 1);
   setenv("LAKESWEEP_FOLDER", folder.c_str(), 1);
   setenv("LAKESWEEP_PYTHON",
          std::filesystem::exists(folder / "python3") ? (folder / "python3").c_str() : "python3", 0);
@@ -31,7 +32,10 @@ std::string RenderPythonPipeline(const std::string& file) {
                  "Python could not run {}, as it says above. LAKESWEEP_PYTHON chooses the "
                  "interpreter. Nothing was changed.",
                  file);
-  return script;
+  const Json reply = ParseJson(script, "Python's reply");
+  if (const auto error = Member<std::string>(reply, "error"))
+    throw Failed(reply.at("error_class"), "{} Nothing was changed.", *error);
+  return reply.at("parts");
 }
 
 }  // namespace lakesweep

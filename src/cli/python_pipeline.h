@@ -2,9 +2,11 @@
 
 #include <string>
 
+#include "app/session.h"
+
 namespace lakesweep {
 
 // Runs a pipeline file in Python, and gives the statements that define its tables.
-std::string RenderPythonPipeline(const std::string& file);
+PipelineParts RenderPythonPipeline(const std::string& file);
 
 }  // namespace lakesweep

@@ -19,7 +19,7 @@ std::string DescribeWork(const PassTotals& totals) {
 }
 
 bool IsQuiet(const StepReport& step) {
-  return !step.has_changes() && !step.error && step.unparsed_by_rule.empty();
+  return !step.has_changes() && !step.error && !step.skipped && step.unparsed_by_rule.empty();
 }
 
 }  // namespace

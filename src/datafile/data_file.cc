@@ -95,40 +95,61 @@ void DataFile::Read(int group, std::span<const Field> columns, const BatchVisito
 
 void DataFile::Read(int group, std::span<const Field> columns, std::span<const RowRange> wanted,
                     const PlacedBatchVisitor& visit) const {
+  parquet_.Read(group, LeavesOf(columns), wanted, [&](const auto& stored, int64_t first) {
+    visit(Complete(columns, *stored), first);
+  });
+}
+
+std::vector<int> DataFile::LeavesOf(std::span<const Field> columns) const {
   std::vector<int> leaves;
-  std::vector<bool> is_stored;
   for (const Field& column : columns) {
-    const StoredField* stored = scan_.constants.contains(column.name) ? nullptr : Find(column);
-    is_stored.push_back(stored != nullptr);
-    if (stored != nullptr) AppendLeaves(*stored, leaves);
+    if (const StoredField* stored = scan_.constants.contains(column.name) ? nullptr : Find(column))
+      AppendLeaves(*stored, leaves);
   }
-  const auto schema = arrow::schema(ToArrowFields(columns));
+  return leaves;
+}
+
+std::shared_ptr<arrow::RecordBatch> DataFile::Complete(std::span<const Field> columns,
+                                                       const arrow::RecordBatch& stored) const {
+  arrow::ArrayVector arrays;
   // Arrow gives the columns in the order in which their leaves were asked for.
-  parquet_.Read(
-      group, leaves, wanted, [&](const std::shared_ptr<arrow::RecordBatch>& stored, int64_t first) {
-        arrow::ArrayVector arrays;
-        int next = 0;
-        for (size_t i = 0; i < columns.size(); ++i) {
-          if (is_stored[i]) {
-            arrays.push_back(Conform(layout_, columns[i], stored->column(next++)));
-          } else if (const auto* constant = FindConstant(columns[i])) {
-            arrays.push_back(RepeatValue(columns[i], *constant, stored->num_rows()));
-          } else {
-            arrays.push_back(FillAbsent(layout_, columns[i], stored->num_rows()));
-          }
-        }
-        visit(arrow::RecordBatch::Make(schema, stored->num_rows(), std::move(arrays)), first);
-      });
+  int next = 0;
+  for (const Field& column : columns) {
+    if (const auto* constant = FindConstant(column)) {
+      arrays.push_back(RepeatValue(column, *constant, stored.num_rows()));
+    } else if (Find(column) != nullptr) {
+      arrays.push_back(Conform(layout_, column, stored.column(next++)));
+    } else {
+      arrays.push_back(FillAbsent(layout_, column, stored.num_rows()));
+    }
+  }
+  return arrow::RecordBatch::Make(arrow::schema(ToArrowFields(columns)), stored.num_rows(),
+                                  std::move(arrays));
+}
+
+std::shared_ptr<arrow::RecordBatch> DataFile::LiveRowsOf(
+    const std::shared_ptr<arrow::RecordBatch>& batch, int64_t first) const {
+  const auto live = hidden_.GapsIn({first, first + batch->num_rows()});
+  return live.empty() ? nullptr : TakeRanges(batch, first, live);
 }
 
 void DataFile::ReadLive(std::span<const Field> columns, const BatchVisitor& visit) const {
   for (int group = 0; group < parquet_.group_count(); ++group) {
-    Read(group, columns, hidden_.GapsIn(parquet_.group(group)),
-         [&](const std::shared_ptr<arrow::RecordBatch>& batch, int64_t first) {
-           const auto live = hidden_.GapsIn({first, first + batch->num_rows()});
-           if (!live.empty()) visit(TakeRanges(batch, first, live));
-         });
+    for (const auto& batch : StreamLive(group, columns)) visit(batch);
   }
+}
+
+Batches DataFile::StreamLive(int group, std::span<const Field> columns) const {
+  RowRange left = parquet_.group(group);
+  if (hidden_.CountIn(left) == left.size()) co_return;
+  const auto batches = parquet_.Stream(group, LeavesOf(columns));
+  while (const auto stored = Unwrap(batches->Next())) {
+    const int64_t first = std::exchange(left.begin, left.begin + stored->num_rows());
+    if (left.begin > left.end) break;
+    if (const auto live = LiveRowsOf(Complete(columns, *stored), first)) co_yield live;
+  }
+  if (left.begin != left.end)
+    throw Damaged("CORRUPT_FILE", "A row group does not have the rows it declares.");
 }
 
 const StoredField* DataFile::Find(std::span<const Field* const> path) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <generator>
 #include <map>
 #include <span>
 
@@ -10,6 +11,9 @@
 #include "datafile/position_set.h"
 
 namespace lakesweep {
+
+using Batches =
+    std::generator<const std::shared_ptr<arrow::RecordBatch>&, void, std::allocator<char>>;
 
 // A Parquet file read with its table's schema and deletes. `layout` and `scan` must outlive it. Not
 // thread-safe.
@@ -36,6 +40,11 @@ class DataFile {
             const PlacedBatchVisitor& visit) const;
   // The rows that are not hidden.
   void ReadLive(std::span<const Field> columns, const BatchVisitor& visit) const;
+  // Those of one row group, as the caller asks for them.
+  Batches StreamLive(int group, std::span<const Field> columns) const;
+  // Of a batch that starts at the position `first`. Null if there are none.
+  std::shared_ptr<arrow::RecordBatch> LiveRowsOf(const std::shared_ptr<arrow::RecordBatch>& batch,
+                                                 int64_t first) const;
 
   // The stored field that a path through structs leads to, or null.
   const StoredField* Find(std::span<const Field* const> path) const;
@@ -50,6 +59,10 @@ class DataFile {
   ValueProbe Probe(int group, std::span<const Field* const> path) const;
 
  private:
+  std::vector<int> LeavesOf(std::span<const Field> columns) const;
+  // `stored` has those leaves.
+  std::shared_ptr<arrow::RecordBatch> Complete(std::span<const Field> columns,
+                                               const arrow::RecordBatch& stored) const;
   // Null for a field that is not stored, has parts, or is overridden by a constant.
   const StoredField* FindLeaf(std::span<const Field* const> path) const;
 

@@ -8,4 +8,15 @@ namespace lakesweep {
 // delete.
 PositionSet ReadDeleteFiles(ObjectStore& store, const DataFile& file);
 
+// The delete files that apply to any of the data files that it is given.
+class DeleteFilesInUse {
+ public:
+  void Add(const FileScanTask& scan);
+  std::vector<const DeleteFileSource*> List() const;
+
+ private:
+  // The lowest sequence number of each list's data files.
+  std::map<std::shared_ptr<const DeleteFiles>, int64_t> lowest_;
+};
+
 }  // namespace lakesweep

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -69,10 +70,23 @@ struct VectorSource {
 struct DeleteFileSource {
   Location file;
   std::string format;
-  // The data file's path as a position delete file spells it.
-  std::string data_file;
   // The equality fields. Each is a top-level column, pruned to the path to one primitive field.
   Schema columns;
+  // It applies to the data files whose sequence number is at most this.
+  int64_t last_sequence = 0;
+  // Why the table's metadata does not tell how to apply it.
+  std::optional<Error> problem;
+};
+
+// The delete files that may apply to one data file, one partition or the whole table. The data
+// files share the list, so that each delete file is read once.
+struct DeleteFiles {
+  struct Content;
+
+  // By rising `last_sequence`.
+  std::vector<DeleteFileSource> files;
+  // Filled on first use.
+  mutable std::shared_ptr<Content> content;
 };
 
 struct FileScanTask {
@@ -83,7 +97,11 @@ struct FileScanTask {
   // For rows that store none: the id of the row at position 0, and every row's version.
   std::optional<int64_t> first_row_id;
   std::optional<int64_t> row_version;
-  std::vector<DeleteFileSource> delete_files;
+  // Each list has at least one file that applies.
+  std::vector<std::shared_ptr<const DeleteFiles>> delete_files;
+  // Only with those: its sequence number, and its path as position deletes spell it.
+  int64_t sequence = 0;
+  std::string recorded_path;
   // The file format. Reading a file that is not Parquet is refused.
   std::string format = "PARQUET";
   // On a versioned bucket, an old version of the object.

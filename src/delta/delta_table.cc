@@ -100,7 +100,19 @@ class DeltaTable final : public Table,
   }
 
   std::vector<LiveFile> SelectFiles(const FileQuery& query) const override {
-    return SelectLiveFiles(log_.snapshot, query);
+    std::vector<LiveFile> files = SelectLiveFiles(log_.snapshot, query);
+    if (!query.for_compaction || files.size() < 2) return files;
+    const std::set<Location> z_ordered = ReadZOrderedFiles(log_);
+    for (LiveFile& file : files) {
+      if (z_ordered.contains(file.scan.location))
+        file.placement = std::make_shared<Placement>(Placement{.is_clustered = true});
+    }
+    return files;
+  }
+
+  int64_t target_file_size() const override {
+    return SizeProperty(log_.config().properties, key::kTargetFileSize)
+        .value_or(int64_t{256} << 20);
   }
 
   bool deletes_by_vector() const override {
@@ -238,7 +250,17 @@ class DeltaTable final : public Table,
   mutable TableInfo info_;
 };
 
+void AnnounceNewest(const DeltaLog& log, const Place& place) {
+  const auto newest = delta::ReadHistory(log, 1);
+  place.creation.announce(log.config().protocol.ToJson(), log.config().metadata,
+                          newest.empty() ? log.clock.Now() : newest[0].timestamp);
+}
+
 }  // namespace
+
+void Announce(ObjectStore& store, const Clock& clock, const Place& place) {
+  AnnounceNewest({store, clock, Snapshot::Load(store, store.Canonical(place.root)).value()}, place);
+}
 
 std::unique_ptr<Table> OpenTable(ObjectStore& store, const Clock& clock, const Place& place) {
   const Location root = store.Canonical(place.root);
@@ -257,8 +279,7 @@ std::unique_ptr<Table> CreateTable(ObjectStore& store, const Clock& clock, const
   DeltaLog log{store, clock, Snapshot(store.Canonical(place.root))};
   CommitCreate(log, definition, place.creation);
   if (!place.creation.announce) return std::make_unique<DeltaTable>(std::move(log));
-  place.creation.announce(log.config().protocol.ToJson(), log.config().metadata,
-                          delta::ReadHistory(log, 1).at(0).timestamp);
+  AnnounceNewest(log, place);
   return OpenTable(store, clock, place);
 }
 

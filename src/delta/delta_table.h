@@ -19,7 +19,7 @@ class CommitCatalog;
 struct Creation {
   std::vector<std::string> features;
   Properties properties;
-  // Called with the protocol and metaData actions of version 0, and its time, once it is written.
+  // Called with the protocol and metaData actions of the newest version, and its time.
   std::function<void(const Json& protocol, const Json& metadata, Instant time)> announce;
 };
 
@@ -34,6 +34,9 @@ struct Place {
 
 // Null if there is no Delta table at the root.
 std::unique_ptr<Table> OpenTable(ObjectStore& store, const Clock& clock, const Place& place);
+
+// Tells the place's catalog of the table that is there.
+void Announce(ObjectStore& store, const Clock& clock, const Place& place);
 
 std::unique_ptr<Table> CreateTable(ObjectStore& store, const Clock& clock, const Place& place,
                                    const TableDefinition& definition);

@@ -33,16 +33,32 @@ int64_t History::ReadLastNumber() {
                         .at(0));
 }
 
-void History::VisitNumbers(int64_t after, int64_t until, const Visitor& visit) {
-  // A page at a time, since no pass can record its steps while a statement reads.
-  constexpr int64_t kPage = 10'000;
+std::vector<History::Page> History::ListPages(int64_t after, int64_t until) {
+  constexpr int64_t kPage = 5'000;
   const auto lowest =
       home_.database().ForReading().Run("SELECT coalesce(min(number), 1) - 1 FROM operations");
+  std::vector<Page> pages;
   for (after = std::max<int64_t>(after, std::stoll(lowest.at(0).at(0))); after < until;
-       after += kPage) {
-    Visit("number > ? AND number <= ?",
-          {std::to_string(after), std::to_string(std::min(until, after + kPage))}, visit);
-  }
+       after += kPage)
+    pages.push_back({after, std::min(until, after + kPage)});
+  return pages;
+}
+
+std::optional<std::pair<Instant, Instant>> History::ReadTimes(Page page) {
+  const Sqlite::Row row = home_.database()
+                              .ForReading()
+                              .Run(
+                                  "SELECT min(min(started, ended)), max(max(started, ended)) FROM "
+                                  "operations WHERE number > ? AND number <= ?",
+                                  {std::to_string(page.after), std::to_string(page.until)})
+                              .at(0);
+  return TimeOfCell(row[0]).transform(
+      [&](Instant first) { return std::pair(first, TimeOfCell(row[1]).value()); });
+}
+
+void History::VisitPage(Page page, const Visitor& visit) {
+  Visit("number > ? AND number <= ?", {std::to_string(page.after), std::to_string(page.until)},
+        visit);
 }
 
 void History::VisitTable(const Location& table, Instant since, const Visitor& visit) {

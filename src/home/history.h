@@ -39,8 +39,17 @@ class History {
   void ForgetBefore(Instant time);
 
   int64_t ReadLastNumber();
+  // A run of operations that is short enough to read at once, since no pass can record its steps
+  // meanwhile.
+  struct Page {
+    int64_t after = 0;
+    int64_t until = 0;
+  };
+  std::vector<Page> ListPages(int64_t after, int64_t until);
+  // The earliest start and the latest end of its operations, if it has any.
+  std::optional<std::pair<Instant, Instant>> ReadTimes(Page page);
   // Oldest first.
-  void VisitNumbers(int64_t after, int64_t until, const Visitor& visit);
+  void VisitPage(Page page, const Visitor& visit);
   void VisitTable(const Location& table, Instant since, const Visitor& visit);
   std::string ReadMetastoreId();
 

@@ -72,7 +72,9 @@ std::optional<TableState> Schedule::Claim(Instant due_by, Instant now,
 void Schedule::Record(const Location& table, const RunOutcome& outcome, Instant now) {
   Update(table, "rows_deleted = rows_deleted + ?2, bytes_reclaimed = bytes_reclaimed + ?3",
          {std::to_string(outcome.rows_deleted), std::to_string(outcome.bytes_reclaimed)});
-  if (outcome.was_interrupted) return MakeDue(table);
+  if (outcome.was_cut_short) Update(table, "last_run = ?2", {ToCell(outcome.started)});
+  if (outcome.was_interrupted || (outcome.was_cut_short && outcome.error.empty()))
+    return MakeDue(table);
   const bool failed = !outcome.error.empty();
   const TableState state = Read(table);
   const Instant next_run = failed ? now + std::min(outcome.interval, PauseAfter(state.attempts))

@@ -38,6 +38,8 @@ struct RunOutcome {
   int64_t bytes_reclaimed = 0;
   // An interrupted run is neither a success nor a failure, and the table is still due.
   bool was_interrupted = false;
+  // The same for one that ran out of time, but it has had its turn.
+  bool was_cut_short = false;
   // Passes are disabled.
   bool was_skipped = false;
   bool was_claimed = false;

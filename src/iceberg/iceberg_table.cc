@@ -23,8 +23,7 @@ class IcebergTable final : public Table, public SnapshotMaintenance {
       : state_(std::move(state)),
         address_(std::move(address)),
         root_(state_.store.Canonical(ToLocation(table().location))),
-        past_(past),
-        reach_(state_.store) {}
+        past_(past) {}
 
   const TableInfo& info() const override {
     if (described_ == state_.table) return info_;
@@ -137,8 +136,20 @@ class IcebergTable final : public Table, public SnapshotMaintenance {
   std::vector<bool> Commit(const RowChange& change) override {
     return CommitRowChange(state_, change);
   }
-  bool NeedsManifestRewrite() const override { return iceberg::NeedsManifestRewrite(state_); }
-  bool RewriteManifests() override { return CommitManifestRewrite(state_); }
+  bool NeedsManifestRewrite(SmallManifests small) const override {
+    return iceberg::NeedsManifestRewrite(state_, small);
+  }
+  bool RewriteManifests(SmallManifests small) override {
+    return CommitManifestRewrite(state_, small);
+  }
+  bool DropRef(const std::string& name, RefKind kind) override {
+    Require(Access::kVacuum);
+    return CommitDropRef(state_, name, kind);
+  }
+  int64_t target_file_size() const override {
+    return IntegerProperty(table().properties, "write.target-file-size-bytes", 1, INT64_MAX)
+        .value_or(int64_t{512} << 20);
+  }
 
   Duration file_retention() const override { return table().FileRetention(); }
   HiddenNames hidden_names() const override { return HiddenNamesOf(table()); }
@@ -169,7 +180,7 @@ class IcebergTable final : public Table, public SnapshotMaintenance {
     return holds_rows && !name.ends_with(".puffin") ? FileContent::kRows : FileContent::kMetadata;
   }
   std::vector<Trace> ReadTraces(const TraceQuery& query) const override {
-    return iceberg::ReadTraces(state_, query);
+    return iceberg::ReadTraces(state_, reach_, query);
   }
 
   void Alter(const Alteration& alteration) override {

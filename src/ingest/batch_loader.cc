@@ -9,7 +9,6 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "datafile/parquet/parquet_file.h"
-#include "ingest/read/inference.h"
 #include "ingest/read/text_stream.h"
 
 namespace lakesweep::ingest {
@@ -90,6 +89,7 @@ LoadResult BatchLoader::Visit(const ObjectInfo& file, int threads,
       }
       MergeFields(own.new_columns, result.new_columns);
       result.remarks.Merge(own.remarks);
+      for (const auto& [column, tally] : own.tallies) result.tallies[column].Add(tally);
     });
   } catch (const std::bad_alloc&) {
     throw;
@@ -113,8 +113,9 @@ std::vector<LoadResult> BatchLoader::Sample(std::span<const ObjectInfo> files) c
   ParallelFor(files.size(), ThreadsForSmallFiles(), [&](size_t i) {
     if (sampled > kMostSampledBytes) return;
     results[i] =
-        Visit(files[i], 1, [&](const Piece& piece, const SourceFile& /*source*/, LoadResult& own) {
+        Visit(files[i], 1, [&](const Piece& piece, const SourceFile& source, LoadResult& own) {
           own.new_columns = fitter_.NewColumns(piece);
+          own.tallies = TallyColumns(own.new_columns, piece, source.location, options_);
           for (const Column& column : piece.columns)
             sampled += arrow::util::TotalBufferSize(*column.values);
           return piece.rows == 0;
@@ -128,6 +129,7 @@ LoadResult BatchLoader::Read(const ObjectInfo& file, int threads, const Target& 
   return Visit(file, threads, [&](const Piece& piece, const SourceFile& source, LoadResult& own) {
     Schema added = fitter_.NewColumns(piece);
     if (!added.empty() && options_.evolution == Evolution::kAddNewColumns) {
+      own.tallies = TallyColumns(added, piece, source.location, options_);
       own.new_columns = std::move(added);
       return false;
     }

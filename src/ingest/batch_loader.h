@@ -3,6 +3,7 @@
 #include <span>
 
 #include "ingest/checkpoint_record.h"
+#include "ingest/read/inference.h"
 #include "ingest/read/row_fitter.h"
 #include "ingest/target.h"
 
@@ -22,6 +23,8 @@ struct LoadResult {
   std::optional<Error> error;
   Schema new_columns;
   RowFitter::Remarks remarks;
+  // Of the new columns.
+  Tallies tallies;
 };
 
 // Reads source files into data files. A file that is not kLoaded leaves no row in them. A failure

@@ -38,8 +38,9 @@ Location ResolveSource(ObjectStore& store, const Location& location, FileFilter&
 }
 
 StreamOptions InVolumes(const Catalog& catalog, StreamOptions options) {
-  auto& destination = options.clean.destination;
-  if (destination) destination = catalog.ResolveVolume(*destination);
+  for (auto* folder : {&options.clean.destination, &options.bad_records}) {
+    if (*folder) *folder = catalog.ResolveVolume(**folder);
+  }
   return options;
 }
 
@@ -63,11 +64,13 @@ FileStream::FileStream(const QueryContext& around, Definition definition)
                   context_.store.Canonical(around.catalog.ResolveVolume(definition.checkpoint))),
       cleaner_(around, source_, options_.clean),
       infers_format_(!options_.read.format) {
-  if (options_.filter.recursive && IsVisibleIn(checkpoint_.folder(), source_)) {
-    throw Refused(
-        "INVALID_STREAM_LAYOUT",
-        "The checkpoint {} is inside the source. Put it elsewhere, or start its name with _.",
-        checkpoint_.folder());
+  if (options_.bad_records) options_.bad_records = context_.store.Canonical(*options_.bad_records);
+  for (const Location& own :
+       {checkpoint_.folder(), options_.bad_records.value_or(checkpoint_.folder())}) {
+    if (!options_.filter.recursive || !IsVisibleIn(own, source_)) continue;
+    throw Refused("INVALID_STREAM_LAYOUT",
+                  "The {} {} is inside the source. Put it elsewhere, or start its name with _.",
+                  own == checkpoint_.folder() ? "checkpoint" : "badRecordsPath", own);
   }
   RequireSeparateFolders(definition.target.root);
 }
@@ -80,6 +83,7 @@ void FileStream::RequireSeparateFolders(const Location& table) const {
   std::vector<Location> others = {source_, checkpoint_.folder()};
   if (options_.clean.mode == CleanMode::kMove)
     others.push_back(context_.store.Canonical(*options_.clean.destination));
+  if (options_.bad_records) others.push_back(*options_.bad_records);
   for (const Location& other : others) {
     if (!IsVisibleIn(other, table)) continue;
     throw Refused("INVALID_STREAM_LAYOUT",

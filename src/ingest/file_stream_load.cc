@@ -11,6 +11,7 @@
 
 #include "base/arrow_status.h"
 #include "base/text.h"
+#include "base/uuid.h"
 #include "ingest/file_stream.h"
 #include "ingest/read/inference.h"
 #include "lifecycle/rules/rule_properties.h"
@@ -37,6 +38,40 @@ Schema DecodeColumns(const std::string& text) {
 
 // Whether the file's content is at fault, rather than the options or the table.
 bool IsCorrupt(const Error& error) { return error.cause() == ErrorCause::kBadContent; }
+// Whether it will fail until it, or the options, change.
+bool IsUnloadable(const Error& error) {
+  return IsCorrupt(error) || error.cause() == ErrorCause::kOverLimit ||
+         error.cause() == ErrorCause::kBadColumnName;
+}
+
+void WarnOfTextColumns(const Schema& inferred, std::span<const LoadResult> results,
+                       Reporter& reporter) {
+  Tallies tallies;
+  for (const LoadResult& result : results) {
+    for (const auto& [column, tally] : result.tallies) {
+      if (!result.error) tallies[column].Add(tally);
+    }
+  }
+  for (const Field& column : inferred) {
+    const auto why =
+        column.type == Type::kString ? tallies[Lower(column.name)].Explain() : std::nullopt;
+    if (why)
+      reporter.Warn(
+          Format("The column {} became text, {}. schemaHints can give a new table its type.",
+                 column.name, *why));
+  }
+}
+
+// In Databricks' layout. The file's rows are not copied, since no retention would cover them there.
+void RecordBadFile(const Location& folder, const Location& file, const Error& error,
+                   const Context& context) {
+  std::string time = FormatTime(context.clock.Now()).substr(0, 19);
+  std::erase_if(time, [](char c) { return !IsDigit(c); });
+  const Json record = {{"path", file.ToUri()}, {"reason", error.ToString()}};
+  context.store.Put(
+      folder.Child(Format("{}/bad_files/{}.json", time.insert(8, "T"), Uuid::Random().ToString())),
+      DumpJson(record) + "\n");
+}
 
 }  // namespace
 
@@ -100,11 +135,15 @@ void FileStream::StartColumns(const std::vector<ObjectInfo>& files, StreamReport
   if (columns.empty()) return;
   if (!options_.read.rescue_column.empty() && !has_fixed_columns)
     columns.push_back(Field::Of(options_.read.rescue_column, Type::kString));
-  ExtendColumns(std::move(columns));
+  ExtendColumns(columns);
+  WarnOfTextColumns(columns, sampled, context_.reporter);
 }
 
 void FileStream::ReportBad(const ObjectInfo& file, const LoadResult& result, StreamReport& report) {
-  if (options_.ignore_corrupt && IsCorrupt(*result.error)) {
+  const bool is_set_aside = options_.bad_records && IsUnloadable(*result.error);
+  if (is_set_aside)
+    RecordBadFile(*options_.bad_records, source_.Child(file.key), *result.error, context_);
+  if (is_set_aside || (options_.ignore_corrupt && IsCorrupt(*result.error))) {
     context_.reporter.Warn(Format("Skipped: {}", result.error->what()));
     ++report.files_skipped;
     skipped_.emplace_back(
@@ -179,6 +218,7 @@ std::vector<ObjectInfo> FileStream::LoadBatch(const std::vector<ObjectInfo>& fil
   if (added.empty()) return again;
   try {
     ExtendColumns(added);
+    WarnOfTextColumns(added, results, context_.reporter);
     context_.reporter.Note(Format("Added {} from new files.", Count(std::ssize(added), "column")));
   } catch (const Error& error) {
     if (error.cause() == ErrorCause::kTableChanged) return again;
@@ -186,7 +226,9 @@ std::vector<ObjectInfo> FileStream::LoadBatch(const std::vector<ObjectInfo>& fil
       throw;
     for (const ObjectInfo& file : std::exchange(again, {})) {
       ReportBad(file,
-                {.error = Failed(error.error_class(), "File {}: {}", source_.Child(file.key),
+                {.size = file.size,
+                 .tag = file.tag,
+                 .error = Failed(error.error_class(), "File {}: {}", source_.Child(file.key),
                                  error.what())},
                 report);
     }

@@ -283,6 +283,7 @@ StreamOptions StreamOptions::Parse(const Properties& given, bool when_idle_by_de
   options.include_existing = in.Flag("includeExistingFiles").value_or(true);
   options.allow_overwrites = in.Flag("allowOverwrites").value_or(false);
   options.ignore_corrupt = in.Flag("ignoreCorruptFiles").value_or(false);
+  if (const auto text = in.Text("badRecordsPath")) options.bad_records = Location::Parse(*text);
   options.max_files = in.Number("maxFilesPerTrigger", 1).value_or(options.max_files);
   options.max_bytes =
       in.Take("maxBytesPerTrigger", "a size such as 10g", ParseBytes).value_or(options.max_bytes);

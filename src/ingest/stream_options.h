@@ -36,6 +36,8 @@ struct StreamOptions {
   bool include_existing = true;
   bool allow_overwrites = false;
   bool ignore_corrupt = false;
+  // Where the files that are skipped as bad are recorded.
+  std::optional<Location> bad_records;
   int64_t max_files = 1000;
   int64_t max_bytes = INT64_MAX;
   // Changes with the options that decide whether a file can be read.

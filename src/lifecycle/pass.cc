@@ -7,6 +7,7 @@
 #include "lifecycle/clock_skew.h"
 #include "lifecycle/rewrite/dry_run.h"
 #include "lifecycle/rewrite/expire.h"
+#include "lifecycle/rewrite/optimize.h"
 #include "lifecycle/rewrite/run_rewrite.h"
 #include "lifecycle/rules/deadline.h"
 #include "lifecycle/rules/holds.h"
@@ -15,6 +16,7 @@
 #include "lifecycle/vacuum/object_versions.h"
 #include "lifecycle/vacuum/vacuum.h"
 #include "table/maintenance.h"
+#include "table/own_properties.h"
 
 namespace lakesweep {
 namespace {
@@ -38,6 +40,13 @@ class Steps {
     RunRewrite(
         table_, context_,
         [&] { return PlanPurge(StillEnabled(), context_, PurgeScope::kHiddenRows); }, report);
+  }
+
+  void Optimize(StepReport& report) {
+    if (SkipsUnlessAllowed(table_, Maintenance::kReorganization, report)) return;
+    RequirePassesEnabled(table_);
+    if (BoolProperty(PropertiesInForce(table_, context_), property::kAutoOptimize) == true)
+      lakesweep::Optimize(table_, {.applies_all_deletes = false}, context_, report);
   }
 
   void Vacuum(StepReport& report) {
@@ -140,9 +149,14 @@ std::vector<StepReport> RunSteps(Table& table, const Context& context) {
   std::vector<StepReport> reports;
   for (const auto& [name, step] :
        {std::pair(kDeleteStep, &Steps::Delete), std::pair(kClearStep, &Steps::Clear),
-        std::pair(kPurgeStep, &Steps::Purge), std::pair(kVacuumStep, &Steps::Vacuum),
-        std::pair(kLogCleanupStep, &Steps::CleanLog)}) {
+        std::pair(kPurgeStep, &Steps::Purge), std::pair(kOptimizeStep, &Steps::Optimize),
+        std::pair(kVacuumStep, &Steps::Vacuum), std::pair(kLogCleanupStep, &Steps::CleanLog)}) {
     if (name == kClearStep && !HasClearingRule(PropertiesInForce(table, context))) continue;
+    if (name == kOptimizeStep &&
+        EqualsIgnoreCase(FindProperty(PropertiesInForce(table, context), property::kAutoOptimize)
+                             .value_or("false"),
+                         "false"))
+      continue;
     reports.push_back(RunStep(table, context, name, [&](StepReport& report) {
       (steps.*step)(report);
       if (name == kDeleteStep || name == kClearStep)
@@ -191,6 +205,7 @@ bool SkipsUnlessAllowed(const Table& table, Maintenance work, StepReport& report
 }
 
 bool LetsPassGoOn(const StepReport& report) {
+  if (report.error && report.error->cause() == ErrorCause::kOutOfTime) return false;
   return !report.error || report.files_failed > 0 || report.error->kind() == ErrorKind::kPartial ||
          report.error->kind() == ErrorKind::kNoSpace;
 }

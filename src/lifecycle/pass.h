@@ -15,8 +15,8 @@ inline constexpr std::string_view kDeadlineStep = "DEADLINE";
 // Follows the others, with an error, if rules or holds have vanished from the table's properties.
 inline constexpr std::string_view kRulesStep = "RULES";
 inline constexpr std::string_view kDeleteStep = "DELETE", kClearStep = "CLEAR",
-                                  kPurgeStep = "PURGE", kVacuumStep = "VACUUM",
-                                  kLogCleanupStep = "LOG CLEANUP";
+                                  kPurgeStep = "PURGE", kOptimizeStep = "OPTIMIZE",
+                                  kVacuumStep = "VACUUM", kLogCleanupStep = "LOG CLEANUP";
 // The DELETE of erasure requests.
 inline constexpr std::string_view kEraseStep = "ERASE";
 
@@ -28,9 +28,10 @@ bool SkipsUnlessAllowed(const Table& table, Maintenance work, StepReport& report
 // Whether the step succeeded, or its failure casts no doubt on the table, its rules or the clock.
 bool LetsPassGoOn(const StepReport& report);
 
-// DELETE, CLEAR if a rule asks for it, PURGE, VACUUM and log cleanup, each as far as it is due. Bad
-// files, failed deletes and a full disk let the later steps run. Any other failure ends the pass.
-// A dry run takes its rules and holds from `assumed`, if that is given.
+// DELETE, CLEAR if a rule asks for it, PURGE, OPTIMIZE if the table asks for it, VACUUM and log
+// cleanup, each as far as it is due. Bad files, failed deletes and a full disk let the later steps
+// run. Any other failure ends the pass. A dry run takes its rules and holds from `assumed`, if that
+// is given.
 std::vector<StepReport> RunPass(Table& table, PassMode mode, const Context& context,
                                 std::optional<Properties> assumed = std::nullopt);
 

@@ -1,10 +1,8 @@
 #include "query/duckdb.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <condition_variable>
-#include <filesystem>
+#include <deque>
 #include <mutex>
 #include <thread>
 
@@ -49,36 +47,59 @@ Error Translate(std::string_view message) {
       "{} on a value, which is withheld here. Check the query's literals, casts and types.", kind);
 }
 
-template <typename Function, typename... Arguments>
-void Call(Function function, Arguments... arguments) {
-  AdbcError error{};
-  const AdbcStatusCode status = function(arguments..., &error);
-  const std::string message = error.message == nullptr ? "DuckDB failed." : error.message;
-  if (error.release != nullptr) error.release(&error);
-  if (status != ADBC_STATUS_OK) throw DuckDb::Failure(Translate(message));
-}
-
-class Statement {
+// A query's result, which arrives a chunk at a time.
+class QueryResult {
  public:
-  explicit Statement(AdbcConnection& connection) {
-    Call(AdbcStatementNew, &connection, &statement_);
-  }
-  Statement(const Statement&) = delete;
-  Statement& operator=(const Statement&) = delete;
-  ~Statement() { AdbcStatementRelease(&statement_, nullptr); }
+  QueryResult() = default;
+  QueryResult(const QueryResult&) = delete;
+  ~QueryResult() { duckdb::destroy_result(&result_); }
 
-  AdbcStatement* get() { return &statement_; }
+  duckdb::Result* get() { return &result_; }
+
+  void RequireSuccess() {
+    if (const char* error = duckdb::result_error(&result_)) throw DuckDb::Failure(Translate(error));
+  }
+
+  std::shared_ptr<arrow::Table> ReadAll(int64_t most_bytes) {
+    const duckdb::Owned options(duckdb::destroy_arrow_options,
+                                duckdb::result_get_arrow_options(&result_));
+    const auto schema = ReadSchema(options.get());
+    arrow::RecordBatchVector batches;
+    int64_t bytes = 0;
+    while (true) {
+      const duckdb::Owned chunk(duckdb::destroy_data_chunk, duckdb::fetch_chunk(result_));
+      if (chunk.get() == nullptr) break;
+      ArrowArray array{};
+      duckdb::CheckConversion(duckdb::data_chunk_to_arrow(options.get(), chunk.get(), &array));
+      bytes += arrow::util::TotalBufferSize(
+          *batches.emplace_back(Unwrap(arrow::ImportRecordBatch(&array, schema))));
+      if (bytes > most_bytes)
+        throw Refused("LIMIT_EXCEEDED", "The result is too large. Add a LIMIT.");
+    }
+    RequireSuccess();
+    return Unwrap(arrow::Table::FromRecordBatches(schema, batches));
+  }
 
  private:
-  AdbcStatement statement_{};
-};
+  std::shared_ptr<arrow::Schema> ReadSchema(duckdb::Handle options) {
+    std::deque<duckdb::Owned> owned;
+    std::vector<duckdb::Handle> types;
+    std::vector<const char*> names;
+    for (uint64_t column = 0; column < duckdb::column_count(&result_); ++column) {
+      types.push_back(owned
+                          .emplace_back(duckdb::destroy_logical_type,
+                                        duckdb::column_logical_type(&result_, column))
+                          .get());
+      names.push_back(duckdb::column_name(&result_, column));
+    }
+    ArrowSchema schema{};
+    duckdb::CheckConversion(
+        duckdb::to_arrow_schema(options, types.data(), names.data(), types.size(), &schema));
+    return Unwrap(arrow::ImportSchema(&schema));
+  }
 
-// Beside the driver manager, wherever the installation has moved.
-std::string LibraryPath() {
-  Dl_info manager{};
-  dladdr(reinterpret_cast<void*>(&AdbcDatabaseNew), &manager);
-  return std::filesystem::path(manager.dli_fname).replace_filename("libduckdb.so");
-}
+  duckdb::Result result_{};
+};
 
 // Calls `look` every so often, for as long as the returned thread lives.
 std::jthread Watch(std::function<void()> look) {
@@ -96,18 +117,19 @@ std::jthread Watch(std::function<void()> look) {
 
 DuckDb::DuckDb(int threads, const StopFlag& stop, const std::optional<QueryLimits>& limits)
     : stop_(stop), limits_(limits) {
-  Call(AdbcDatabaseNew, &database_);
+  duckdb::Owned config(duckdb::destroy_config);
+  duckdb::create_config(config.Reset());
   const auto set = [&](const char* key, const std::string& value) {
-    Call(AdbcDatabaseSetOption, &database_, key, value.c_str());
+    duckdb::set_config(config.get(), key, value.c_str());
   };
-  set("driver", LibraryPath());
-  set("entrypoint", "duckdb_adbc_init");
   set("autoinstall_known_extensions", "false");
   set("autoload_known_extensions", "false");
   set("threads", std::to_string(threads));
   if (limits) set("memory_limit", Format("{}B", limits->memory_bytes));
-  Call(AdbcDatabaseInit, &database_);
-  Connection(*this).Run(
+  if (duckdb::open_ext(nullptr, database_.Reset(), config.get(), nullptr) != 0)
+    throw Failed("QUERY_ERROR", "DuckDB did not start.");
+  scans_.emplace(database_.get());
+  Connection(*this).Execute(
       "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian';"
       "SET GLOBAL ieee_floating_point_ops = false;"
       "SET GLOBAL default_null_order = 'nulls_first_on_asc_last_on_desc';"
@@ -115,8 +137,6 @@ DuckDb::DuckDb(int threads, const StopFlag& stop, const std::optional<QueryLimit
       "SET GLOBAL temp_directory = ''; SET GLOBAL enable_external_access = false;"
       "SET GLOBAL lock_configuration = true");
 }
-
-DuckDb::~DuckDb() { AdbcDatabaseRelease(&database_, nullptr); }
 
 std::optional<Error> DuckDb::FindReasonToEnd() const {
   if (stop_) return Retryable("INTERRUPTED", "Stopped on request.");
@@ -126,39 +146,45 @@ std::optional<Error> DuckDb::FindReasonToEnd() const {
 }
 
 DuckDb::Connection::Connection(DuckDb& database) : database_(database) {
-  Call(AdbcConnectionNew, &connection_);
-  Call(AdbcConnectionInit, &connection_, &database.database_);
+  duckdb::connect(database.database_.get(), connection_.Reset());
 }
 
-DuckDb::Connection::~Connection() { AdbcConnectionRelease(&connection_, nullptr); }
-
-std::shared_ptr<arrow::Table> DuckDb::Connection::Run(const std::string& sql) {
-  Statement statement(connection_);
-  ArrowArrayStream stream{};
-  Call(AdbcStatementSetSqlQuery, statement.get(), sql.c_str());
+void DuckDb::Connection::Watched(const std::function<void()>& run) {
   const bool can_end = database_.limits_ || &database_.stop_ != &kNeverStop;
   const std::jthread watcher = !can_end ? std::jthread() : Watch([&] {
-    if (database_.FindReasonToEnd()) AdbcConnectionCancel(&connection_, nullptr);
+    if (database_.FindReasonToEnd()) duckdb::interrupt(connection_.get());
   });
   try {
-    Call(AdbcStatementExecuteQuery, statement.get(), &stream, nullptr);
-    const auto reader = Unwrap(arrow::ImportRecordBatchReader(&stream));
-    arrow::RecordBatchVector batches;
-    int64_t bytes = 0;
-    for (const auto& batch : *reader) {
-      if (!batch.ok()) throw Failure(Translate("Execution Error:"));
-      bytes += arrow::util::TotalBufferSize(*batches.emplace_back(*batch));
-      if (database_.limits_ && bytes > database_.limits_->memory_bytes / 4)
-        throw Refused("LIMIT_EXCEEDED", "The result is too large. Add a LIMIT.");
-    }
-    // A cancelled stream can look like one that has ended.
-    if (auto reason = can_end ? database_.FindReasonToEnd() : std::nullopt)
-      throw *std::move(reason);
-    return Unwrap(arrow::Table::FromRecordBatches(reader->schema(), batches));
+    run();
   } catch (const Error&) {
     if (auto reason = database_.FindReasonToEnd()) throw *std::move(reason);
+    database_.scans_->RethrowFailure();
     throw;
   }
+  // An interrupted result can look like one that has ended.
+  if (auto reason = can_end ? database_.FindReasonToEnd() : std::nullopt) throw *std::move(reason);
+}
+
+void DuckDb::Connection::Execute(const std::string& script) {
+  Watched([&] {
+    QueryResult result;
+    duckdb::query(connection_.get(), script.c_str(), result.get());
+    result.RequireSuccess();
+  });
+}
+
+std::shared_ptr<arrow::Table> DuckDb::Connection::Run(const std::string& sql) {
+  std::shared_ptr<arrow::Table> rows;
+  Watched([&] {
+    duckdb::Owned statement(duckdb::destroy_prepare);
+    if (duckdb::prepare(connection_.get(), sql.c_str(), statement.Reset()) != 0)
+      throw Failure(Translate(duckdb::prepare_error(statement.get())));
+    QueryResult result;
+    duckdb::execute_prepared_streaming(statement.get(), result.get());
+    result.RequireSuccess();
+    rows = result.ReadAll(database_.limits_ ? database_.limits_->memory_bytes / 4 : INT64_MAX);
+  });
+  return rows;
 }
 
 bool DuckDb::Connection::Resolves(const std::string& sql) try {
@@ -169,19 +195,12 @@ bool DuckDb::Connection::Resolves(const std::string& sql) try {
   return false;
 }
 
-void DuckDb::Connection::Write(const std::string& table, const arrow::RecordBatch& rows, Load how) {
-  Statement statement(connection_);
-  const auto set = [&](const char* key, const char* value) {
-    Call(AdbcStatementSetOption, statement.get(), key, value);
-  };
-  set(ADBC_INGEST_OPTION_TARGET_TABLE, table.c_str());
-  if (how == Load::kAppend) set(ADBC_INGEST_OPTION_MODE, ADBC_INGEST_OPTION_MODE_APPEND);
-  if (how == Load::kCreatePrivate) set(ADBC_INGEST_OPTION_TEMPORARY, ADBC_OPTION_VALUE_ENABLED);
-  ArrowArrayStream stream{};
-  Check(arrow::ExportRecordBatchReader(Unwrap(arrow::RecordBatchReader::Make({rows.Slice(0)})),
-                                       &stream));
-  Call(AdbcStatementBindStream, statement.get(), &stream);
-  Call(AdbcStatementExecuteQuery, statement.get(), nullptr, nullptr);
+void DuckDb::Connection::Define(const std::string& table, RowSource source, Load how) {
+  constexpr std::array kKinds = {"VIEW", "TABLE", "TEMPORARY TABLE"};
+  const int64_t number = database_.scans_->Add(std::move(source));
+  Execute(Format("CREATE {} {} AS FROM {}", kKinds.at(std::to_underlying(how)), table,
+                 duckdb::Scans::CallFor(number)));
+  if (how != Load::kStream) database_.scans_->Remove(number);
 }
 
 }  // namespace lakesweep

@@ -4,11 +4,11 @@
 #include <optional>
 #include <string>
 
-#include <arrow-adbc/adbc.h>
 #include <arrow/type_fwd.h>
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "query/duckdb_scan.h"
 
 namespace lakesweep {
 
@@ -25,7 +25,6 @@ class DuckDb {
   DuckDb(int threads, const StopFlag& stop, const std::optional<QueryLimits>& limits);
   DuckDb(const DuckDb&) = delete;
   DuckDb& operator=(const DuckDb&) = delete;
-  ~DuckDb();
 
   // An error in DuckDB's words.
   class Failure : public Error {
@@ -39,22 +38,27 @@ class DuckDb {
     explicit Connection(DuckDb& database);
     Connection(const Connection&) = delete;
     Connection& operator=(const Connection&) = delete;
-    ~Connection();
 
     std::shared_ptr<arrow::Table> Run(const std::string& sql);
     // Whether the query's tables have every column that it names. It is not run.
     bool Resolves(const std::string& sql);
 
+    // Runs statements that give no rows.
+    void Execute(const std::string& script);
+
     enum class Load : uint8_t {
-      kCreate,
-      kAppend,
-      kCreatePrivate,  // Seen by this connection only, and gone with it.
+      kStream,       // Each query reads the source anew, as far as it needs.
+      kCopy,         // The source is read now, into memory.
+      kPrivateCopy,  // Seen by this connection only, and gone with it.
     };
-    void Write(const std::string& table, const arrow::RecordBatch& rows, Load how);
+    void Define(const std::string& table, RowSource source, Load how);
 
    private:
+    // `run` throws its own failure, unless there is a better reason.
+    void Watched(const std::function<void()>& run);
+
     DuckDb& database_;
-    AdbcConnection connection_{};
+    duckdb::Owned connection_{duckdb::disconnect};
   };
 
  private:
@@ -64,7 +68,8 @@ class DuckDb {
   const StopFlag& stop_;
   std::optional<QueryLimits> limits_;
   std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
-  AdbcDatabase database_{};
+  duckdb::Owned database_{duckdb::close};
+  std::optional<duckdb::Scans> scans_;
 };
 
 }  // namespace lakesweep

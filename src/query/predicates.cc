@@ -78,8 +78,9 @@ class QueryEngine::Subqueries final : public expr::SubqueryRunner {
                          const arrow::RecordBatch& rows, bool checks) {
       return InOurWords([&] {
         DuckDb::Connection connection(database);
-        connection.Write(std::string(kStreamTable), *Numbered(rows),
-                         DuckDb::Connection::Load::kCreatePrivate);
+        connection.Define(std::string(kStreamTable),
+                          RowSource::Of(Unwrap(arrow::Table::FromRecordBatches({Numbered(rows)}))),
+                          DuckDb::Connection::Load::kPrivateCopy);
         auto result = connection.Run(sql);
         if (checks) RequireSameCasts(connection, sql);
         return result;
@@ -99,7 +100,7 @@ class QueryEngine::Subqueries final : public expr::SubqueryRunner {
  private:
   std::string Translate(TokenSpan query) {
     Dialect dialect(engine_.now_, Dialect::Purpose::kDeciding);
-    Tokens bound = engine_.LoadTables(query, dialect);
+    Tokens bound = engine_.LoadTables(query, dialect, Reading::kAtOnce);
     const Schema inner = dialect.declared();
     dialect.Declare(NamedColumns(query, schema_));
     if (checks_) {

@@ -34,9 +34,70 @@ bool NeedsAllColumns(TokenSpan query) {
          }) != query.end();
 }
 
-std::shared_ptr<arrow::RecordBatch> NoRows(const std::shared_ptr<arrow::Schema>& schema) {
-  return Unwrap(arrow::RecordBatch::MakeEmpty(schema));
+Schema WantedColumns(TokenSpan query, const Schema& all) {
+  Schema columns = NeedsAllColumns(query) ? all : NamedColumns(query, all);
+  // Rows can only be counted in a column. No file has this one, so nothing is decoded.
+  if (columns.empty()) columns.push_back(Field::Of("_lakesweep_row", Type::kBoolean));
+  return columns;
 }
+
+// DuckDB compares these with a literal in another way than Spark and our statistics do.
+bool HasOwnComparison(const Field& field) {
+  return field.type == Type::kFloat || field.type == Type::kDouble || field.collated ||
+         std::ranges::any_of(field.children, HasOwnComparison);
+}
+
+// The parts of the table's WHERE that we can judge by statistics. DuckDB still applies all of it.
+Predicate FilterOf(const TableUse& use, const Schema& schema, Instant now) try {
+  if (use.from_condition.empty()) return Predicate::Always();
+  Cursor in(use.from_condition);
+  expr::Syntax all = expr::Parse(expr::TakeExpression(in));
+  // Otherwise the condition goes on in a form that we do not know.
+  if (!in.done() && !EndsFromClause(in.Peek())) return Predicate::Always();
+  if (all.kind != expr::Syntax::Kind::kOperator || all.name != "and")
+    all = {expr::Syntax::Kind::kOperator, "and", {all}};
+  const expr::Names names{schema, use.alias, now};
+  std::erase_if(all.args, [&](const expr::Syntax& part) {
+    try {
+      return std::ranges::any_of(expr::BindPredicate(part, names).columns, HasOwnComparison);
+    } catch (const Error&) {
+      return true;
+    }
+  });
+  return all.args.empty() ? Predicate::Always()
+                          : expr::BindPredicate(all.args.size() == 1 ? all.args[0] : all, names);
+} catch (const Error&) {
+  return Predicate::Always();
+}
+
+// What a query reads of a stored table.
+struct StoredRows {
+  Batches Read(size_t index) const {
+    const FileScanTask& scan = files[index].scan;
+    try {
+      const DataFile file(store, *layout, scan);
+      for (int group = 0; group < file.parquet().group_count(); ++group) {
+        if (filter.JudgeBy([&](auto path) { return file.GroupBounds(group, path); }) ==
+            Match::kNone)
+          continue;
+        for (const auto& batch : file.StreamLive(group, columns)) co_yield batch;
+      }
+    } catch (const std::exception&) {
+      const Error error = FileError(scan.location);
+      if (error.kind() != ErrorKind::kNotFound || earlier_version.empty()) throw Error(error);
+      throw Failed("DELTA_VERSION_VACUUMED", "{} has been vacuumed. {}", earlier_version,
+                   error.what());
+    }
+  }
+
+  ObjectStore& store;
+  std::shared_ptr<const FileLayout> layout;
+  Schema columns;
+  Predicate filter;
+  std::vector<LiveFile> files;
+  // Names the version, unless it is the newest.
+  std::string earlier_version;
+};
 
 }  // namespace
 
@@ -50,85 +111,65 @@ DuckDb& QueryEngine::database() {
   std::call_once(started_, [&] {
     database_ = std::make_unique<DuckDb>(
         threads_, stop_, require_readable_ ? std::optional(kGuestLimits) : std::nullopt);
-    Connection(*database_).Run(std::string(FunctionDefinitions()));
+    Connection(*database_).Execute(std::string(FunctionDefinitions()));
   });
   return *database_;
 }
 
-std::string QueryEngine::NewTable(const std::shared_ptr<arrow::Schema>& schema) {
+std::string QueryEngine::Load(RowSource source, Reading reading) {
   std::string name = Format("_lakesweep_table_{}", ++tables_);
-  Connection(database()).Write(name, *NoRows(schema), Connection::Load::kCreate);
+  Connection(database())
+      .Define(name, std::move(source),
+              reading == Reading::kStreamed ? Connection::Load::kStream : Connection::Load::kCopy);
   return name;
 }
 
-std::string QueryEngine::Load(const arrow::Table& rows) {
-  std::string name = NewTable(rows.schema());
-  Connection connection(database());
-  for (const auto& batch : arrow::TableBatchReader(rows)) {
-    connection.Write(name, *Unwrap(batch), Connection::Load::kAppend);
-  }
-  return name;
+RowSource QueryEngine::OpenStored(const TableUse& use, TokenSpan query, Dialect& dialect) {
+  if (require_readable_) require_readable_(use.table);
+  auto table = catalog_.Open(use.table);
+  const int64_t newest = table->info().version;
+  if (use.as_of) table = table->Travel(Evaluate(*use.as_of));
+  const TableInfo& info = table->info();
+  const auto rows =
+      std::make_shared<StoredRows>(store_, info.layout, WantedColumns(query, info.layout->schema),
+                                   FilterOf(use, info.layout->schema, now_));
+  rows->files = table->SelectFiles({.predicate = &rows->filter});
+  if (info.version != newest)
+    rows->earlier_version = Format("Version {} of {}", info.version, use.table.ToString());
+  dialect.Declare(rows->columns);
+  return {arrow::schema(ToArrowFields(rows->columns)), rows->files.size(),
+          [rows](size_t file) { return rows->Read(file); }, /*is_thread_safe=*/true};
 }
 
-std::string QueryEngine::Load(const Table& table, const Schema& columns) {
-  std::string name = NewTable(arrow::schema(ToArrowFields(columns)));
-  const std::vector<LiveFile> files = table.SelectFiles({});
-  const auto layout = table.info().layout;
-  ParallelFor(files.size(), threads_, [&](size_t i) {
-    if (stop_) throw Retryable("INTERRUPTED", "Stopped on request.");
-    try {
-      Connection connection(*database_);
-      DataFile(store_, *layout, files[i].scan).ReadLive(columns, [&](const auto& batch) {
-        connection.Write(name, *batch, Connection::Load::kAppend);
-      });
-    } catch (const std::exception&) {
-      throw FileError(files[i].scan.location);
-    }
-  });
-  return name;
-}
-
-Tokens QueryEngine::LoadTables(TokenSpan query, Dialect& dialect) {
+Tokens QueryEngine::LoadTables(TokenSpan query, Dialect& dialect, Reading reading) {
   if (require_readable_) RequireHarmless(query);
-  const auto load_rows = [&](const arrow::Table& rows) {
-    for (const auto& field : rows.fields()) dialect.Declare({FromArrowField(*field)});
-    return Load(rows);
+  const auto load_other = [&](RowSource source) {
+    for (const auto& field : source.schema->fields()) dialect.Declare({FromArrowField(*field)});
+    return Load(std::move(source), reading);
   };
-  const auto bind = [&](const TableRef& ref, const std::optional<AsOfClause>& as_of) {
-    if (ref.name.size() == 1 && ref.name[0] == kStreamTable) return ref.name[0];
-    if (const auto view = views_.find(Lower(Join(ref.name, "."))); view != views_.end()) {
-      if (as_of) throw BadUsage("UNSUPPORTED_SQL", "A system table has no earlier versions.");
-      return load_rows(*view->second());
-    }
-    if (require_readable_) require_readable_(ref);
-    auto table = catalog_.Open(ref);
-    const int64_t newest = table->info().version;
-    if (as_of) table = table->Travel(Evaluate(*as_of));
-    const Schema& schema = table->info().layout->schema;
-    Schema columns = NeedsAllColumns(query) ? schema : NamedColumns(query, schema);
-    // Rows can only be counted in a column. No file has this one, so nothing is decoded.
-    if (columns.empty()) columns.push_back(Field::Of("_lakesweep_row", Type::kBoolean));
-    dialect.Declare(columns);
-    try {
-      return Load(*table, columns);
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::kNotFound || table->info().version == newest) throw;
-      throw Failed("DELTA_VERSION_VACUUMED", "Version {} of {} has been vacuumed. {}",
-                   table->info().version, ref.ToString(), error.what());
-    }
+  const auto bind = [&](const TableUse& use) {
+    const std::vector<std::string>& name = use.table.name;
+    if (name.size() == 1 && name[0] == kStreamTable) return name[0];
+    const auto view = views_.find(Lower(Join(name, ".")));
+    if (view == views_.end()) return Load(OpenStored(use, query, dialect), reading);
+    if (use.as_of) throw BadUsage("UNSUPPORTED_SQL", "A system table has no earlier versions.");
+    const Schema& columns = view->second.columns;
+    return load_other(
+        view->second.open(WantedColumns(query, columns), FilterOf(use, columns, now_)));
   };
   const auto bind_function = [&](const Token& name,
                                  TokenSpan arguments) -> std::optional<std::string> {
     const auto function = functions_.find(Lower(name.text));
     if (function == functions_.end()) return std::nullopt;
-    return load_rows(*function->second(arguments));
+    return load_other(RowSource::Of(function->second(arguments)));
   };
   return BindTables(query, bind, bind_function);
 }
 
 std::shared_ptr<arrow::Table> QueryEngine::Run(TokenSpan query) {
   Dialect dialect(now_, Purpose::kReading);
-  return Connection(database()).Run(dialect.Translate(LoadTables(query, dialect)));
+  return Connection(database())
+      .Run(dialect.Translate(LoadTables(query, dialect, Reading::kStreamed)));
 }
 
 AsOf QueryEngine::Evaluate(const AsOfClause& clause) {
@@ -146,9 +187,12 @@ QueryEngine::BatchQuery QueryEngine::CompileBatchQuery(TokenSpan query, const Sc
   Dialect dialect(now_, Purpose::kReading);
   dialect.Declare(input);
   return [&database = database(),
-          sql = dialect.Translate(LoadTables(query, dialect))](const arrow::RecordBatch& rows) {
+          sql = dialect.Translate(LoadTables(query, dialect, Reading::kAtOnce))](
+             const arrow::RecordBatch& rows) {
     Connection connection(database);
-    connection.Write(std::string(kStreamTable), rows, Connection::Load::kCreatePrivate);
+    connection.Define(std::string(kStreamTable),
+                      RowSource::Of(Unwrap(arrow::Table::FromRecordBatches({rows.Slice(0)}))),
+                      Connection::Load::kPrivateCopy);
     return connection.Run(sql);
   };
 }
@@ -161,7 +205,8 @@ std::shared_ptr<arrow::Table> QueryEngine::Fit(const arrow::Table& rows, const S
     throw Failed("INSERT_COLUMN_ARITY_MISMATCH", "The rows have {}, but should have ({}).",
                  Count(rows.num_columns(), "column"), Join(targets, ", "));
   }
-  const std::string source = Load(*Unwrap(rows.RenameColumns(targets)));
+  const std::string source =
+      Load(RowSource::Of(Unwrap(rows.RenameColumns(targets))), Reading::kStreamed);
   std::vector<std::string> columns;
   for (const Field& column : schema) {
     const auto target = std::ranges::find(targets, column.name);

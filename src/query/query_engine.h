@@ -12,6 +12,7 @@
 #include "expr/predicate.h"
 #include "lifecycle/context.h"
 #include "query/dialect.h"
+#include "query/row_source.h"
 #include "query/table_refs.h"
 #include "table/capabilities.h"
 
@@ -22,7 +23,7 @@ class DuckDb;
 // What a batch query calls its batch.
 inline constexpr std::string_view kStreamTable = "_lakesweep_stream";
 
-// The queries of one statement. The columns that a query names are read into memory.
+// The queries of one statement.
 class QueryEngine {
  public:
   QueryEngine(Catalog& catalog, ObjectStore& store, Instant now, int threads,
@@ -37,10 +38,13 @@ class QueryEngine {
     functions_[name] = std::move(function);
   }
 
-  // The same for a table of this dotted name.
-  void DefineView(const std::string& name, std::function<std::shared_ptr<arrow::Table>()> rows) {
-    views_[name] = std::move(rows);
-  }
+  // The same for a table of this dotted name. A view may leave out the columns that are not
+  // `wanted`, and the rows for which `filter` is not TRUE.
+  struct View {
+    Schema columns;
+    std::function<RowSource(const Schema& wanted, const Predicate& filter)> open;
+  };
+  void DefineView(const std::string& name, View view) { views_[name] = std::move(view); }
 
   // From now on, queries are a guest's. `require` throws for a table that they may not read.
   void Restrict(std::function<void(const TableRef&)> require) {
@@ -74,11 +78,11 @@ class QueryEngine {
   class Subqueries;
 
   DuckDb& database();
-  // Loads the tables that the query reads, and gives it with the names that they got.
-  Tokens LoadTables(TokenSpan query, Dialect& dialect);
-  std::string Load(const Table& table, const Schema& columns);
-  std::string Load(const arrow::Table& rows);
-  std::string NewTable(const std::shared_ptr<arrow::Schema>& schema);
+  enum class Reading : uint8_t { kStreamed, kAtOnce };
+  // Defines the tables that the query reads, and gives it with the names that they got.
+  Tokens LoadTables(TokenSpan query, Dialect& dialect, Reading reading);
+  RowSource OpenStored(const TableUse& use, TokenSpan query, Dialect& dialect);
+  std::string Load(RowSource source, Reading reading);
 
   Catalog& catalog_;
   ObjectStore& store_;
@@ -89,7 +93,7 @@ class QueryEngine {
   std::unique_ptr<DuckDb> database_;
   int tables_ = 0;
   std::map<std::string, TableFunction> functions_;
-  std::map<std::string, std::function<std::shared_ptr<arrow::Table>()>> views_;
+  std::map<std::string, View> views_;
   std::function<void(const TableRef&)> require_readable_;
 };
 

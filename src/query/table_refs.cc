@@ -10,11 +10,6 @@ namespace {
 
 using Kind = Token::Kind;
 
-bool EndsFromClause(const Token& token) {
-  return token.IsAny({"where", "group", "having", "order", "limit", "offset", "union", "except",
-                      "intersect", "qualify", "window", "select"});
-}
-
 bool StartsAlias(const Token& token) {
   return token.is_name() && !EndsFromClause(token) &&
          !token.IsAny({"join", "inner", "left", "right", "full", "cross", "natural", "semi", "anti",
@@ -44,7 +39,7 @@ class Binder {
         if (in_with && before.Is("as")) local_names.insert(being_defined);
         bound.push_back({Kind::kSymbol, ")", token.line});
       } else if (at_table && IsStoredTable(in, local_names)) {
-        BindTable(in);
+        BindTable(in, /*is_first=*/before.Is("from"));
       } else if (!at_table || !BindFunction(in)) {
         if (in_with && before.IsAny({"with", "recursive", ","})) {
           being_defined = Lower(token.text);
@@ -80,10 +75,15 @@ class Binder {
     return in.Peek(1).Is(".") || (!in.Peek(1).Is("(") && !local_names.contains(Lower(token.text)));
   }
 
-  void BindTable(Cursor& in) {
+  void BindTable(Cursor& in, bool is_first) {
     const int line = in.Peek().line;
     const TableRef table = TakeTable(in);
-    bound.push_back({Kind::kQuotedName, bind_(table, AcceptAsOf(in)), line, true});
+    TableUse use{table, AcceptAsOf(in), table.name.empty() ? "" : table.name.back()};
+    Cursor after = in;
+    after.Accept("AS");
+    if (StartsAlias(after.Peek())) use.alias = after.Take().text;
+    if (is_first && after.Accept("WHERE")) use.from_condition = after.TakeRest();
+    bound.push_back({Kind::kQuotedName, bind_(use), line, true});
     if (StartsAlias(in.Peek()) || table.name.empty()) return;
     bound.push_back({Kind::kWord, "AS", line, true});
     bound.push_back({Kind::kQuotedName, table.name.back(), line, true});
@@ -105,6 +105,11 @@ class Binder {
 };
 
 }  // namespace
+
+bool EndsFromClause(const Token& token) {
+  return token.IsAny({"where", "group", "having", "order", "limit", "offset", "union", "except",
+                      "intersect", "qualify", "window", "select"});
+}
 
 TableRef TakeTable(Cursor& in) {
   if (in.Peek().kind == Kind::kString) return {.path = in.Take().text};

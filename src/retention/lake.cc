@@ -41,6 +41,28 @@ bool LakeTable::IsCoveredBy(const File& file) const {
   });
 }
 
+namespace {
+
+// One table can be listed by its folder and by a catalog, or by two catalogs. Every entry that
+// matches either must apply, so it is kept once, under the address that has its credentials.
+void MergeAliases(Catalog& catalog, std::map<Location, LakeTable>& tables) {
+  std::map<Location, Location> address_by_root;
+  const auto merge = [&](const Location& alias, const Location& into) {
+    const auto other = tables.extract(alias);
+    if (!other) return;
+    tables.at(into).paths.append_range(other.mapped().paths);
+    tables.at(into).paths.push_back(other.mapped().name);
+  };
+  for (const Location& address : tables | std::views::keys | std::ranges::to<std::vector>()) {
+    const auto root = catalog.FindRootInCatalog(address);
+    if (!root) continue;
+    const auto [first, is_new] = address_by_root.try_emplace(*root, address);
+    merge(is_new ? *root : address, first->second);
+  }
+}
+
+}  // namespace
+
 std::vector<LakeTable> ListLake(const File& file, Catalog& catalog, Reporter& reporter) {
   std::map<Location, LakeTable> tables;
   for (const auto& [source, line] : file.sources) {
@@ -61,6 +83,7 @@ std::vector<LakeTable> ListLake(const File& file, Catalog& catalog, Reporter& re
       throw file.At(line, error);
     }
   }
+  if (file.sources.size() > 1) MergeAliases(catalog, tables);
   return {std::from_range, tables | std::views::values};
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "home/schedule.h"
 #include "lifecycle/rules/holds.h"
 #include "lifecycle/rules/rule_checks.h"
 #include "sql/property_changes.h"
@@ -61,6 +62,22 @@ Result Execute(const AlterTable& statement, StatementContext& scope) {
   const auto table = scope.Open(statement.table);
   std::visit([&](const auto& which) { Apply(which, statement.if_exists, *table, scope); },
              statement.alteration);
+  return nullptr;
+}
+
+Result Execute(const DropRef& statement, StatementContext& scope) {
+  const auto table = scope.Open(statement.table);
+  const std::string_view kind = statement.kind == RefKind::kTag ? "tag" : "branch";
+  auto* snapshots = table->Find<SnapshotMaintenance>();
+  if (snapshots == nullptr)
+    throw Refused("UNSUPPORTED_SQL", "Only an Iceberg table can have a {}.", kind);
+  if (snapshots->DropRef(statement.name, statement.kind)) {
+    Schedule(scope.catalog.home()).MakeDue(table->info().address);
+  } else if (!statement.if_exists) {
+    throw NotFound("ICEBERG_REF_NOT_FOUND",
+                   "The table has no {} {}. Check its kind and letter case, or add IF EXISTS.",
+                   kind, statement.name);
+  }
   return nullptr;
 }
 

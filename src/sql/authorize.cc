@@ -15,8 +15,8 @@ namespace {
 constexpr auto kSettableOverHttp = std::to_array<std::string_view>(
     {property::kExpireInDays, property::kTimestampColumn, property::kDeadlineDays,
      property::kBufferDays, property::kTimeZone, property::kMaxDeleteFraction,
-     property::kPassInterval, property::kPredictiveOptimization, kDeltaFileRetention,
-     kIcebergFileRetention, "delta.logRetentionDuration"});
+     property::kAutoOptimize, property::kPassInterval, property::kPredictiveOptimization,
+     kDeltaFileRetention, kIcebergFileRetention, "delta.logRetentionDuration"});
 
 class Gate {
  public:
@@ -70,6 +70,8 @@ class Gate {
   void operator()(const DropRule& statement) const { Require(Privilege::kModify, statement.table); }
   void operator()(const Insert& statement) const { Require(Privilege::kModify, statement.table); }
   void operator()(const Reorg& statement) const { Require(Privilege::kModify, statement.table); }
+  void operator()(const Optimize& statement) const { Require(Privilege::kModify, statement.table); }
+  void operator()(const DropRef& statement) const { Require(Privilege::kManage, statement.table); }
   void operator()(const Vacuum& statement) const {
     Require(Privilege::kModify, statement.table);
     // It could make another writer's new file look old.

@@ -140,9 +140,16 @@ Result Execute(const CreateTable& statement, StatementContext& scope) {
   auto table = catalog.OpenIfExists(location);
   if (table && !named && statement.if_not_exists) return nullptr;
   if (table && outside) throw NameTaken(statement.table.name);
+  if (outside && statement.clone_source)
+    throw Refused("UNSUPPORTED_SQL",
+                  "A shallow clone needs a path, or a name in lakesweep's own home.");
+  if (outside && statement.location)
+    table = catalog.OpenUnregistered(location, {.format = statement.definition.format,
+                                                .location = Location::Parse(*statement.location)});
   const bool is_new = table == nullptr;
   if (table) {
     Adopt(statement, *table, scope);
+    if (outside) catalog.Register(location);
   } else if (statement.clone_source) {
     table = CreateClone(statement, *statement.clone_source, location, scope);
   } else {

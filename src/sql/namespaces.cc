@@ -92,7 +92,9 @@ Result Execute(const DropTable& statement, StatementContext& scope) {
     catalog.home().ForgetTable({catalog.Complete(statement.table.name, 3), location});
   }
   catalog.home().RemoveStream(ingest::CheckpointOfTable(location));
-  scope.context.reporter.Note(Format("Forgot the table. Its files stay in {}.", location));
+  scope.context.reporter.Note(catalog.FindExternal(statement.table.name)
+                                  ? "Forgot the table. It stays in its catalog."
+                                  : Format("Forgot the table. Its files stay in {}.", location));
   return nullptr;
 }
 

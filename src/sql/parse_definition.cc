@@ -139,6 +139,13 @@ Statement TakeAlterTable(Cursor& in) {
     const bool if_exists = in.Accept("IF EXISTS");
     return DropHold{std::move(table), TakeLabel(in), if_exists};
   }
+  for (const auto& [words, kind] :
+       {std::pair("DROP TAG", RefKind::kTag), std::pair("DROP BRANCH", RefKind::kBranch)}) {
+    if (!in.Accept(words)) continue;
+    const bool if_exists = in.Accept("IF EXISTS");
+    return DropRef{std::move(table), kind,
+                   in.Peek().kind == Kind::kString ? in.TakeString() : in.TakeName(), if_exists};
+  }
   if (in.Accept("DROP COLUMN") || in.Accept("DROP COLUMNS"))
     return TakeDropColumns(in, std::move(table));
   if (in.Accept("RENAME COLUMN")) {

@@ -1,4 +1,4 @@
-// DELETE, REORG and VACUUM.
+// DELETE and VACUUM.
 
 #include <algorithm>
 #include <map>
@@ -28,30 +28,6 @@ void RequireSameColumns(const Predicate& predicate, const Schema& schema) {
     throw Retryable("DELTA_METADATA_CHANGED", "Another writer changed column {} meanwhile.",
                     column.name);
   }
-}
-
-void KeepMatchingPartitions(const Table& table, TokenSpan where, RewritePlan& plan,
-                            StatementContext& scope) {
-  const TableInfo& info = table.info();
-  const Predicate predicate = scope.queries.Compile(where, info.layout->schema, "target");
-  for (const Field& column : predicate.columns) {
-    if (std::ranges::contains(info.partition_columns, column.name)) continue;
-    throw Failed("DELTA_NON_PARTITION_COLUMN_REFERENCE",
-                 "REORG's WHERE takes only partition columns, and {} is not one.", column.name);
-  }
-  const auto schema = arrow::schema(ToArrowFields(predicate.columns));
-  plan.LeaveOut([&](const LiveFile& file) {
-    arrow::ArrayVector cells;
-    for (const Field& column : predicate.columns) {
-      const auto value = file.scan.constants.find(column.name);
-      // A file from before the table was partitioned so may hold any value.
-      if (value == file.scan.constants.end()) return false;
-      cells.push_back(RepeatValue(column, value->second, 1));
-    }
-    const auto row = arrow::RecordBatch::Make(schema, 1, cells);
-    return expr::SelectRows(predicate.condition, *row, std::array{RowRange{0, 1}}).empty();
-  });
-  plan.description = Redact(where);
 }
 
 std::vector<InventoryRow> ToInventory(const arrow::Table& rows) {
@@ -120,23 +96,6 @@ Result Execute(const Delete& statement, StatementContext& scope) {
   return CountsRow({{"num_affected_rows", scope.progress.rows}});
 }
 
-Result Execute(const Reorg& statement, StatementContext& scope) {
-  const auto table = scope.Open(statement.table);
-  RequireSoundClock(*table, scope.context);
-  const auto plan = [&] {
-    RewritePlan purge = PlanPurge(*table, scope.context, PurgeScope::kDroppedColumnsToo);
-    if (!statement.where.empty()) KeepMatchingPartitions(*table, statement.where, purge, scope);
-    return purge;
-  };
-  const StepReport& report = scope.progress;
-  RunRewrite(*table, scope.context, plan, scope.progress);
-  return CountsRow({{"num_purged_rows", report.rows},
-                    {"num_removed_files", report.files_removed},
-                    {"num_added_files", report.files_added},
-                    {"num_removed_bytes", report.bytes_removed},
-                    {"num_added_bytes", report.bytes_added}});
-}
-
 Result Execute(const Vacuum& statement, StatementContext& scope) {
   const Traffic before = scope.context.store.traffic();
   VacuumRequest request{statement.mode, statement.retain};
@@ -149,10 +108,10 @@ Result Execute(const Vacuum& statement, StatementContext& scope) {
       PlanOnNewest(*table, [&] { return PlanVacuum(*table, request, scope.context); });
   RowBuilder rows({arrow::field("path", arrow::utf8())});
   if (statement.dry_run) {
-    for (const ObjectInfo& object : plan.garbage)
+    for (const ObjectInfo& object : plan.garbage.objects())
       rows.Append({{"path", root.Child(object.key).ToString()}});
     for (const auto& [folder, files] : plan.garbage_elsewhere) {
-      for (const ObjectInfo& file : files)
+      for (const ObjectInfo& file : files.objects())
         rows.Append({{"path", folder.Child(file.key).ToString()}});
     }
     scope.context.reporter.Note(

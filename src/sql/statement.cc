@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "expr/parser.h"
 #include "sql/parse_definition.h"
 #include "sql/parse_service.h"
 
@@ -117,6 +118,19 @@ Reorg TakeReorg(Cursor& in) {
   return reorg;
 }
 
+Optimize TakeOptimize(Cursor& in) {
+  Optimize optimize{TakeTable(in)};
+  if (in.Accept("WHERE")) optimize.where = Copy(expr::TakeExpression(in));
+  if (in.Sees("ZORDER") || in.Sees("FULL")) {
+    throw Refused(
+        "UNSUPPORTED_SQL",
+        "lakesweep does not cluster rows, so it has no {}. Leave that out to join small files.",
+        in.Sees("FULL") ? "OPTIMIZE FULL" : "ZORDER BY");
+  }
+  optimize.dry_run = in.Accept("DRY RUN");
+  return optimize;
+}
+
 Duration TakeRetention(Cursor& in) {
   if (in.Sees("-")) {
     throw BadUsage("DELTA_VACUUM_RETENTION_PERIOD_NEGATIVE", "RETAIN cannot be negative.");
@@ -192,6 +206,7 @@ Statement TakeStatement(Cursor& in) {
   if (in.Accept("DELETE")) return TakeDelete(in);
   if (in.Accept("DESCRIBE") || in.Accept("DESC")) return TakeDescribe(in);
   if (in.Accept("INSERT")) return TakeInsert(in);
+  if (in.Accept("OPTIMIZE")) return TakeOptimize(in);
   if (in.Accept("REFRESH")) return TakeRefresh(in);
   if (in.Accept("REORG")) return TakeReorg(in);
   if (in.Accept("RESTORE")) return TakeRestore(in);
@@ -201,7 +216,8 @@ Statement TakeStatement(Cursor& in) {
   if (in.Accept("VACUUM")) return TakeVacuum(in);
   if (!in.Accept("DROP")) {
     throw in.Unexpected(
-        "ALTER, CREATE, DELETE, DESCRIBE, DROP, GRANT, INSERT, REFRESH, REORG, RESTORE, REVOKE, "
+        "ALTER, CREATE, DELETE, DESCRIBE, DROP, GRANT, INSERT, OPTIMIZE, REFRESH, REORG, RESTORE, "
+        "REVOKE, "
         "SELECT, SET, SHOW, USE or VACUUM");
   }
   in.Expect("TABLE");

@@ -133,6 +133,17 @@ struct Reorg {
   TableRef table;
   Tokens where;
 };
+struct Optimize {
+  TableRef table;
+  Tokens where;
+  bool dry_run = false;
+};
+struct DropRef {
+  TableRef table;
+  RefKind kind = RefKind::kTag;
+  std::string name;
+  bool if_exists = false;
+};
 struct Vacuum {
   TableRef table;
   VacuumMode mode = VacuumMode::kFull;
@@ -181,9 +192,9 @@ struct ShowAlerts {};
 using Statement =
     std::variant<Set, Use, CreateNamespace, SwitchNamespace, ShowTables, CreateTable, DropTable,
                  AlterTable, SetRule, DropRule, ShowRules, ShowProperties, Describe, Select, Insert,
-                 Delete, Restore, Reorg, Vacuum, CreateStreamingTable, RefreshStreamingTable,
-                 SetHold, DropHold, CreatePrincipal, DropPrincipal, ShowPrincipals, ChangeGrants,
-                 ShowGrants, CreateAlert, DropAlert, ShowAlerts>;
+                 Delete, Restore, Reorg, Optimize, DropRef, Vacuum, CreateStreamingTable,
+                 RefreshStreamingTable, SetHold, DropHold, CreatePrincipal, DropPrincipal,
+                 ShowPrincipals, ChangeGrants, ShowGrants, CreateAlert, DropAlert, ShowAlerts>;
 
 // One statement, without its semicolon.
 Statement Parse(TokenSpan tokens);

@@ -67,6 +67,8 @@ Result Execute(const RefreshStreamingTable& statement, StatementContext& scope);
 // removal.cc
 Result Execute(const Delete& statement, StatementContext& scope);
 Result Execute(const Reorg& statement, StatementContext& scope);
+Result Execute(const Optimize& statement, StatementContext& scope);
+Result Execute(const DropRef& statement, StatementContext& scope);
 Result Execute(const Vacuum& statement, StatementContext& scope);
 
 inline Result Execute(const Select& statement, StatementContext& scope) {

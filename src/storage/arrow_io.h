@@ -19,6 +19,8 @@ class ObjectSink final : public arrow::io::OutputStream {
   void Append(std::string_view bytes);
   // Copies of adjoining ranges of one source reach the store as one.
   void AppendCopy(ObjectReader& source, int64_t offset, int64_t length);
+  // Carries out the copies so far. Call it before their source is closed.
+  void FlushCopy();
   void Finish();
   int64_t position() const { return position_; }
 
@@ -29,8 +31,6 @@ class ObjectSink final : public arrow::io::OutputStream {
   bool closed() const override { return false; }
 
  private:
-  void FlushCopy();
-
   std::unique_ptr<ObjectWriter> writer_;
   int64_t position_ = 0;
   ObjectReader* copy_source_ = nullptr;

@@ -71,6 +71,9 @@ class TransactionLog {
   virtual std::vector<Constants> ReadPartitionsOf(std::span<const Location> files) const = 0;
 };
 
+enum class SmallManifests : uint8_t { kKeep, kJoin };
+enum class RefKind : uint8_t { kTag, kBranch };
+
 // For formats whose snapshots keep their files until a commit expires them, as in Iceberg.
 class SnapshotMaintenance {
  public:
@@ -79,10 +82,12 @@ class SnapshotMaintenance {
   // Expires the snapshots that were replaced by `cutoff`. Call it before deleting their files.
   virtual void ExpireSnapshots(Instant cutoff) = 0;
   // Whether the current manifests list delete files that delete nothing, or keep the values of
-  // removed files.
-  virtual bool NeedsManifestRewrite() const = 0;
+  // removed files, or are to be joined.
+  virtual bool NeedsManifestRewrite(SmallManifests small) const = 0;
   // Rewrites the manifests without those delete files and values. Returns whether it committed.
-  virtual bool RewriteManifests() = 0;
+  virtual bool RewriteManifests(SmallManifests small) = 0;
+  // Returns false if the table has no such tag or branch.
+  [[nodiscard]] virtual bool DropRef(const std::string& name, RefKind kind) = 0;
 };
 
 class ChangeFeed {

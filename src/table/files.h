@@ -25,6 +25,20 @@ struct FileQuery {
   ZonelessTime zoneless = ZonelessTime::kUtc;
   // They may be rewritten, so FileScanTask::time_bounds is wanted.
   bool for_rewrite = false;
+  // LiveFile::placement is wanted, with the lowest value of the field that this path leads to.
+  bool for_compaction = false;
+  std::vector<const Field*> order_by;
+};
+
+// What a compaction must know of a file.
+struct Placement {
+  // Equal for the files of one partition.
+  std::string partition;
+  // Another engine has sorted or clustered it.
+  bool is_clustered = false;
+  std::optional<Value> lowest;
+  // Rises as files are added.
+  int64_t arrival = 0;
 };
 
 struct LiveFile {
@@ -35,6 +49,7 @@ struct LiveFile {
   // Counts deleted rows too.
   std::optional<int64_t> stored_rows;
   Match match = Match::kAll;
+  std::shared_ptr<const Placement> placement;
 
   // The rows that its deletion vector deletes. Delete files are not counted, since they must be
   // read first.
@@ -73,10 +88,12 @@ struct RewriteGroup {
   std::vector<WrittenFile> outputs;
   // The deleted rows, for the change feed.
   std::vector<WrittenFile> change_files;
+  // By handle: the files that a compaction could not read, and has left out.
+  std::map<std::string, Error> bad_inputs;
 };
 
 struct RowChange {
-  enum class Kind : uint8_t { kDelete, kUpdate, kPurge };
+  enum class Kind : uint8_t { kDelete, kUpdate, kPurge, kCompact };
 
   Kind kind = Kind::kDelete;
   // TableInfo::definition_version when this was planned.
@@ -87,6 +104,10 @@ struct RowChange {
   // Files that planning read. No group is committed unless all of them are still live.
   std::vector<std::string> read_handles;
 };
+
+inline bool KeepsRows(RowChange::Kind kind) {
+  return kind == RowChange::Kind::kPurge || kind == RowChange::Kind::kCompact;
+}
 
 struct NewFile {
   WrittenFile file;

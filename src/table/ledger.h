@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <boost/unordered/unordered_flat_map.hpp>
 #include <cstdint>
 #include <set>
 #include <string>
@@ -12,6 +11,7 @@
 #include "base/text.h"
 #include "base/time.h"
 #include "storage/location.h"
+#include "table/ledger_files.h"
 
 // What a table's metadata says about the files in its folder.
 namespace lakesweep {
@@ -19,18 +19,6 @@ namespace lakesweep {
 enum class LedgerScope : uint8_t {
   kAllHistory,
   kSinceLastVacuum,
-};
-
-struct LedgerEntry {
-  // In rising order of precedence: a file in several states is recorded with the highest. kKept
-  // means needed by something other than the current version, such as a tag.
-  enum class State : uint8_t { kChangeFeed, kRemoved, kKept, kLive };
-  State state = State::kLive;
-  // When it was removed, or its change was committed.
-  Instant since;
-
-  bool is_needed() const { return state >= State::kKept; }
-  auto operator<=>(const LedgerEntry&) const = default;
 };
 
 // What a vacuum tells the table once the files that it planned are gone.
@@ -43,7 +31,7 @@ struct VacuumMark {
 
 struct FileLedger {
   // By path below the table's root.
-  boost::unordered_flat_map<std::string, LedgerEntry> files;
+  LedgerFiles files;
   // How many live files are omitted from `files`. LedgerScope::kSinceLastVacuum may omit a live
   // file that has no other state, such as a tombstone.
   size_t live_left_out = 0;

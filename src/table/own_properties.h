@@ -24,6 +24,7 @@ inline constexpr std::string_view kPassInterval = "lakesweep.passInterval";
 inline constexpr std::string_view kMaxClockSkew = "lakesweep.maxClockSkew";
 inline constexpr std::string_view kTrustManifestLists = "lakesweep.trustManifestLists";
 inline constexpr std::string_view kAllowImplausibleTimes = "lakesweep.allowImplausibleTimes";
+inline constexpr std::string_view kAutoOptimize = "lakesweep.autoOptimize";
 // Followed by a rule's name. The value is its clause, such as `DELETE ROWS 30 DAYS AFTER ts`.
 inline constexpr std::string_view kRulePrefix = "lakesweep.rule.";
 // Followed by the name of a rule with WITHIN. The value is how many days before its deadline a row

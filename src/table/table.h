@@ -118,6 +118,8 @@ class Table {
   virtual std::vector<LiveFile> SelectFiles(const FileQuery& query) const = 0;
   // Whether a DELETE marks rows in a deletion vector, and leaves the rewrite to a PURGE.
   virtual bool deletes_by_vector() const = 0;
+  // The size up to which a compaction joins files.
+  virtual int64_t target_file_size() const = 0;
   // Where to put a file that takes the place of `source`.
   virtual Location DataFolder(const FileScanTask& source) const = 0;
   // Where to put a file of new rows.

@@ -64,6 +64,45 @@ def test_feature_is_handled_as_spark_handles_it(lakesweep, tmp_path, table, spar
         assert handed_out < final[100]["row_id"] < final[101]["row_id"]
 
 
+@pytest.mark.sampled
+@pytest.mark.parametrize("name", FEATURES)
+def test_optimize_changes_no_row_id_or_change(lakesweep, table, spark, name):
+    feature = FEATURES[name]
+    feature.build(spark, table)
+    feature.append(spark, table, first_id=20, count=4)
+    spark.sql(f"DELETE FROM {ref(table)} WHERE note = 'note 5'")
+    version, expected = delta_log.version(table), contents(spark, table, feature)
+
+    lakesweep.sql(f"OPTIMIZE {ref(table)}")
+
+    assert contents(spark, table, feature) == expected
+    files = delta_log.live_files(table)
+    if "clustering" in feature.needs:
+        assert delta_log.version(table) == version
+        return
+    assert len(files) == (2 if feature.layout else 1)
+    assert not canary.find(files, ("note 5", "dropped secret", "dropped street"))
+    commit = delta_log.only_commit(table, "OPTIMIZE", after=version)
+    assert not any(action["dataChange"] for action in commit.all("add") + commit.all("remove"))
+    spark.sql(f"DELETE FROM {ref(table)} WHERE id = 7")
+    del expected[7]
+    assert contents(spark, table, feature) == expected
+    if feature.has(FEED):
+        assert [row["id"] for row in changes(spark, table, version).elements()] == [7]
+
+
+def test_running_stream_sees_no_new_rows_after_optimize(lakesweep, table, spark, tmp_path):
+    feature = FEATURES["row-tracking"]
+    feature.build(spark, table)
+
+    with spark.following(spark.session.readStream.load(str(table), "delta"), tmp_path) as read_ids:
+        assert read_ids() == list(range(12))
+        lakesweep.sql(f"OPTIMIZE {ref(table)}")
+        assert len(delta_log.live_files(table)) == 1
+        feature.append(spark, table, first_id=12, count=1)
+        assert read_ids() == list(range(13))
+
+
 def test_append_only_table_refuses_delete_in_both_engines(lakesweep, table, spark):
     feature = Feature({"delta.appendOnly": "true"} | DELETION_VECTORS)
     feature.build(spark, table)

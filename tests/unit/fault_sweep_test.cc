@@ -124,6 +124,40 @@ TEST_P(RulesSweep, FindsTheKeysAgainAndClearsNoOtherValue) {
   EXPECT_GT(call, 100);
 }
 
+class OptimizeSweep : public FaultSweep {};
+
+TEST_P(OptimizeSweep, ChangesNoRowAndCarriesNoDeletedOne) {
+  const auto& [variant, fault] = GetParam();
+  const Ids kept = {0, 2, 3, 4, 5};
+  int64_t call = std::to_underlying(fault) % Stride();
+  for (;; call += Stride()) {
+    SCOPED_TRACE(testing::Message() << "call " << call);
+    World world(variant.properties);
+    world.Append({{0, std::nullopt, 0}, {1, std::nullopt, 0}, {2, std::nullopt, 1}});
+    world.Append({{3, std::nullopt, 0}, {4, std::nullopt, 1}, {5, std::nullopt, 1}});
+    world.Sql("DELETE FROM $t WHERE id = 1");
+    world.settings()["lakesweep.batchFiles"] = "1";
+
+    world.store().Inject(fault, call);
+    try {
+      world.SqlUnderTest("OPTIMIZE $t");
+      ASSERT_EQ(world.Open()->SelectFiles({}).size(), 2) << "a failure went unreported";
+    } catch (const Error& error) {
+      ASSERT_FALSE(error.error_class().contains("INTERNAL")) << error.what();
+    }
+    if (!world.store().Heal()) break;
+    ASSERT_EQ(world.LiveIds(), kept);
+
+    world.Sql("OPTIMIZE $t");
+    world.clock().Advance(days(8));
+    world.Sql("VACUUM $t FULL");
+    ASSERT_EQ(world.LiveIds(), kept);
+    ASSERT_EQ(world.Open()->SelectFiles({}).size(), 2);
+    ASSERT_TRUE(std::ranges::equal(world.StoredIds(), kept));
+  }
+  EXPECT_GT(call, 20);
+}
+
 std::string NameOf(const testing::TestParamInfo<FaultSweep::ParamType>& test) {
   return std::get<0>(test.param).name + kFaults.at(std::to_underlying(std::get<1>(test.param)));
 }
@@ -135,6 +169,14 @@ INSTANTIATE_TEST_SUITE_P(
                                      Variant{"Iceberg3",
                                              {kRules, Iceberg(3), kVectors, kNoRetention}}),
                      testing::Values(Fault::kReplyLost, Fault::kForGood)),
+    NameOf);
+
+INSTANTIATE_TEST_SUITE_P(
+    , OptimizeSweep,
+    testing::Combine(testing::Values(Variant{"Vectors", {kVectors, kRowTracking, kChangeFeed}},
+                                     Variant{"Iceberg2", {Iceberg(2), kVectors}},
+                                     Variant{"Iceberg3", {Iceberg(3), kVectors}}),
+                     testing::Values(Fault::kBefore, Fault::kReplyLost, Fault::kForGood)),
     NameOf);
 
 INSTANTIATE_TEST_SUITE_P(

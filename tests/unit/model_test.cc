@@ -24,7 +24,7 @@ class History {
         world_(RandomProperties(iceberg_version)) {}
 
   void Step() {
-    const int choice = Pick(25);
+    const int choice = Pick(27);
     if (choice < 7) {
       Append();
     } else if (choice < 12) {
@@ -40,6 +40,8 @@ class History {
       SwitchHold();
     } else if (choice < 24) {
       Erase();
+    } else if (choice < 26) {
+      Optimize();
     } else {
       ChangeAsAnotherEngine();
     }
@@ -66,6 +68,7 @@ class History {
                                 kChangeFeed,
                                 kRowTracking,
                                 kCommitTimestamps,
+                                {"lakesweep.autoOptimize", "true"},
                                 {"delta.columnMapping.mode", "id"},
                                 {"delta.checkpoint.writeStatsAsStruct", "true"}}) {
       if (Pick(2) == 0) properties.insert(feature);
@@ -111,6 +114,14 @@ class History {
         EXPECT_EQ(planned.at(column), done.at(column));
       if (row != rows_.end() && !is_held) rows_.erase(row);
     }
+  }
+
+  void Optimize() {
+    world_.Sql("OPTIMIZE $t");
+    if (!has_hold_) EXPECT_LE(world_.Open()->SelectFiles({}).size(), 3);
+    const int64_t version = world_.Open()->info().version;
+    world_.Sql("OPTIMIZE $t");
+    EXPECT_EQ(world_.Open()->info().version, version) << "the second time did something";
   }
 
   void ChangeAsAnotherEngine() {

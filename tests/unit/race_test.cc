@@ -69,6 +69,26 @@ TEST_P(Race, WholeRivalPassAtAnyCallLosesAndRevivesNothing) {
   }
 }
 
+TEST_P(Race, OptimizeLosesNoAppendAndUndoesNoDelete) {
+  for (int64_t call = 0;; call += Stride()) {
+    SCOPED_TRACE(testing::Message() << "call " << call);
+    World world(GetParam());
+    world.AppendAged(0, {1, 1});
+    world.AppendAged(2, {1, 1});
+    world.AppendAged(4, {1});
+    int64_t calls = 0;
+    world.store().Watch([&](auto, const auto&) {
+      if (calls++ != call) return;
+      world.AppendAged(5, {1});
+      world.Sql("DELETE FROM $t WHERE id IN (1, 4)");
+    });
+
+    world.SqlUnderTest("OPTIMIZE $t");
+    if (calls <= call) break;
+    ASSERT_EQ(world.LiveIds(), (Ids{0, 2, 3, 5}));
+  }
+}
+
 // The class of the error, or an empty string.
 std::string TryRestore(World& world, int64_t version) try {
   world.SqlUnderTest(Format("RESTORE TABLE $t TO VERSION AS OF {}", version));

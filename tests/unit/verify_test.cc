@@ -84,7 +84,7 @@ std::vector<HidingPlace> HidingPlaces() {
        [](World& world) {
          Reporter silent;
          Session(world.other_store(), world.clock(), silent, world.Beside("home").ToString(), {})
-             .RunPasses({world.Beside("clone").ToString()}, PassMode::kExecute);
+             .RunPasses({world.Beside("clone").ToString()}, {});
          PassAfter(world, 8);
        }},
       {"IcebergLiveFiles", {Iceberg(2)}, Place::kLiveFiles, leave, "pass", PassTwice},

@@ -2,52 +2,43 @@
 
 from __future__ import annotations
 
+import logging
 import os
+import re
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import NoReturn
 
 from lakesweep._engine import Path, as_text
 from lakesweep.errors import UsageError
+from lakesweep.pipelines._columns import Column, Partial, literal, quoted
+from lakesweep.pipelines._steps import Step, pipelines
+
+_COMMENTS = re.compile(r"(\s|--.*|/\*[\s\S]*?\*/)*")
+_QUERY = re.compile(r"\(|(select|with|from|values|table)\b", re.IGNORECASE)
+Columns = str | Column | list[str | Column]
 
 
-def literal(text: str) -> str:
-    return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
-
-
-def quoted(name: str) -> str:
-    """A dotted name, unless the user has quoted it already."""
-    if "`" in name:
-        return name
-    return ".".join(part if part == "*" else f"`{part}`" for part in name.split("."))
-
-
-def _texts(arguments: tuple[str | list[str], ...]) -> list[str]:
-    texts = [text for each in arguments for text in (each if isinstance(each, list) else [each])]
-    if not texts or not all(isinstance(text, str) for text in texts):
+def _texts(arguments: tuple[Columns, ...], of_string: Callable[[str], str] = str) -> list[str]:
+    items = [item for each in arguments for item in (each if isinstance(each, list) else [each])]
+    if not items or not all(isinstance(item, str | Column) for item in items):
         raise UsageError("UNSUPPORTED_PIPELINE", "Write columns and conditions as SQL strings.")
-    return texts
-
-
-class _Partial:
-    def __getattr__(self, name: str) -> NoReturn:
-        offered = ", ".join(each for each in dir(type(self)) if not each.startswith("_"))
-        raise AttributeError(f"lakesweep's pipelines have no {name} here, only {offered}.")
+    return [of_string(item) if isinstance(item, str) else str(item) for item in items]
 
 
 @dataclass(frozen=True)
-class DataFrame(_Partial):
+class DataFrame(Partial):
     _source: str
     _columns: str = "*"
     _conditions: tuple[str, ...] = ()
 
-    def select(self, *columns: str | list[str]) -> DataFrame:
-        return self.selectExpr([quoted(column) for column in _texts(columns)])
+    def select(self, *columns: Columns) -> DataFrame:
+        return self.selectExpr(*_texts(columns, quoted))
 
-    def selectExpr(self, *expressions: str | list[str]) -> DataFrame:
+    def selectExpr(self, *expressions: Columns) -> DataFrame:
         # Each ends its line, so that a comment in it ends there too.
         return replace(self._extendable(), _columns="\n, ".join(_texts(expressions)) + "\n")
 
-    def where(self, condition: str) -> DataFrame:
+    def where(self, condition: str | Column) -> DataFrame:
         frame = self._extendable()
         return replace(frame, _conditions=(*frame._conditions, *_texts((condition,))))
 
@@ -63,7 +54,7 @@ class DataFrame(_Partial):
 
 
 @dataclass(frozen=True)
-class StreamReader(_Partial):
+class StreamReader(Partial):
     _format: str = "delta"
     _options: dict[str, str] = field(default_factory=dict)
 
@@ -102,14 +93,23 @@ class StreamReader(_Partial):
         return DataFrame(f"STREAM({source})" + (pairs and f" OPTIONS ({pairs})"))
 
 
-class Spark(_Partial):
+class Spark(Partial):
     @property
     def readStream(self) -> StreamReader:
         return StreamReader()
 
-    def sql(self, query: str) -> DataFrame:
-        """`query` reads from `STREAM(source)`."""
-        return DataFrame(f"({query.strip().removesuffix(';')}\n) AS query")
+    def sql(self, query: str) -> DataFrame | Partial:
+        """A query reads from `STREAM(source)`. Any other statement runs in its turn."""
+        start = _COMMENTS.match(query)
+        if start and _QUERY.match(query, start.end()):
+            return DataFrame(f"({query.strip().removesuffix(';')}\n) AS query")
+        pipeline = pipelines[-1]
+        if pipeline.is_closed:
+            raise UsageError("UNSUPPORTED_PIPELINE", "Move this statement out of the function.")
+        if not pipeline.is_file:
+            logging.getLogger("lakesweep").warning("The statement runs at the next dp.publish().")
+        pipeline.steps.append(Step(lambda: query))
+        return Partial()
 
 
 spark = Spark()

@@ -3,25 +3,20 @@
 from __future__ import annotations
 
 import os
-import runpy
-import sys
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, TypedDict, overload
+from typing import TYPE_CHECKING, Any, TypedDict, cast, overload
 
-from lakesweep._engine import Options, Path, Settings, as_text, call
+from lakesweep._engine import Path, Settings, as_text
 from lakesweep.errors import UsageError
-from lakesweep.pipelines._frames import DataFrame, literal, quoted, spark
+from lakesweep.pipelines._columns import literal, quoted
+from lakesweep.pipelines._frames import DataFrame
+from lakesweep.pipelines._steps import Step, pipelines
 
 if TYPE_CHECKING:
     from typing import Unpack
 
-    import pyarrow as pa
-
 Query = Callable[[], DataFrame]
-
-# Each table's name, and what gives its statement.
-_defined: list[tuple[str, Callable[[], str]]] = []
 
 
 class Definition(TypedDict, total=False):
@@ -43,40 +38,60 @@ def table(
     """Defines a streaming table by the function's query. It is named after the function."""
     if not (function is None or callable(function)):
         raise UsageError("UNSUPPORTED_PIPELINE", "Give a table's name as name=….")
-    if unknown := definition.keys() - Definition.__annotations__.keys():
-        known = ", ".join(Definition.__annotations__)
-        raise UsageError("UNSUPPORTED_PIPELINE", f"dp.table takes {known}, not {min(unknown)}.")
+    _require_known(definition)
 
     def define(query: Query) -> Query:
         name = definition.get("name") or query.__name__
-        _defined.append((name, partial(_statement, name, query, definition)))
+        select = partial(_select, name, query)
+        pipelines[-1].steps.append(Step(partial(_statement, name, select, definition), name))
         return query
 
     return define(function) if function else define
 
 
-def publish(file: Path | None = None, **options: Unpack[Options]) -> pa.Table:
-    """Publishes and refreshes the tables of a Python file, or those that were defined so far."""
-    # In a notebook, a cell that is run again replaces its tables.
-    script = render(file) if file else ";\n".join(each() for each in dict(_defined).values())
-    return call(lambda engine: engine.pipeline(script), **options)
+def create_streaming_table(name: str, **others: Any) -> None:
+    """Defines a table as `table` does. Its query is that of its one `append_flow`."""
+    pipeline, definition = pipelines[-1], cast("Definition", others)
+    _require_known(definition)
+
+    def select() -> str:
+        if name not in pipeline.flows:
+            raise UsageError("UNSUPPORTED_PIPELINE", f"{name} needs an append_flow.")
+        return pipeline.flows[name].statement()
+
+    pipeline.steps.append(
+        Step(partial(_statement, name, select, definition), name, takes_flow=True)
+    )
 
 
-def render(file: Path) -> str:
-    earlier, search_path = len(_defined), sys.path.copy()
-    sys.path.insert(0, os.path.dirname(os.path.abspath(file)))  # noqa: PTH100, PTH120
-    try:
-        runpy.run_path(os.fspath(file), {"spark": spark})
-        return ";\n".join(statement() for _, statement in _defined[earlier:])
-    finally:
-        del _defined[earlier:]
-        sys.path[:] = search_path
+def append_flow(
+    target: str, name: str | None = None, comment: str | None = None
+) -> Callable[[Query], Query]:
+    """Gives the table `target` its query. A flow's name and comment are not kept."""
+
+    def define(query: Query) -> Query:
+        pipeline = pipelines[-1]
+        if pipeline.is_file and target in pipeline.flows:
+            raise UsageError("UNSUPPORTED_PIPELINE", f"{target} can have only one flow.")
+        pipeline.flows[target] = Step(partial(_select, name or query.__name__, query))
+        return query
+
+    return define
 
 
-def _statement(name: str, query: Query, definition: Definition) -> str:
-    frame = query()
-    if not isinstance(frame, DataFrame):
+def _require_known(definition: Definition) -> None:
+    if unknown := definition.keys() - Definition.__annotations__.keys():
+        known = ", ".join(Definition.__annotations__)
+        raise UsageError("UNSUPPORTED_PIPELINE", f"A table takes {known}, not {min(unknown)}.")
+
+
+def _select(name: str, query: Query) -> str:
+    if not isinstance(frame := query(), DataFrame):
         raise UsageError("UNSUPPORTED_PIPELINE", f"{name} must return a query of its `spark`.")
+    return str(frame)
+
+
+def _statement(name: str, select: Callable[[], str], definition: Definition) -> str:
     clauses = [f"CREATE OR REFRESH STREAMING TABLE {quoted(name)}"]
     if columns := definition.get("partition_cols"):
         clauses.append(f"PARTITIONED BY ({', '.join(map(quoted, columns))})")
@@ -90,7 +105,7 @@ def _statement(name: str, query: Query, definition: Definition) -> str:
         clauses.append(f"TBLPROPERTIES ({', '.join(pairs)})")
     if (policy := definition.get("auto_ttl")) is not None:
         clauses.append(_policy_clause(name, policy))
-    return f"{' '.join(clauses)} AS {frame}"
+    return f"{' '.join(clauses)} AS {select()}"
 
 
 def _policy_clause(name: str, policy: Mapping[str, str | int]) -> str:

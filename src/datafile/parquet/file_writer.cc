@@ -6,6 +6,7 @@
 
 #include <arrow/array.h>
 #include <arrow/chunked_array.h>
+#include <arrow/io/memory.h>
 #include <arrow/table.h>
 #include <parquet/arrow/schema.h>
 #include <parquet/arrow/writer.h>
@@ -51,14 +52,14 @@ bool LooksDistinct(const arrow::ChunkedArray& column) {
   return std::ssize(distinct) > kSample * 9 / 10;
 }
 
-std::shared_ptr<parquet::WriterProperties> PropertiesFor(const arrow::Table& rows,
-                                                         const std::set<std::string>& with_nan) {
+std::shared_ptr<parquet::WriterProperties> PropertiesFor(
+    const arrow::Table& rows, const std::set<std::string>& with_nan,
+    arrow::Compression::type codec = arrow::Compression::SNAPPY) {
   // A column of distinct values is found out early, and spared the rest of the hashing.
   constexpr int64_t kDictionaryBytes = 128 << 10;
   parquet::WriterProperties::Builder builder;
-  builder.compression(parquet::Compression::SNAPPY)
-      ->enable_store_decimal_as_integer()
-      ->dictionary_pagesize_limit(kDictionaryBytes);
+  builder.compression(codec)->enable_store_decimal_as_integer()->dictionary_pagesize_limit(
+      kDictionaryBytes);
   std::shared_ptr<parquet::SchemaDescriptor> schema;
   Check(parquet::arrow::ToParquetSchema(rows.schema().get(), *builder.build(), &schema));
   for (int leaf = 0; leaf < schema->num_columns(); ++leaf) {
@@ -74,17 +75,10 @@ std::shared_ptr<parquet::WriterProperties> PropertiesFor(const arrow::Table& row
   return builder.build();
 }
 
-}  // namespace
-
-DataFileWriter::DataFileWriter(ObjectStore& store, const FileLayout& layout, Location output)
-    : store_(store), layout_(layout), output_(std::move(output)) {}
-
-DataFileWriter::~DataFileWriter() = default;
-
-std::shared_ptr<arrow::Table> DataFileWriter::AsStored(const arrow::Table& rows) const {
+std::shared_ptr<arrow::Table> AsStored(const Schema& schema, const arrow::Table& rows) {
   arrow::FieldVector fields;
   arrow::ChunkedArrayVector columns;
-  for (const Field& field : layout_.schema) {
+  for (const Field& field : schema) {
     const auto column = rows.GetColumnByName(field.name);
     if (!column || field.type == Type::kVoid) continue;
     fields.push_back(ToStoredField(field));
@@ -93,12 +87,30 @@ std::shared_ptr<arrow::Table> DataFileWriter::AsStored(const arrow::Table& rows)
   return arrow::Table::Make(arrow::schema(fields), columns, rows.num_rows());
 }
 
+}  // namespace
+
+std::string EncodeParquet(const Schema& columns, const arrow::Table& rows,
+                          arrow::Compression::type codec) {
+  const auto stored = AsStored(columns, rows);
+  const auto buffer = Unwrap(arrow::io::BufferOutputStream::Create());
+  Check(parquet::arrow::WriteTable(*stored, arrow::default_memory_pool(), buffer,
+                                   parquet::DEFAULT_MAX_ROW_GROUP_LENGTH,
+                                   PropertiesFor(*stored, ColumnsWithNan(*stored), codec)));
+  return Unwrap(buffer->Finish())->ToString();
+}
+
+DataFileWriter::DataFileWriter(ObjectStore& store, const FileLayout& layout, Location output)
+    : store_(store), layout_(layout), output_(std::move(output)) {}
+
+DataFileWriter::~DataFileWriter() = default;
+
 bool DataFileWriter::Accepts(const arrow::Table& rows) const {
-  return !writer_ || std::ranges::includes(with_nan_, ColumnsWithNan(*AsStored(rows)));
+  return !writer_ ||
+         std::ranges::includes(with_nan_, ColumnsWithNan(*AsStored(layout_.schema, rows)));
 }
 
 void DataFileWriter::Write(const arrow::Table& rows) try {
-  const auto stored = AsStored(rows);
+  const auto stored = AsStored(layout_.schema, rows);
   if (!writer_) {
     with_nan_ = ColumnsWithNan(*stored);
     sink_ = std::make_shared<ObjectSink>(store_.Create(output_));

@@ -5,6 +5,7 @@
 #include <string>
 
 #include <arrow/type_fwd.h>
+#include <arrow/util/type_fwd.h>
 
 #include "datafile/file_scan_task.h"
 #include "storage/object_store.h"
@@ -18,6 +19,10 @@ namespace lakesweep {
 class ObjectSink;
 
 inline constexpr int64_t kRowGroupRows = 128 << 10;
+
+// A whole file in memory, as DataFileWriter would store these columns.
+std::string EncodeParquet(const Schema& columns, const arrow::Table& rows,
+                          arrow::Compression::type codec);
 
 // Writes new rows to a data file. The rows have some or all of the layout's columns, by name and
 // with their Arrow types, and the same ones each time. The store and layout must outlive it.
@@ -35,8 +40,6 @@ class DataFileWriter {
   int64_t size() const;
 
  private:
-  std::shared_ptr<arrow::Table> AsStored(const arrow::Table& rows) const;
-
   ObjectStore& store_;
   const FileLayout& layout_;
   Location output_;

@@ -15,6 +15,30 @@
 
 namespace lakesweep {
 
+// Calls the template `visit` with Arrow's tag for the type.
+void VisitPhysicalType(parquet::Type::type type, const auto& visit) {
+  switch (type) {
+    case parquet::Type::BOOLEAN:
+      return visit.template operator()<parquet::BooleanType>();
+    case parquet::Type::INT32:
+      return visit.template operator()<parquet::Int32Type>();
+    case parquet::Type::INT64:
+      return visit.template operator()<parquet::Int64Type>();
+    case parquet::Type::INT96:
+      return visit.template operator()<parquet::Int96Type>();
+    case parquet::Type::FLOAT:
+      return visit.template operator()<parquet::FloatType>();
+    case parquet::Type::DOUBLE:
+      return visit.template operator()<parquet::DoubleType>();
+    case parquet::Type::BYTE_ARRAY:
+      return visit.template operator()<parquet::ByteArrayType>();
+    case parquet::Type::FIXED_LEN_BYTE_ARRAY:
+      return visit.template operator()<parquet::FLBAType>();
+    default:
+      throw Damaged("CORRUPT_FILE", "A column has an unknown physical type.");
+  }
+}
+
 struct ChunkStyle {
   parquet::Compression::type codec = parquet::Compression::SNAPPY;
   // For a ColumnWriter, in place of a dictionary.

@@ -353,26 +353,8 @@ void WriteShape(ChunkPages pages, ChunkEncoder& encoder) {
 
 void FilterChunk(const KeptChunk& source, ChunkContent content, ChunkEncoder& encoder) {
   if (content == ChunkContent::kShapeOnly) return WriteShape(source.pages(), encoder);
-  switch (encoder.column().physical_type()) {
-    case parquet::Type::BOOLEAN:
-      return Transcoder<parquet::BooleanType>(source, encoder).Run();
-    case parquet::Type::INT32:
-      return Transcoder<parquet::Int32Type>(source, encoder).Run();
-    case parquet::Type::INT64:
-      return Transcoder<parquet::Int64Type>(source, encoder).Run();
-    case parquet::Type::INT96:
-      return Transcoder<parquet::Int96Type>(source, encoder).Run();
-    case parquet::Type::FLOAT:
-      return Transcoder<parquet::FloatType>(source, encoder).Run();
-    case parquet::Type::DOUBLE:
-      return Transcoder<parquet::DoubleType>(source, encoder).Run();
-    case parquet::Type::BYTE_ARRAY:
-      return Transcoder<parquet::ByteArrayType>(source, encoder).Run();
-    case parquet::Type::FIXED_LEN_BYTE_ARRAY:
-      return Transcoder<parquet::FLBAType>(source, encoder).Run();
-    default:
-      throw Damaged("CORRUPT_FILE", "A column has an unknown physical type.");
-  }
+  VisitPhysicalType(encoder.column().physical_type(),
+                    [&]<typename Physical> { Transcoder<Physical>(source, encoder).Run(); });
 }
 
 }  // namespace lakesweep

@@ -101,7 +101,8 @@ class DraftBuilder {
 
 void Describe(const RowChange& change, Draft& draft) {
   const bool is_purge = change.kind == RowChange::Kind::kPurge;
-  draft.operation = std::array{"DELETE", "UPDATE", "REORG"}.at(std::to_underlying(change.kind));
+  draft.operation =
+      std::array{"DELETE", "UPDATE", "REORG", "OPTIMIZE"}.at(std::to_underlying(change.kind));
   // The outputs also have the updated rows.
   if (change.kind == RowChange::Kind::kUpdate)
     draft.metrics["numCopiedRows"] -= draft.metrics["numUpdatedRows"];
@@ -112,7 +113,20 @@ void Describe(const RowChange& change, Draft& draft) {
                            "numDeletionVectorsRemoved"}) {
     draft.metrics.try_emplace(name);
   }
-  if (is_purge) return;
+  if (change.kind == RowChange::Kind::kCompact) {
+    draft.parameters.insert({{"zOrderBy", "[]"}, {"clusterBy", "[]"}, {"auto", "false"}});
+    std::vector<int64_t> sizes;
+    for (const FileAction& file : draft.actions.files) {
+      if (file.kind == FileAction::Kind::kAdd) sizes.push_back(file.size.value_or(0));
+    }
+    std::ranges::sort(sizes);
+    for (const auto& [quarter, name] :
+         std::views::enumerate(std::array{"min", "p25", "p50", "p75", "max"})) {
+      if (!sizes.empty())
+        draft.metrics[Format("{}FileSize", name)] = sizes[(sizes.size() - 1) * quarter / 4];
+    }
+  }
+  if (KeepsRows(change.kind)) return;
   for (const char* name : {"numCopiedRows", "numAddedChangeFiles", "numDeletionVectorsAdded",
                            "numDeletionVectorsUpdated"}) {
     draft.metrics.try_emplace(name);
@@ -167,8 +181,9 @@ std::vector<bool> CommitRowChange(DeltaLog& log, const RowChange& change) {
     if (!vectors) vectors = WriteVectorsOf(log, change);
 
     static constexpr std::array kRowsMetrics = {"numDeletedRows", "numUpdatedRows",
+                                                "numDeletionVectorRowsRemoved",
                                                 "numDeletionVectorRowsRemoved"};
-    DraftBuilder builder(log, change.kind != RowChange::Kind::kPurge,
+    DraftBuilder builder(log, !KeepsRows(change.kind),
                          kRowsMetrics.at(std::to_underlying(change.kind)));
     for (size_t i = 0; i < committed.size(); ++i) {
       if (committed[i]) builder.Rewrite(change.groups[i], *vectors);

@@ -51,7 +51,7 @@ constexpr auto kKnown = std::to_array<KnownProperty>({
     {kCheckpointPolicy, ValueKind::kText},
     {kMinReader, ValueKind::kCount},
     {kMinWriter, ValueKind::kCount},
-    {"delta.targetFileSize", ValueKind::kText},
+    {key::kTargetFileSize, ValueKind::kText},
 });
 
 // Null for a property that is not Delta's.
@@ -130,6 +130,7 @@ void CheckConsistent(Definition& definition) {
 
 // Only the properties being set are checked, so that an old bad value cannot block a legal hold.
 void CheckAcceptedBySpark(const Properties& set, const Definition& definition) {
+  SizeProperty(set, key::kTargetFileSize);
   const auto compaction = FindProperty(set, kAutoCompact);
   if (compaction && !IsAmong(Lower(Trim(*compaction)), "true false auto legacy"))
     throw Failed("INVALID_PROPERTY_VALUE", "{} must be true, false, auto or legacy.", kAutoCompact);

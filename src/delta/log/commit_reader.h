@@ -21,11 +21,14 @@ Actions ReadActions(ObjectStore& store, const Location& file);
 std::optional<Actions> ReadCommitIfSound(ObjectStore& store, const Location& root, int64_t version);
 
 // Visits the commits in order of version, reading ahead on stores where that helps. For a damaged
-// commit it calls `on_damage`, or throws if that is null.
+// commit it calls `on_damage`, or throws if that is null. If there is a `take_files`, it gets most
+// of a large commit's file actions, some at a time, before `visit` gets the rest or damage is
+// found.
 void ReadCommits(ObjectStore& store, const Location& root, const CommitFiles& commits,
                  const std::function<void(int64_t version, Actions)>& visit,
-                 const std::function<void(int64_t version)>& on_damage = nullptr);
+                 const std::function<void(int64_t version)>& on_damage = nullptr,
+                 const std::function<void(int64_t version, Actions)>& take_files = nullptr);
 
-inline size_t DigestOf(std::string_view bytes) { return std::hash<std::string_view>()(bytes); }
+size_t DigestOf(std::string_view bytes);
 
 }  // namespace lakesweep::delta

@@ -80,7 +80,8 @@ struct ByKey {
 using namespace file_set;
 
 struct FileSet::State {
-  std::pmr::monotonic_buffer_resource keys;
+  std::shared_ptr<std::pmr::monotonic_buffer_resource> keys =
+      std::make_shared<std::pmr::monotonic_buffer_resource>();
   std::deque<Slot> slots;
   std::vector<Block> blocks;
   boost::unordered_flat_set<Slot*, ByKey, ByKey> index;
@@ -92,6 +93,7 @@ FileSet& FileSet::operator=(FileSet&&) noexcept = default;
 FileSet::~FileSet() = default;
 
 size_t FileSet::size() const { return state_->index.size(); }
+std::shared_ptr<const void> FileSet::keys() const { return state_->keys; }
 size_t FileSet::block_count() const { return state_->blocks.size(); }
 bool FileSet::contains(std::string_view key) const { return state_->index.contains(key); }
 
@@ -111,7 +113,7 @@ void FileSet::Put(std::string_view key, FileAction action) {
   }
   Block& block = blocks.back();
   if (block.bytes.size() >= kErased) throw Refused("LIMIT_EXCEEDED", "File actions are too large.");
-  auto* copy = static_cast<char*>(keys.allocate(key.size(), 1));
+  auto* copy = static_cast<char*>(keys->allocate(key.size(), 1));
   key.copy(copy, key.size());
   Slot& slot =
       slots.emplace_back(copy, key.size(), HashOf(key), blocks.size() - 1, block.bytes.size());

@@ -32,6 +32,9 @@ class FileSet {
   bool contains(std::string_view key) const;
   std::optional<FileAction> Find(std::string_view key) const;
 
+  // While this is held, the keys that Read has yielded stay valid.
+  std::shared_ptr<const void> keys() const;
+
   void Put(std::string_view key, FileAction action);
   void Erase(std::string_view key);
 

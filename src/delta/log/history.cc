@@ -1,9 +1,11 @@
 #include "delta/log/history.h"
 
 #include <algorithm>
+#include <mutex>
 #include <ranges>
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "delta/log/commit_reader.h"
 
 namespace lakesweep::delta {
@@ -50,6 +52,32 @@ std::optional<int64_t> VersionAt(const DeltaLog& log, const LogListing& listing,
   if (later == stamped) later = std::find_if_not(commits.begin(), stamped, in_time);
   if (later == commits.begin()) return std::nullopt;
   return std::prev(later)->first;
+}
+
+std::set<Location> ReadZOrderedFiles(const DeltaLog& log) {
+  const auto versions =
+      ListLog(log.store, log.root()).commits | std::views::keys | std::ranges::to<std::vector>();
+  std::set<Location> files;
+  std::mutex finding;
+  ParallelFor(versions.size(), log.store.traits(log.root()).concurrency, [&](size_t i) {
+    const auto text = log.store.ReadIfExists(CommitFile(log.root(), versions[i]), kMaxCommitBytes);
+    if (!text || !text->contains("zOrder")) return;
+    const Actions commit =
+        ReadCommitIfSound(log.store, log.root(), versions[i]).value_or(Actions());
+    const auto told = [&](const char* member, const char* key) {
+      return FindProperty(
+          MemberTexts(commit.commit_info.value_or(Json::object()).value(member, Json())), key);
+    };
+    // As Spark says it, and as delta-rs does.
+    if (told("operationParameters", "zOrderBy").value_or("[]") == "[]" &&
+        told("operationMetrics", "plannerStrategy") != "zOrder")
+      return;
+    const std::scoped_lock lock(finding);
+    for (const FileAction& file : commit.files) {
+      if (file.kind == FileAction::Kind::kAdd) files.insert(log.root().ResolveUri(file.path));
+    }
+  });
+  return files;
 }
 
 std::vector<HistoryEntry> ReadHistory(const DeltaLog& log, size_t limit) {

@@ -72,6 +72,17 @@ void AddTimeBounds(const Schema& timestamps, const FileAction& add, FileScanTask
   }
 }
 
+std::string PartitionKeyOf(const FileAction& add) {
+  Json values = Json::object();
+  for (const auto& [column, value] : add.partition_values.value_or(StringMap()))
+    values[column] = OrNull(value);
+  return DumpJson(values);
+}
+
+bool IsClustered(const FileAction& add) {
+  return add.clustering_provider || std::ranges::contains(add.tags | std::views::keys, "ZCUBE_ID");
+}
+
 }  // namespace
 
 LiveFile ToLiveFile(const Snapshot& snapshot, const FileAction& add) {
@@ -101,8 +112,9 @@ std::vector<LiveFile> SelectLiveFiles(const Snapshot& snapshot, const FileQuery&
   RequireEachFileLiveOnce(snapshot);
   const PartitionCodec partitions(config, query.zoneless);
   const FileSet::KeyFilter wanted = query.only_with_deletes ? Snapshot::HasVector : nullptr;
-  const auto judged =
-      query.predicate == nullptr ? std::span<const Field>() : query.predicate->columns;
+  Schema judged = query.predicate == nullptr ? Schema() : query.predicate->columns;
+  if (!query.order_by.empty() && FindField(judged, query.order_by[0]->name) == nullptr)
+    judged.push_back(*query.order_by[0]);
   Schema timestamps = query.for_rewrite ? config.layout->schema : Schema();
   std::erase_if(timestamps, [](const Field& column) { return column.type != Type::kTimestamp; });
   std::vector<std::vector<LiveFile>> blocks(snapshot.live().block_count());
@@ -116,6 +128,14 @@ std::vector<LiveFile> SelectLiveFiles(const Snapshot& snapshot, const FileQuery&
       if (match == Match::kNone) continue;
       blocks[block].push_back({std::string(key), ScanTaskOf(snapshot, partitions, add),
                                add.size.value_or(0), stats.rows, match});
+      if (query.for_compaction) {
+        LiveFile& file = blocks[block].back();
+        const Bounds order = query.order_by.empty()
+                                 ? Bounds()
+                                 : BoundsOfFile(config, partitions, add, stats)(query.order_by);
+        file.placement = std::make_shared<Placement>(PartitionKeyOf(add), IsClustered(add),
+                                                     order.min, add.time.value_or(0));
+      }
       if (!timestamps.empty() && (match == Match::kSome || query.predicate == nullptr))
         AddTimeBounds(timestamps, add, blocks[block].back().scan);
     }

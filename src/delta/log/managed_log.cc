@@ -83,6 +83,16 @@ void ManagedLog::List(const Location& folder, const ListOptions& options,
                *known.version);
 }
 
+bool ManagedLog::HasUnratifiedFiles() {
+  std::optional<int64_t> highest;
+  store_.List(log_folder_, {}, [&](const ObjectInfo& file) {
+    highest = std::max(highest, LeadingVersion(file.key));
+  });
+  // In this order, a commit that is ratified and published meanwhile does not count.
+  const auto ratified = Reload().version;
+  return ratified && highest > ratified;
+}
+
 std::optional<bool> ManagedLog::HasLanded(int64_t version, const std::string& bytes) {
   if (Reload().version < version) return std::nullopt;
   const auto ratified = ReadIfExists(CommitFile(root_, version), kMaxCommitBytes);
@@ -101,20 +111,22 @@ bool ManagedLog::Commit(int64_t version, const std::string& bytes, const Actions
   // Asking again is safe, since only one commit can ever have the version.
   constexpr int kAttempts = 3;
   std::optional<bool> landed;
+  std::optional<Error> refusal;
   std::string trouble = "The catalog has rejected it, but has no other.";
   for (int attempt = 0; attempt < kAttempts && !landed; ++attempt) {
     try {
       if (catalog_->Ratify(commit, actions, before)) landed = true;
     } catch (const Error& error) {
-      if (attempt == 0 && error.kind() != ErrorKind::kRetryable) throw;
+      if (attempt == 0 && error.kind() != ErrorKind::kRetryable) refusal = error;
       trouble = error.what();
     }
     try {
       // Even a conflict can be with our own commit, if it was sent twice.
       if (!landed) landed = HasLanded(version, bytes);
     } catch (const Error& error) {
-      throw Unconfirmed(commit.file_name, error.what());
+      if (!refusal) throw Unconfirmed(commit.file_name, error.what());
     }
+    if (refusal && landed != true) throw Error(*refusal);
   }
   if (!landed) throw Unconfirmed(commit.file_name, trouble);
   if (!*landed) return false;

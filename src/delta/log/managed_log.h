@@ -21,6 +21,9 @@ class ManagedLog final : public ObjectStore {
                             const Json& before);
   // Copies the ratified commits into the log, oldest first, and then tells the catalog.
   void Publish();
+  // Whether the log has files of versions that the catalog has not ratified. Listings leave them
+  // out.
+  bool HasUnratifiedFiles();
   bool Grants(Maintenance work) const { return state().granted.contains(work); }
 
   void List(const Location& folder, const ListOptions& options,

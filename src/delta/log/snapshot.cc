@@ -147,13 +147,18 @@ void Snapshot::ReplayCommits(ObjectStore& store, const LogListing& listing, int6
     checked_version_ = checksum;
   };
   check();
-  ReadCommits(store, root_, commits, [&](int64_t version, Actions actions) {
-    const Instant time = commits.at(version).modified;
+  const auto absorb = [&](int64_t version, Actions actions) {
+    Absorb(std::move(actions), commits.at(version).modified);
+  };
+  const auto visit = [&](int64_t version, Actions actions) {
     version_ = version;
-    if (time > settled) watched_.emplace_back(version, actions.digest);
-    Absorb(std::move(actions), time);
+    if (commits.at(version).modified > settled) watched_.emplace_back(version, actions.digest);
+    absorb(version, std::move(actions));
     check();
-  });
+  };
+  // A snapshot that is already in use must not be left with half a commit.
+  const bool is_new = !config_.layout;
+  ReadCommits(store, root_, commits, visit, nullptr, is_new ? std::function(absorb) : nullptr);
   ParseConfig();
   if (config_.protocol.Has(kCatalogManaged) && !store.traits(root_).shows_ratified_log) {
     throw Refused("DELTA_UNSUPPORTED_FEATURES_FOR_READ",

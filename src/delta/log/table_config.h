@@ -15,6 +15,7 @@
 namespace lakesweep::delta {
 
 namespace key {
+inline constexpr std::string_view kTargetFileSize = "delta.targetFileSize";
 inline constexpr std::string_view kFileRetention = kDeltaFileRetention;
 inline constexpr std::string_view kLogRetention = "delta.logRetentionDuration";
 inline constexpr std::string_view kTransactionRetention = "delta.setTransactionRetentionDuration";

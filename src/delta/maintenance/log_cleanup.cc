@@ -114,7 +114,11 @@ DeleteStages ListExpiredLogFiles(const DeltaLog& log, const MetadataQuery& query
   }
   for (auto& [file, due] : ListLeftovers(log, listing, query.with_versions)) {
     bool goes = due && due <= now && (cleans || IsAbandonedPut(file.key));
-    if (file.key.starts_with(kStagedFolder)) goes = StagedVersion(file).value_or(INT64_MAX) <= kept;
+    // A staged commit goes with its version. One that nobody has asked the catalog to ratify goes
+    // by its age.
+    if (const int64_t version = StagedVersion(file).value_or(INT64_MAX);
+        file.key.starts_with(kStagedFolder) && !(log.managed && version > log.snapshot.version()))
+      goes = version <= kept;
     if (goes) stages.back().push_back(std::move(file));
   }
   if (kept) {

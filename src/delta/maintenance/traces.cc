@@ -135,6 +135,10 @@ class TraceFinder {
                            .remedy = "Look into them, and delete them by hand."});
       }
     }
+    if (log_.managed && log_.managed->HasUnratifiedFiles()) {
+      traces_.push_back({.reason = "the log has files of versions that the catalog never ratified",
+                         .remedy = "Look into them, and delete them by hand."});
+    }
     traces_.resize(traces_.size() + CountStaleFileLists(log_),
                    {.reason = "symlink manifests or UniForm metadata still describe removed files",
                     .remedy = "Have Spark write them again, and delete the earlier ones."});

@@ -23,25 +23,26 @@ class LedgerBuilder {
 
   void Record(const FileAction& action, LedgerEntry entry) {
     if (const std::string key = log_.snapshot.KeyOf(action); Snapshot::IsOwnPath(key))
-      return Claim(key, entry);
+      return ledger.files.Claim(key, entry);
     Record(log_.root().ResolveUri(action.path), entry);
     if (!action.vector) return;
     if (const auto file = VectorFile(log_.root(), *action.vector)) Record(*file, entry);
   }
 
+  // For an entry of the snapshot, whose key the ledger has borrowed.
+  void Record(const FileSet::Entry& file, LedgerEntry entry) {
+    Snapshot::IsOwnPath(file.key) ? ledger.files.ClaimBorrowed(file.key, entry)
+                                  : Record(file.action, entry);
+  }
+
   FileLedger ledger;
 
  private:
-  void Claim(std::string key, LedgerEntry entry) {
-    LedgerEntry& known = ledger.files.try_emplace(std::move(key), entry).first->second;
-    known = std::max(known, entry);
-  }
-
   void Record(Location file, LedgerEntry entry) {
     // An absolute path may still lead into the root, through a symbolic link.
     if (!file.RelativeTo(log_.root())) file = CanonicalFolder(file.Parent()).Child(file.name());
     if (const auto key = file.RelativeTo(log_.root())) {
-      Claim(std::string(*key), entry);
+      ledger.files.Claim(*key, entry);
     } else if (entry.state == State::kLive || entry.since > cutoff_) {
       ledger.borrowed.push_back(std::move(file));
     }
@@ -91,30 +92,36 @@ std::optional<FileLedger> ReadLedger(const DeltaLog& log, Instant cutoff, Ledger
   FileLedger& ledger = builder.ledger;
   ledger.marked_version = ledger.next_mark.version = unbroken - 1;
 
-  for (const auto& [key, remove] : snapshot.tombstones().Read()) {
-    builder.Record(remove, {State::kRemoved, FromMillis(remove.time.value_or(0))});
-  }
+  ledger.files.Borrow(snapshot.tombstones().keys());
+  ledger.files.Borrow(snapshot.live().keys());
+  for (const FileSet::Entry& remove : snapshot.tombstones().Read())
+    builder.Record(remove, {State::kRemoved, FromMillis(remove.action.time.value_or(0))});
   // Checkpoints drop old tombstones, so the commits are read as well.
+  std::set<int64_t> unsettled;
+  const auto record = [&](int64_t version, const Actions& actions) {
+    for (const FileAction& file : actions.files) {
+      if (file.kind == FileAction::Kind::kAdd) continue;
+      const bool removed = file.kind == FileAction::Kind::kRemove;
+      const Instant since =
+          removed && file.time ? FromMillis(*file.time) : listing.commits.at(version).modified;
+      builder.Record(file, {removed ? State::kRemoved : State::kChangeFeed, since});
+      if (since > cutoff) unsettled.insert(version);
+    }
+  };
   ReadCommits(
       log.store, log.root(), listing.commits,
       [&](int64_t version, const Actions& actions) {
-        const ObjectInfo& commit = listing.commits.at(version);
-        bool settled = ledger.next_mark.version == version - 1;
-        for (const FileAction& file : actions.files) {
-          if (file.kind == FileAction::Kind::kAdd) continue;
-          const bool removed = file.kind == FileAction::Kind::kRemove;
-          const Instant since = removed && file.time ? FromMillis(*file.time) : commit.modified;
-          builder.Record(file, {removed ? State::kRemoved : State::kChangeFeed, since});
-          settled = settled && since <= cutoff;
-        }
-        if (settled) ledger.next_mark.version = version;
+        record(version, actions);
+        if (ledger.next_mark.version == version - 1 && !unsettled.contains(version))
+          ledger.next_mark.version = version;
       },
       /*on_damage=*/
       [&](int64_t version) {
         // The table opened, so a checkpoint supersedes the damaged commit. Treat it as cleaned up.
         unbroken = std::max(unbroken, version + 1);
         ledger.marked_version = ledger.next_mark.version = unbroken - 1;
-      });
+      },
+      record);
   if (lite && unbroken > first) return std::nullopt;
   if (snapshot.damaged_checkpoint() >= 0) {
     ledger.remarks.push_back(
@@ -124,11 +131,12 @@ std::optional<FileLedger> ReadLedger(const DeltaLog& log, Instant cutoff, Ledger
   // Without a listing, only a file that the log has also removed can be taken for garbage.
   const auto matters = [&](std::string_view key) {
     if (!lite || !Snapshot::IsOwnPath(key)) return true;
-    const bool is_disputed = !ledger.files.empty() && ledger.files.contains(std::string(key));
+    const bool is_disputed = ledger.files.size() > 0 && ledger.files.contains(key);
     ledger.live_left_out += is_disputed ? 0 : 1;
     return is_disputed;
   };
-  for (const auto& [key, add] : snapshot.live().Read(matters)) builder.Record(add, {State::kLive});
+  for (const FileSet::Entry& add : snapshot.live().Read(matters))
+    builder.Record(add, {State::kLive});
   if (!lite && unbroken > 0) {
     const auto oldest = listing.commits.find(unbroken);
     ledger.forgotten_until =
@@ -145,7 +153,7 @@ std::vector<std::string> ReadFilesNamedAfter(const DeltaLog& log, int64_t versio
       builder.Record(file, {State::kLive});
     }
   }
-  return builder.ledger.files | std::views::keys | std::ranges::to<std::vector>();
+  return builder.ledger.files | std::views::keys | std::ranges::to<std::vector<std::string>>();
 }
 
 void MarkVacuumed(const DeltaLog& log, int64_t version) {

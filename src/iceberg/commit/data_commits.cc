@@ -27,8 +27,6 @@ struct Placed {
   const Entry* entry = nullptr;
 };
 
-std::string PathIn(const std::string& handle) { return handle.substr(0, handle.find('\0')); }
-
 // Returns the path with the table's own spelling of its folder: other engines compare paths as
 // text.
 std::string Spelled(const Metadata& table, const Location& file) {
@@ -52,8 +50,8 @@ std::map<std::string, Placed> FindDataFiles(const State& state,
                                             const std::vector<ManifestFile>& manifests,
                                             const RowChange& change) {
   std::set<std::string> wanted;
-  for (const Input& input : InputsOf(change)) wanted.insert(PathIn(input.handle));
-  for (const std::string& handle : change.read_handles) wanted.insert(PathIn(handle));
+  for (const Input& input : InputsOf(change)) wanted.insert(PathInHandle(input.handle));
+  for (const std::string& handle : change.read_handles) wanted.insert(PathInHandle(handle));
   std::map<std::string, Placed> found;
   // Unless another writer has moved them, the entries are in the manifests that planning read.
   for (const bool read_before : {true, false}) {
@@ -73,13 +71,21 @@ void RemoveUselessDeletes(const State& state, const DeleteIndex& deletes,
                           const std::set<const Entry*>& absorbed, SnapshotBuilder& builder) {
   if (deletes.all().empty()) return;
   std::set<const DeleteFile*> useful;
+  std::map<const DeleteList*, size_t> first_useful;
   ForEachDataFile(state, builder.manifests(), [&](const Placed& data) {
     if (builder.Removes(*data.entry)) return;
-    for (const DeleteFile* file : deletes.For(*data.entry)) {
-      if (file->entry->content == Content::kEqualityDeletes || !absorbed.contains(data.entry))
-        useful.insert(file);
+    const AppliedDeletes applied = deletes.For(*data.entry);
+    const bool keeps_positions = !absorbed.contains(data.entry);
+    if (keeps_positions) useful.insert(applied.vector);
+    for (const auto [list, first] : applied.tails) {
+      if (!keeps_positions && list->files[first]->entry->content == Content::kPositionDeletes)
+        continue;
+      size_t& lowest = first_useful.try_emplace(list, first).first->second;
+      lowest = std::min(lowest, first);
     }
   });
+  for (const auto [list, first] : first_useful)
+    useful.insert_range(list->files | std::views::drop(first));
   for (const DeleteFile& file : deletes.all()) {
     if (!useful.contains(&file)) builder.Remove(*file.entry);
   }
@@ -92,7 +98,7 @@ std::map<const Input*, Fields> WriteVectorsOf(const State& state, const RowChang
   for (const Input& input : InputsOf(change)) {
     if (!input.vector) continue;
     owners.push_back(&input);
-    deletes.push_back({PathIn(input.handle), &*input.vector});
+    deletes.push_back({PathInHandle(input.handle), &*input.vector});
   }
   const auto written = WriteDeletes(state.store, *state.table, deletes);
   return {std::from_range, std::views::zip(owners, written)};
@@ -123,7 +129,7 @@ class RowChangeDraft {
     const Placed* source = nullptr;
     for (const Input& input : group.inputs) {
       if (input.is_unchanged) continue;
-      source = &live_.at(PathIn(input.handle));
+      source = &live_.at(PathInHandle(input.handle));
       if (input.vector) {
         absorbed_.insert(source->entry);
         AddBeside(*source, Content::kPositionDeletes, vector_of(input));
@@ -145,13 +151,14 @@ class RowChangeDraft {
     RemoveUselessDeletes(state_, deletes_, absorbed_, builder_);
     Properties summary;
     if (!change_.description.empty()) summary["lakesweep.predicate"] = change_.description;
-    if (change_.kind == RowChange::Kind::kPurge) return builder_.Finish("replace", summary);
+    if (change_.kind == RowChange::Kind::kCompact) builder_.JoinSmallManifests();
+    if (KeepsRows(change_.kind)) return builder_.Finish("replace", summary);
     return builder_.Finish(rewrites_ ? "overwrite" : "delete", summary);
   }
 
  private:
   bool IsLive(const std::string& handle) const {
-    const auto file = live_.find(PathIn(handle));
+    const auto file = live_.find(PathInHandle(handle));
     return file != live_.end() && deletes_.HandleOf(*file->second.entry) == handle;
   }
 
@@ -177,7 +184,8 @@ class RowChangeDraft {
 };
 
 // Adds the changes of SnapshotMaintenance::RewriteManifests to `builder`.
-void DraftManifestRewrite(const State& state, SnapshotBuilder& builder) {
+void DraftManifestRewrite(const State& state, SmallManifests small, SnapshotBuilder& builder) {
+  if (small == SmallManifests::kJoin) builder.JoinSmallManifests();
   RemoveUselessDeletes(state, DeleteIndex(state, builder.manifests()), {}, builder);
   std::vector<ManifestFile> suspects = builder.manifests();
   std::erase_if(suspects, [](const ManifestFile& file) {
@@ -201,9 +209,7 @@ void DraftManifestRewrite(const State& state, SnapshotBuilder& builder) {
 
 std::vector<bool> CommitRowChange(State& state, const RowChange& change) {
   for (const Input& input : InputsOf(change)) {
-    const auto names = Split(input.handle, '\0');
-    for (size_t i = 1; input.is_unchanged && i < names.size(); ++i)
-      state.harmless_deletes.emplace(names[0], names[i]);
+    if (input.is_unchanged) NoteHarmless(input.handle, state);
   }
   // Written when they are first needed, and kept for later attempts.
   std::optional<std::map<const Input*, Fields>> vectors;
@@ -224,17 +230,17 @@ std::vector<bool> CommitRowChange(State& state, const RowChange& change) {
   return committed;
 }
 
-bool NeedsManifestRewrite(const State& state) {
+bool NeedsManifestRewrite(const State& state, SmallManifests small) {
   SnapshotBuilder builder(state);
-  DraftManifestRewrite(state, builder);
+  DraftManifestRewrite(state, small, builder);
   return !builder.is_empty();
 }
 
-bool CommitManifestRewrite(State& state) {
+bool CommitManifestRewrite(State& state, SmallManifests small) {
   bool changes = false;
   const auto draft = [&]() -> std::optional<Updates> {
     SnapshotBuilder builder(state);
-    DraftManifestRewrite(state, builder);
+    DraftManifestRewrite(state, small, builder);
     if (builder.is_empty()) return std::nullopt;
     changes = true;
     return builder.Finish("replace", {});

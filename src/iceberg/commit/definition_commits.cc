@@ -7,6 +7,7 @@
 #include "base/parallel.h"
 #include "base/text.h"
 #include "base/uuid.h"
+#include "datafile/delete_files.h"
 #include "iceberg/commit/column_names.h"
 #include "iceberg/commit/property_rules.h"
 #include "iceberg/commit/snapshot_builder.h"
@@ -229,11 +230,13 @@ int64_t HeadOf(const Metadata& table) {
 
 std::set<Location> FilesOf(const std::vector<LiveFile>& live) {
   std::set<Location> files;
+  DeleteFilesInUse in_use;
   for (const LiveFile& file : live) {
     files.insert(file.scan.location);
     if (file.scan.deletes) files.insert(*file.scan.deletes->file);
-    for (const DeleteFileSource& deletes : file.scan.delete_files) files.insert(deletes.file);
+    in_use.Add(file.scan);
   }
+  for (const DeleteFileSource* deletes : in_use.List()) files.insert(deletes->file);
   return files;
 }
 
@@ -308,6 +311,19 @@ void CommitAlteration(State& state, const Alteration& alteration) {
     Json list = std::visit([&](const auto& which) { return UpdatesFor(state, which); }, alteration);
     return list.empty() ? std::nullopt : std::optional(Updates{std::move(list)});
   });
+}
+
+bool CommitDropRef(State& state, const std::string& name, RefKind kind) {
+  if (name == kMain) throw Refused("ICEBERG_MAIN_BRANCH", "The branch main cannot be dropped.");
+  bool is_there = false;
+  state.Commit([&]() -> std::optional<Updates> {
+    const auto ref = state.table->refs.find(name);
+    is_there =
+        ref != state.table->refs.end() && ref->second.is_branch == (kind == RefKind::kBranch);
+    if (!is_there) return std::nullopt;
+    return Updates{Json::array({{{"action", "remove-snapshot-ref"}, {"ref-name", name}}})};
+  });
+  return is_there;
 }
 
 RestoreMetrics CommitRestore(State& state, int64_t snapshot, const Properties& overrides) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "iceberg/metadata/state.h"
+#include "table/capabilities.h"
 #include "table/table.h"
 
 // The commits that make a table or change its definition.
@@ -17,5 +18,7 @@ RestoreMetrics CommitRestore(State& state, int64_t snapshot, const Properties& o
 
 // Checks the change.
 Properties PropertiesAfter(const Metadata& table, const ChangeProperties& change);
+
+bool CommitDropRef(State& state, const std::string& name, RefKind kind);
 
 }  // namespace lakesweep::iceberg

@@ -15,6 +15,10 @@ int64_t NewSnapshotId() {
   return (halves[0] ^ halves[1]) & INT64_MAX;
 }
 
+std::string KeyOf(const ManifestKind& kind) {
+  return DumpJson({kind.spec_id, kind.holds_deletes, kind.partition_type});
+}
+
 }  // namespace
 
 Json MoveMain(const Metadata& table, int64_t snapshot) {
@@ -37,10 +41,7 @@ SnapshotBuilder::SnapshotBuilder(const State& state)
 void SnapshotBuilder::Add(const ManifestKind& kind, Content content, Fields file) {
   ManifestKind own = kind;
   own.holds_deletes = content != Content::kData;
-  auto& group = added_
-                    .try_emplace(DumpJson({own.spec_id, own.holds_deletes, own.partition_type}),
-                                 std::move(own), std::vector<NewEntry>())
-                    .first->second;
+  auto& group = added_.try_emplace(KeyOf(own), own, std::vector<NewEntry>()).first->second;
   Count(group.second.emplace_back(Entry{.content = content}, std::move(file)));
 }
 
@@ -68,19 +69,52 @@ std::optional<ManifestFile> SnapshotBuilder::Carry(const ManifestFile& file) {
   if (counts && !refreshed_.contains(file.path) &&
       std::ranges::none_of(manifest->entries(), is_removed))
     return file;
+  return Rewrite({&manifest, 1});
+}
+
+void SnapshotBuilder::JoinSmallManifests() {
+  // The entries of a manifest are all in memory while it is written.
+  constexpr size_t kMostEntries = 10'000;
+  const int64_t target =
+      IntegerProperty(snapshot_.table.properties, "commit.manifest.target-size-bytes", 1, INT64_MAX)
+          .value_or(8 << 20);
+  std::vector<ManifestFile> small = manifests_;
+  std::erase_if(small, [&](const ManifestFile& file) { return file.length >= target / 2; });
+  struct Run {
+    size_t index = 0;
+    size_t entries = 0;
+    int64_t bytes = 0;
+  };
+  std::map<std::string, Run> open;
+  for (const ManifestPtr& manifest : state_.Read(small)) {
+    Run& run = open.try_emplace(KeyOf(ManifestKind::Of(*manifest)), joins_.size()).first->second;
+    if (run.entries + manifest->entries().size() > kMostEntries ||
+        run.bytes + manifest->file().length > target)
+      run = {joins_.size()};
+    if (run.index == joins_.size()) joins_.emplace_back();
+    joins_[run.index].push_back(manifest);
+    run.entries += manifest->entries().size();
+    run.bytes += manifest->file().length;
+  }
+  std::erase_if(joins_, [](const auto& run) { return run.size() < 2; });
+}
+
+std::optional<ManifestFile> SnapshotBuilder::Rewrite(std::span<const ManifestPtr> manifests) {
   std::vector<NewEntry> entries;
-  for (const Entry& entry : manifest->entries()) {
-    if (entry.status == EntryStatus::kDeleted) continue;
-    NewEntry& kept = entries.emplace_back(entry, manifest->FieldsOf(entry));
-    kept.entry.status = Removes(entry) ? EntryStatus::kDeleted : EntryStatus::kExisting;
-    if (!Removes(entry)) continue;
-    // Other writers detect conflicts by the DELETED entry, so it must stay. Its bounds are row
-    // values, so they are dropped.
-    for (const int metric : {id::kLowerBounds, id::kUpperBounds}) kept.file.erase(metric);
-    Count(kept);
+  for (const ManifestPtr& manifest : manifests) {
+    for (const Entry& entry : manifest->entries()) {
+      if (entry.status == EntryStatus::kDeleted) continue;
+      NewEntry& kept = entries.emplace_back(entry, manifest->FieldsOf(entry));
+      kept.entry.status = Removes(entry) ? EntryStatus::kDeleted : EntryStatus::kExisting;
+      if (!Removes(entry)) continue;
+      // Other writers detect conflicts by the DELETED entry, so it must stay. Its bounds are row
+      // values, so they are dropped.
+      for (const int metric : {id::kLowerBounds, id::kUpperBounds}) kept.file.erase(metric);
+      Count(kept);
+    }
   }
   if (entries.empty()) return std::nullopt;
-  return WriteManifest(snapshot_, ManifestKind::Of(*manifest), std::move(entries));
+  return WriteManifest(snapshot_, ManifestKind::Of(*manifests.front()), std::move(entries));
 }
 
 Updates SnapshotBuilder::Finish(const std::string& operation, Properties summary) {
@@ -89,7 +123,13 @@ Updates SnapshotBuilder::Finish(const std::string& operation, Properties summary
   list.reserve(added_.size() + manifests_.size());
   for (auto& [key, group] : added_)
     list.push_back(WriteManifest(snapshot_, group.first, std::move(group.second)));
+  std::set<std::string_view> joined;
+  for (const auto& run : joins_) {
+    for (const ManifestPtr& manifest : run) joined.insert(manifest->file().path);
+    if (auto written = Rewrite(run)) list.push_back(*std::move(written));
+  }
   for (const ManifestFile& file : manifests_) {
+    if (joined.contains(file.path)) continue;
     if (auto carried = Carry(file)) list.push_back(*std::move(carried));
   }
   const int64_t now =

@@ -19,7 +19,11 @@ class SnapshotBuilder {
   void Add(const ManifestKind& kind, Content content, Fields file);
   // Writes the manifest again without the entries of files that earlier snapshots removed.
   void Refresh(const ManifestFile& manifest) { refreshed_.insert(manifest.path); }
-  bool is_empty() const { return removed_.empty() && added_.empty() && refreshed_.empty(); }
+  // Writes each run of small manifests of one kind as one.
+  void JoinSmallManifests();
+  bool is_empty() const {
+    return removed_.empty() && added_.empty() && refreshed_.empty() && joins_.empty();
+  }
 
   // Writes the manifests and their list.
   Updates Finish(const std::string& operation, Properties summary);
@@ -27,12 +31,14 @@ class SnapshotBuilder {
  private:
   void Count(const NewEntry& changed);
   std::optional<ManifestFile> Carry(const ManifestFile& file);
+  std::optional<ManifestFile> Rewrite(std::span<const ManifestPtr> manifests);
 
   const State& state_;
   NewSnapshot snapshot_;
   std::vector<ManifestFile> manifests_;
   std::unordered_set<const Entry*> removed_;
   std::set<std::string> refreshed_;
+  std::vector<std::vector<ManifestPtr>> joins_;
   std::map<std::string, std::pair<ManifestKind, std::vector<NewEntry>>> added_;
   // Files added and removed, by the name of their total in a summary.
   std::map<std::string, std::pair<int64_t, int64_t>> changes_;

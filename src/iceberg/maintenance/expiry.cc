@@ -1,5 +1,7 @@
 #include "iceberg/maintenance/expiry.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <ranges>
 
@@ -135,41 +137,50 @@ Claims ClaimAll(const State& state, ReachableFiles& reach, const Expiry& expiry,
   const Metadata& table = *state.table;
   const Retention& retention = expiry.retention;
   Claims claims(state, table);
-  std::set<std::string> visited;
-  const auto claim = [&](const std::vector<int64_t>& snapshots, LedgerEntry entry,
-                         ReachableFiles::IfUnreadable if_unreadable =
-                             ReachableFiles::IfUnreadable::kFail) {
-    int64_t first_claims = 0;
-    reach.Visit(table, snapshots, if_unreadable, visited,
+  using enum ReachableFiles::IfUnreadable;
+  std::set<const ManifestFile*> visited;
+  int64_t first_claims = 0;
+  const auto claim = [&](int64_t snapshot, LedgerEntry entry) {
+    reach.Visit(table.snapshots.at(snapshot), visited,
                 [&](const std::string& path, ReachableFiles::Kind kind) {
                   if (claims.Add(path, entry) && kind == ReachableFiles::Kind::kRows)
                     ++first_claims;
                 });
-    return first_claims;
   };
   // Highest precedence first, since each manifest is visited only once.
-  if (table.current() != nullptr) claim({table.current()->id}, {Claim::kLive});
+  if (table.current() != nullptr) {
+    reach.Read(state, table, {&table.current()->id, 1}, kFail);
+    claim(table.current()->id, {Claim::kLive});
+  }
   for (const auto& [reason, snapshots] : retention.pinned) {
-    const int64_t files = claim({snapshots.begin(), snapshots.end()}, {Claim::kKept});
-    if (files > 0)
+    reach.Read(state, table, std::vector(std::from_range, snapshots), kFail);
+    first_claims = 0;
+    for (const int64_t id : snapshots) claim(id, {Claim::kKept});
+    if (first_claims > 0)
       remarks.push_back(Format("{} keeps {} that main does not have, with any expired rows in them",
-                               reason, Count(files, "file")));
+                               reason, Count(first_claims, "file")));
   }
   for (const auto& [removed, if_unreadable] :
-       {std::pair(&retention.retained, ReachableFiles::IfUnreadable::kFail),
-        std::pair(&retention.expired, ReachableFiles::IfUnreadable::kPassOver)}) {
-    std::map<Instant, std::vector<int64_t>, std::greater<>> by_time;
-    for (const auto& [id, replaced] : *removed) by_time[replaced].push_back(id);
-    // Read the manifests of all these snapshots in parallel first, to fill the cache.
-    std::set<std::string> none;
-    reach.Visit(table, *removed | std::views::keys | std::ranges::to<std::vector>(), if_unreadable,
-                none, [](const auto&, auto) {});
-    for (const auto& [replaced, snapshots] : by_time)
-      claim(snapshots, {Claim::kRemoved, replaced}, if_unreadable);
+       {std::pair(&retention.retained, kFail), std::pair(&retention.expired, kPassOver)}) {
+    std::vector ids(std::from_range, *removed | std::views::keys);
+    reach.Read(state, table, ids, if_unreadable);
+    std::ranges::sort(ids, std::greater(), [&](int64_t id) { return removed->at(id); });
+    for (const int64_t id : ids) claim(id, {Claim::kRemoved, removed->at(id)});
   }
   ClaimMetadata(state, table, expiry, claims);
   for (const std::string& path : journal.paths()) claims.Add(path, kPastRetention);
   return claims;
+}
+
+// Whether either end of a metadata file gives this id. Writers put it at one of them, and a table
+// can have thousands of such files, each of which lists all snapshots.
+bool StatesUuid(ObjectReader& file, const std::string& uuid) {
+  static const RE2 kUuid(R"re([{,]\s*"table-uuid"\s*:\s*"([^"]*)")re");
+  const int64_t length = std::min<int64_t>(file.size(), 512);
+  return std::ranges::any_of(std::array{int64_t{0}, file.size() - length}, [&](int64_t offset) {
+    std::string stated;
+    return RE2::PartialMatch(file.Read(offset, length), kUuid, &stated) && stated == uuid;
+  });
 }
 
 // Classifies the metadata files that are not in `metadata-log`: this table's older ones, and those
@@ -183,23 +194,26 @@ void ClaimUnloggedMetadata(const State& state, const Location& folder, Instant c
     return !file.key.contains(".metadata.json") || file.key.starts_with('.') ||
            claims.files.contains(folder.Child(file.key));
   });
+  const Json& log = table.json["metadata-log"];
+  const auto oldest =
+      MetadataNumber(log.empty() ? table.file : log[0].at("metadata-file").get<std::string>());
   std::vector<std::optional<std::string>> owners(files.size());
   ParallelFor(files.size(), ReadersFor(state), [&](size_t i) {
     try {
-      owners[i] = Metadata::Read(state.store, folder.Child(files[i].key).ToString())->uuid;
+      const Location file = folder.Child(files[i].key);
+      const bool is_ours =
+          MetadataNumber(files[i].key) < oldest && StatesUuid(*state.store.Open(file), table.uuid);
+      owners[i] = is_ours ? table.uuid : Metadata::Read(state.store, file.ToString())->uuid;
     } catch (const Error& error) {
       if (IsStoreTrouble(error) || error.cause() == ErrorCause::kObjectArchived) throw;
       // An unfinished file is an orphan. A file that we refuse to read may be another table's.
       if (error.kind() == ErrorKind::kRefused) owners[i] = "";
     }
   });
-  const Json& log = table.json["metadata-log"];
   const Instant replaced =
       FromMillis(log.empty() ? table.json.at("last-updated-ms") : log[0].at("timestamp-ms"));
   const Instant limit = std::min(
       cutoff, state.clock.Now() - state.operations->metadata_min_age().value_or(Duration(0)));
-  const auto oldest =
-      MetadataNumber(log.empty() ? table.file : log[0].at("metadata-file").get<std::string>());
   for (size_t i = 0; i < files.size(); ++i) {
     const auto number = MetadataNumber(files[i].key);
     if (owners[i] && owners[i] != table.uuid) {
@@ -269,7 +283,7 @@ FileLedger ReadLedger(const State& state, ReachableFiles& reach, Instant cutoff,
     const auto key = file.RelativeTo(root);
     const bool is_due = IsDue(entry, cutoff);
     if (key && !(is_due && IsIn(file, own_folders) && is_out_of_sight(*key))) {
-      ledger.files.emplace(*key, entry);
+      ledger.files.Claim(*key, entry);
     } else if (!is_due) {
       if (file.store() != root.store() && file.key().starts_with(root.key() + "/")) {
         ledger.refusal = Refused("ICEBERG_PATH_MISMATCH",
@@ -349,12 +363,14 @@ std::vector<std::string> ReadNeededFiles(const State& state, ReachableFiles& rea
   MetadataPtr table = state.table;
   const auto read = [&] {
     Claims claims(state, *table);
-    std::set<std::string> visited;
-    reach.Visit(*table, table->snapshots | std::views::keys | std::ranges::to<std::vector>(),
-                ReachableFiles::IfUnreadable::kFail, visited,
-                [&](const std::string& path, ReachableFiles::Kind /*kind*/) {
-                  claims.Add(path, {Claim::kLive});
-                });
+    reach.Read(state, *table, std::vector(std::from_range, table->snapshots | std::views::keys),
+               ReachableFiles::IfUnreadable::kFail);
+    std::set<const ManifestFile*> visited;
+    for (const Snapshot& snapshot : table->snapshots | std::views::values) {
+      reach.Visit(snapshot, visited, [&](const std::string& path, ReachableFiles::Kind /*kind*/) {
+        claims.Add(path, {Claim::kLive});
+      });
+    }
     // A `metadata-log` that the catalog maintains still lists the files that a vacuum has expired.
     Expiry expiry;
     if (!state.operations->metadata_min_age()) expiry.forget_files_until = Instant::max();

@@ -1,17 +1,38 @@
 #include "iceberg/maintenance/lingering_values.h"
 
+#include <cstring>
+
 #include <arrow/array.h>
 #include <arrow/record_batch.h>
 
 #include "base/parallel.h"
+#include "base/text.h"
 #include "datafile/data_file.h"
 #include "table/holds.h"
+#include "table/own_properties.h"
 
 namespace lakesweep::iceberg {
 namespace {
 
+constexpr std::string_view kPartitionPrefix = "partitions.";
+
+// A search of the text, which is a hundred times as fast as parsing it. Each file lists all the
+// snapshots of its time.
+bool MayHaveValues(ObjectStore& store, const std::string& path) {
+  constexpr int64_t kLargestSearched = 64 << 20;
+  const auto file = store.Open(ToLocation(path));
+  if (file->size() > kLargestSearched) return true;
+  const std::string text = file->Read(0, file->size());
+  // Otherwise it is compressed or damaged.
+  if (!text.starts_with('{') || !Trim(text).ends_with('}') || text.contains('\0')) return true;
+  return std::ranges::any_of(
+      std::array{kPartitionPrefix, property::kHoldPrefix, std::string_view("\\u00")},
+      [&](std::string_view sought) {
+        return strcasestr(text.c_str(), std::string(sought).c_str()) != nullptr;
+      });
+}
+
 LingeringValues LingeringIn(const Metadata& earlier, const Metadata& current) {
-  constexpr std::string_view kPartitionPrefix = "partitions.";
   LingeringValues values;
   values.hold_predicates.insert_range(DroppedPredicates(earlier.properties, current.properties));
   for (const auto& [id, snapshot] : earlier.snapshots) {
@@ -30,7 +51,8 @@ std::vector<LingeringValues> ReadLingeringValues(const State& state,
   std::vector<LingeringValues> values(files.size());
   ParallelFor(files.size(), ReadersFor(state), [&](size_t i) {
     try {
-      values[i] = LingeringIn(*Metadata::Read(state.store, files[i]), *state.table);
+      if (MayHaveValues(state.store, files[i]))
+        values[i] = LingeringIn(*Metadata::Read(state.store, files[i]), *state.table);
     } catch (const Error& error) {
       if (!IsLoss(error) && error.kind() != ErrorKind::kRefused) throw;
       values[i].is_unreadable = error.kind() != ErrorKind::kNotFound;

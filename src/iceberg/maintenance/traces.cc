@@ -100,7 +100,7 @@ void TraceJournals(const State& state, const TraceQuery& query, std::vector<Trac
 
 }  // namespace
 
-std::vector<Trace> ReadTraces(const State& state, const TraceQuery& query) {
+std::vector<Trace> ReadTraces(const State& state, ReachableFiles& reach, const TraceQuery& query) {
   const Metadata& table = *state.table;
   const Instant now = state.clock.Now();
   const Duration retention = table.FileRetention();
@@ -116,13 +116,23 @@ std::vector<Trace> ReadTraces(const State& state, const TraceQuery& query) {
         {Trace::Kind::kValues, clears == kNever ? std::nullopt : std::optional(clears), concerned});
   };
   std::map<int64_t, Instant> snapshots_clear;
+  std::vector<int64_t> pinned;
+  std::vector<int64_t> others;
   for (const auto& [id, snapshot] : table.snapshots) {
     Instant clears = &snapshot == table.current() ? now + retention : kNever;
     if (kept.retained.contains(id)) clears = kept.retained.at(id) + retention;
     if (kept.expired.contains(id)) clears = now;
     snapshots_clear[id] = clears;
-    for (const ManifestFile& file : state.ListManifests(&snapshot)) {
-      Instant& latest = manifests.try_emplace(file.path, file, clears).first->second.second;
+    (clears == kNever ? pinned : others).push_back(id);
+  }
+  for (const auto& ids : {pinned, others})
+    reach.ReadLists(state, table, ids, ReachableFiles::IfUnreadable::kFail);
+  for (const auto& [id, clears] : snapshots_clear) {
+    for (const ManifestFile* file : reach.ListOf(id)) {
+      if (!table.specs.contains(file->spec_id))
+        throw Damaged("ICEBERG_INVALID_METADATA", "The partition spec of {} is missing.",
+                      file->path);
+      Instant& latest = manifests.try_emplace(file->path, *file, clears).first->second.second;
       latest = std::max(latest, clears);
     }
   }
@@ -148,8 +158,9 @@ std::vector<Trace> ReadTraces(const State& state, const TraceQuery& query) {
   }
 
   std::map<std::string, std::pair<Instant, Concerned>> former;
-  const auto files =
-      manifests | std::views::values | std::views::keys | std::ranges::to<std::vector>();
+  std::vector<ManifestFile> files;
+  files.reserve(manifests.size());
+  for (const auto& [path, manifest] : manifests) files.push_back(manifest.first);
   for (const ManifestPtr& manifest : state.Read(files)) {
     const PartitionSpec& spec = table.specs.at(manifest->file().spec_id);
     for (const Entry& entry : manifest->entries()) {

@@ -1,6 +1,7 @@
 #include "iceberg/metadata/delete_index.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -33,56 +34,91 @@ DeleteIndex::DeleteIndex(const State& state, const std::vector<ManifestFile>& ma
   for (const ManifestPtr& manifest : manifests_) {
     for (const Entry& entry : manifest->entries()) {
       if (entry.status == EntryStatus::kDeleted) continue;
-      DeleteFile& file = files_.emplace_back(&entry, manifest->FieldsOf(entry), false, entry.path);
-      file.is_vector = EqualsIgnoreCase(file.fields.at(id::kFormat).text(), "puffin");
+      DeleteFile& file = files_.emplace_back(&entry, manifest->FieldsOf(entry), entry.path);
+      const bool is_vector = EqualsIgnoreCase(file.fields.at(id::kFormat).text(), "puffin");
       const auto only =
           entry.content == Content::kPositionDeletes ? OnlyDataFile(file.fields) : std::nullopt;
-      if (file.is_vector && (!only || !file.fields.contains(id::kContentOffset) ||
-                             !file.fields.contains(id::kContentSize))) {
+      if (is_vector && (!only || !file.fields.contains(id::kContentOffset) ||
+                        !file.fields.contains(id::kContentSize))) {
         throw Damaged("ICEBERG_INVALID_METADATA",
                       "{} has an incomplete entry for a deletion vector.", manifest->file().path);
       }
-      if (file.is_vector) file.identity += Format("@{}", file.fields[id::kContentOffset].number());
+      if (is_vector) file.identity += Format("@{}", file.fields[id::kContentOffset].number());
       if (only) {
-        by_path_[*only].push_back(&file);
-      } else if (entry.content == Content::kEqualityDeletes &&
-                 IsUnpartitioned(state.table->specs.at(manifest->file().spec_id))) {
-        global_.push_back(&file);
+        (is_vector ? vectors_ : positions_by_path_)[*only].files.push_back(&file);
+      } else if (entry.content == Content::kPositionDeletes) {
+        positions_by_partition_[entry.partition_key].files.push_back(&file);
+      } else if (IsUnpartitioned(state.table->specs.at(manifest->file().spec_id))) {
+        global_[""].files.push_back(&file);
       } else {
-        by_partition_[entry.partition_key].push_back(&file);
+        equalities_by_partition_[entry.partition_key].files.push_back(&file);
       }
+    }
+  }
+  for (Lists* lists : {&vectors_, &positions_by_path_, &positions_by_partition_,
+                       &equalities_by_partition_, &global_}) {
+    for (auto& [files, digests] : *lists | std::views::values) {
+      std::ranges::sort(files, {}, &DeleteFile::last_sequence);
+      digests.resize(files.size() + 1);
+      for (size_t i = files.size(); i-- > 0;)
+        digests[i] = digests[i + 1] + std::hash<std::string>()(Format("{} {}", files[i]->identity,
+                                                                      files[i]->last_sequence()));
     }
   }
 }
 
-std::vector<const DeleteFile*> DeleteIndex::For(const Entry& data_file) const {
-  std::vector<const DeleteFile*> files = global_;
-  if (by_path_.contains(data_file.path)) files.append_range(by_path_.at(data_file.path));
-  if (by_partition_.contains(data_file.partition_key))
-    files.append_range(by_partition_.at(data_file.partition_key));
-  std::erase_if(files, [&](const DeleteFile* file) {
-    return file->entry->sequence <
-           data_file.sequence + (file->entry->content == Content::kEqualityDeletes ? 1 : 0);
-  });
-  const auto vectors = std::ranges::count_if(files, &DeleteFile::is_vector);
-  if (vectors > 1)
-    throw Refused("ICEBERG_INVALID_METADATA",
-                  "{} has more than one deletion vector, so engines disagree on its rows.",
-                  data_file.path);
-  std::erase_if(files, [&](const DeleteFile* file) {
-    // A deletion vector supersedes the earlier position deletes of its data file.
-    return (vectors == 1 && !file->is_vector &&
-            file->entry->content == Content::kPositionDeletes) ||
-           state_.harmless_deletes.contains({data_file.path, file->identity});
-  });
-  std::ranges::sort(files, {}, &DeleteFile::identity);
-  return files;
+AppliedDeletes DeleteIndex::For(const Entry& data_file) const {
+  AppliedDeletes applied{.sequence = data_file.sequence};
+  const auto take = [&](const Lists& lists, const std::string& key) {
+    const auto found = lists.find(key);
+    if (found == lists.end()) return;
+    const auto& files = found->second.files;
+    const auto first =
+        std::ranges::lower_bound(files, applied.sequence, {}, &DeleteFile::last_sequence);
+    if (first != files.end()) applied.tails.emplace_back(&found->second, first - files.begin());
+  };
+  take(vectors_, data_file.path);
+  if (!applied.tails.empty()) {
+    const auto [list, first] = std::exchange(applied.tails, {}).front();
+    if (first + 1 < list->files.size())
+      throw Refused("ICEBERG_INVALID_METADATA",
+                    "{} has more than one deletion vector, so engines disagree on its rows.",
+                    data_file.path);
+    applied.vector = list->files.back();
+  }
+  if (const auto harmless = state_.harmless_deletes.find(data_file.path);
+      harmless != state_.harmless_deletes.end())
+    applied.sequence = std::max(applied.sequence, harmless->second + 1);
+  // A deletion vector supersedes the earlier position deletes of its data file.
+  if (applied.vector == nullptr) {
+    take(positions_by_path_, data_file.path);
+    take(positions_by_partition_, data_file.partition_key);
+  }
+  take(equalities_by_partition_, data_file.partition_key);
+  take(global_, "");
+  return applied;
 }
 
+// The path, then the vector, then a hash and the highest sequence number of the other deletes.
 std::string DeleteIndex::HandleOf(const Entry& data_file) const {
+  const AppliedDeletes applied = For(data_file);
   std::string handle = data_file.path;
-  for (const DeleteFile* file : For(data_file)) handle.append(1, '\0').append(file->identity);
+  if (applied.vector != nullptr) handle.append(1, '\0').append(applied.vector->identity);
+  uint64_t digest = 0;
+  int64_t last = 0;
+  for (const auto [list, first] : applied.tails) {
+    digest += list->digests[first];
+    last = std::max(last, list->files.back()->last_sequence());
+  }
+  if (!applied.tails.empty()) handle.append(1, '\0').append(Format("{:x} {}", digest, last));
   return handle;
+}
+
+std::string PathInHandle(const std::string& handle) { return handle.substr(0, handle.find('\0')); }
+
+void NoteHarmless(const std::string& handle, State& state) {
+  state.harmless_deletes[PathInHandle(handle)] =
+      ParseNumber<int64_t>(std::string_view(handle).substr(handle.rfind(' ') + 1)).value();
 }
 
 }  // namespace lakesweep::iceberg

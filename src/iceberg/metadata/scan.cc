@@ -66,19 +66,46 @@ Schema EqualityColumns(const Metadata& table, const DeleteFile& file) {
   return columns;
 }
 
-void AddDeletes(const Metadata& table, const Entry& entry, const DeleteFile& file,
-                FileScanTask& scan) {
-  const Location location = ToLocation(file.entry->path);
-  if (file.is_vector) {
-    scan.deletes = {location, file.fields.at(id::kContentOffset).number(),
-                    file.fields.at(id::kContentSize).number(), "",
-                    file.fields.at(id::kRecords).number()};
-    return;
+std::shared_ptr<const DeleteFiles> SourcesOf(const State& state, const DeleteList& list) {
+  auto& known = state.delete_lists[list.digests.front() + state.table->schema_id];
+  if (known) return known;
+  DeleteFiles sources;
+  for (const DeleteFile* file : list.files) {
+    DeleteFileSource& source = sources.files.emplace_back(
+        DeleteFileSource{.format = Upper(file->fields.at(id::kFormat).text()),
+                         .last_sequence = file->last_sequence()});
+    try {
+      source.file = ToLocation(file->entry->path);
+      if (file->entry->content == Content::kEqualityDeletes)
+        source.columns = EqualityColumns(*state.table, *file);
+    } catch (const Error& error) {
+      source.problem = error;
+    }
   }
-  const bool by_position = file.entry->content == Content::kPositionDeletes;
-  scan.delete_files.push_back({location, Upper(file.fields.at(id::kFormat).text()),
-                               by_position ? entry.path : "",
-                               by_position ? Schema() : EqualityColumns(table, file)});
+  return known = std::make_shared<const DeleteFiles>(std::move(sources));
+}
+
+void AddDeletes(const State& state, const Entry& entry, const AppliedDeletes& applied,
+                FileScanTask& scan) {
+  if (const DeleteFile* vector = applied.vector) {
+    scan.deletes = {ToLocation(vector->entry->path), vector->fields.at(id::kContentOffset).number(),
+                    vector->fields.at(id::kContentSize).number(), "",
+                    vector->fields.at(id::kRecords).number()};
+  }
+  if (applied.tails.empty()) return;
+  scan.sequence = applied.sequence;
+  scan.recorded_path = entry.path;
+  for (const auto& tail : applied.tails) scan.delete_files.push_back(SourcesOf(state, *tail.list));
+}
+
+std::shared_ptr<const Placement> PlacementOf(const Entry& entry, const PartitionSpec& spec,
+                                             const Fields& fields, const FileQuery& query) {
+  const auto order = fields.find(id::kSortOrder);
+  return std::make_shared<Placement>(
+      entry.partition_key, order != fields.end() && order->second.number() != 0,
+      query.order_by.empty() ? std::nullopt
+                             : BoundsInFile(*query.order_by.back(), spec, fields).min,
+      entry.sequence);
 }
 
 }  // namespace
@@ -112,14 +139,19 @@ std::vector<LiveFile> SelectLiveFiles(const State& state, const Snapshot* snapsh
                         .format = Upper(fields.at(id::kFormat).text())};
       if (entry.first_row_id) scan.row_version = entry.sequence;
       try {
-        for (const DeleteFile* file : applying) AddDeletes(table, entry, *file, scan);
+        AddDeletes(state, entry, applying, scan);
       } catch (const Error& error) {
         scan.problem = error;
       }
       files.push_back({deletes.HandleOf(entry), std::move(scan), fields.at(id::kSize).number(),
-                       fields.at(id::kRecords).number(), match});
+                       fields.at(id::kRecords).number(), match,
+                       query.for_compaction ? PlacementOf(entry, spec, fields, query) : nullptr});
     }
   }
+  // Each commit that drops delete files makes new lists, and the old ones are of no more use.
+  if (query.predicate == nullptr)
+    std::erase_if(state.delete_lists,
+                  [](const auto& list) { return list.second.use_count() == 1; });
   std::ranges::sort(files, {}, &LiveFile::handle);
   if (const auto twice = std::ranges::adjacent_find(
           files, {}, [](const LiveFile& file) { return file.scan.location; });

@@ -69,13 +69,15 @@ std::vector<ManifestFile> State::ListManifests(const Snapshot* snapshot) const {
   return last_list_.second;
 }
 
+ManifestPtr State::ReadWithoutKeeping(const ManifestFile& file) const {
+  const auto known = manifests_.find({file.path, file.first_row_id});
+  return known != manifests_.end() ? known->second : std::make_shared<Manifest>(store, file);
+}
+
 std::vector<ManifestPtr> State::Read(std::span<const ManifestFile> files) const {
   std::vector<ManifestPtr> read(files.size());
-  ParallelFor(files.size(), ReadersFor(*this), [&](size_t i) {
-    const auto known = manifests_.find({files[i].path, files[i].first_row_id});
-    read[i] =
-        known != manifests_.end() ? known->second : std::make_shared<Manifest>(store, files[i]);
-  });
+  ParallelFor(files.size(), ReadersFor(*this),
+              [&](size_t i) { read[i] = ReadWithoutKeeping(files[i]); });
   for (size_t i = 0; i < files.size(); ++i)
     manifests_[{files[i].path, files[i].first_row_id}] = read[i];
   return read;

@@ -35,6 +35,8 @@ class State {
   // Returns no manifests for a null snapshot.
   std::vector<ManifestFile> ListManifests(const Snapshot* snapshot) const;
   std::vector<ManifestPtr> Read(std::span<const ManifestFile> files) const;
+  // Thread-safe, while no Read is under way.
+  ManifestPtr ReadWithoutKeeping(const ManifestFile& file) const;
   bool HasRead(const ManifestFile& file) const {
     return manifests_.contains({file.path, file.first_row_id});
   }
@@ -43,9 +45,11 @@ class State {
   const Clock& clock;
   std::shared_ptr<TableOperations> operations;
   MetadataPtr table;
-  // Pairs of a data file and a delete file that was found to delete none of its rows. Neither file
-  // ever changes, so that stays true.
-  std::set<std::pair<std::string, std::string>> harmless_deletes;
+  // By data file: the DeleteFile::last_sequence up to which delete files were found to delete none
+  // of its rows. Later ones have higher numbers, unless they only restate earlier ones.
+  std::map<std::string, int64_t> harmless_deletes;
+  // The lists of delete files that the last scans used, by a hash of them and of the schema.
+  mutable std::map<uint64_t, std::shared_ptr<const DeleteFiles>> delete_lists;
 
  private:
   mutable std::pair<std::string, std::vector<ManifestFile>> last_list_;

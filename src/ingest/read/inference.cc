@@ -97,6 +97,31 @@ class Guesser {
   CellParser parser_;
 };
 
+bool IsNearlyAll(int64_t some, int64_t all) { return some * 5 >= all * 4; }
+
+Tally TallyTexts(const arrow::StringArray& texts, const Guesser& guesser,
+                 const std::function<std::string(int64_t)>& place) {
+  Tally tally{.values = texts.length() - texts.null_count()};
+  for (int64_t row = 0, others = 0;
+       row < texts.length() && IsNearlyAll(tally.values - others, tally.values); ++row) {
+    if (texts.IsNull(row)) continue;
+    const std::string_view text = Trim(texts.GetView(row));
+    const Type type = guesser.OfText(text, Cells::kUntyped).type;
+    if (type == Type::kVoid) continue;
+    // Digits that are text on purpose, as a postcode's are, draw no warning.
+    const bool is_number =
+        IsNumber(type) || text.find_first_not_of("+0123456789") == std::string_view::npos;
+    const bool has_groups =
+        text.contains(',') && text.find_first_not_of("+-0123456789,.") == std::string_view::npos;
+    tally.numbers.values += is_number || has_groups ? 1 : 0;
+    tally.times.values += IsTime(type) ? 1 : 0;
+    others += is_number || has_groups || IsTime(type) ? 0 : 1;
+    if (!is_number && tally.numbers.first_misfit.empty()) tally.numbers.first_misfit = place(row);
+    if (!IsTime(type) && tally.times.first_misfit.empty()) tally.times.first_misfit = place(row);
+  }
+  return tally;
+}
+
 }  // namespace
 
 Field InferField(const Column& column, const Piece& piece, const ReadOptions& options) {
@@ -110,6 +135,45 @@ Field InferField(const Column& column, const Piece& piece, const ReadOptions& op
     if (texts.IsValid(row)) Widen(guesser.OfText(texts.GetView(row), column.cells), field);
   }
   return field;
+}
+
+void Tally::Add(const Tally& more) {
+  values += more.values;
+  for (const auto kind : {&Tally::numbers, &Tally::times}) {
+    (this->*kind).values += (more.*kind).values;
+    if ((this->*kind).first_misfit.empty()) (this->*kind).first_misfit = (more.*kind).first_misfit;
+  }
+}
+
+std::optional<std::string> Tally::Explain() const {
+  const bool of_times = times.values > numbers.values;
+  const Kind& most = of_times ? times : numbers;
+  if (most.first_misfit.empty() || !IsNearlyAll(most.values, values)) return std::nullopt;
+  return Format("though {} of its first {} look like {}. The first that did not fit: {}",
+                most.values, Count(values, "value"), of_times ? "times" : "numbers",
+                most.first_misfit);
+}
+
+Tallies TallyColumns(const Schema& fields, const Piece& piece, const Location& file,
+                     const ReadOptions& options) {
+  Tallies tallies;
+  if (!options.infer_types || options.primitives_as_string) return tallies;
+  const Guesser guesser(options, piece.allows_decimal_comma);
+  for (const Column& column : piece.columns) {
+    const Field* field = FindField(fields, column.name);
+    if (field == nullptr || column.cells == Cells::kTyped ||
+        FindField(options.hints, column.name) != nullptr)
+      continue;
+    const auto& texts = static_cast<const arrow::StringArray&>(*column.values);
+    const int64_t values = texts.length() - texts.null_count();
+    tallies[Lower(column.name)] =
+        field->type == Type::kString
+            ? TallyTexts(texts, guesser,
+                         [&](int64_t row) { return Format("{} of {}", piece.place(row), file); })
+            : Tally{
+                  values, {IsNumber(field->type) ? values : 0}, {IsTime(field->type) ? values : 0}};
+  }
+  return tallies;
 }
 
 void MergeFields(const Schema& more, Schema& columns) {

@@ -25,12 +25,14 @@ RewritePlan PlanErasure(const Table& table, RequestList& requests, const Context
   for (const LiveFile& file : plan.groups | std::views::join)
     locations[file.handle] = file.scan.location;
   plan.on_commit = [subjects, locations = std::move(locations), &erasure,
-                    &changed](const RewriteGroup::Input& file) {
-    changed.insert(locations.at(file.handle));
-    for (const auto& [request, rows] : subjects->CountRows(file.keys)) {
-      Erasure::Share& share = erasure.shares[request];
-      share.rows += rows;
-      share.is_in_held_file = share.is_in_held_file || file.is_held;
+                    &changed](const RewriteGroup& group) {
+    for (const RewriteGroup::Input& file : group.inputs) {
+      changed.insert(locations.at(file.handle));
+      for (const auto& [request, rows] : subjects->CountRows(file.keys)) {
+        Erasure::Share& share = erasure.shares[request];
+        share.rows += rows;
+        share.is_in_held_file = share.is_in_held_file || file.is_held;
+      }
     }
   };
   return plan;
@@ -67,9 +69,9 @@ bool IsAnyPinned(const Table& table, const Context& context, const std::set<Loca
           ? FileLedger()
           : table.ReadWholeLedger(context.clock.Now() - table.file_retention());
   return ledger.refusal || std::ranges::any_of(files, [&](const Location& file) {
-           const auto known = ledger.files.find(std::string(file.RelativeTo(root).value_or("")));
+           const LedgerEntry* known = ledger.files.Find(file.RelativeTo(root).value_or(""));
            return needed_by_clones.contains(std::string(file.name())) ||
-                  (known != ledger.files.end() && known->second.state == LedgerEntry::State::kKept);
+                  (known != nullptr && known->state == LedgerEntry::State::kKept);
          });
 }
 

@@ -2,19 +2,24 @@
 
 #include <algorithm>
 #include <ranges>
+#include <unordered_map>
 
 namespace lakesweep {
 
-void DryRun::Commit(const Table& table, std::span<const LiveFile> files, RewriteGroup& group) {
+void DryRun::Commit(const Table& table, RowChange::Kind kind, std::span<const LiveFile> files,
+                    RewriteGroup& group) {
+  std::unordered_map<std::string_view, const LiveFile*> by_handle;
+  for (const LiveFile& file : files) by_handle[file.handle] = &file;
   for (RewriteGroup::Input& input : group.inputs) {
     if (input.is_unchanged) continue;
     has_commits_ = true;
-    const LiveFile& file = *std::ranges::find(files, input.handle, &LiveFile::handle);
+    const LiveFile& file = *by_handle.at(input.handle);
     std::optional<Remainder>& left = changed_[input.handle];
     const auto rewritten_size = left ? left->rewritten_size : std::nullopt;
     input.size = rewritten_size.value_or(input.size);
     // That output has only live rows.
     input.is_held = input.is_held && !rewritten_size;
+    if (rewritten_size && KeepsRows(kind)) input.rows = 0;
     left.reset();
     if (const auto& gone = input.vector ? input.vector : input.omitted) {
       left = {file};
@@ -35,6 +40,8 @@ void DryRun::UpdateLive(std::vector<LiveFile>& files) const {
     const auto changed = changed_.find(file.handle);
     if (changed == changed_.end()) return false;
     if (changed->second) file.scan.deletes = changed->second->file.scan.deletes;
+    if (changed->second && file.placement)
+      file.size = changed->second->rewritten_size.value_or(file.size);
     return !changed->second;
   });
 }

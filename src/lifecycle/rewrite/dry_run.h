@@ -21,7 +21,8 @@ class DryRun {
 
   // `files` are those that the group was made from. An input that an earlier step would have
   // rewritten gets the estimated size of that output.
-  void Commit(const Table& table, std::span<const LiveFile> files, RewriteGroup& group);
+  void Commit(const Table& table, RowChange::Kind kind, std::span<const LiveFile> files,
+              RewriteGroup& group);
   // Turns some of the table's files into what would be left of them by now.
   void UpdateLive(std::vector<LiveFile>& files) const;
   // Turns the table's files that have deletes into those that would have deletes by now.

@@ -33,7 +33,8 @@ void RewritePlan::AddFiles(std::vector<LiveFile> files) {
 }
 
 void RewritePlan::LeaveOut(const std::function<bool(const LiveFile&)>& test) {
-  std::erase_if(groups, [&](const FileGroup& group) { return std::ranges::any_of(group, test); });
+  for (FileGroup& group : groups) std::erase_if(group, test);
+  std::erase_if(groups, std::mem_fn(&FileGroup::empty));
 }
 
 bool RewritePlan::GoesUnread(const FileGroup& group) const {

@@ -9,18 +9,18 @@
 
 #include "lifecycle/context.h"
 
-// What a DELETE, CLEAR or PURGE is to do. Making a plan reads only the table's metadata.
+// What a DELETE, CLEAR, PURGE or OPTIMIZE is to do. Making a plan reads only the table's metadata.
 namespace lakesweep {
 
 // Files of one partition that one task rewrites, and that are committed together or not at all.
 using FileGroup = std::vector<LiveFile>;
-// Why groups could not be read or replaced, by the handle of their first file.
+// Why files could not be read or replaced, by handle.
 using BadFiles = std::map<std::string, Error>;
 
 struct RewritePlan {
   // Each file becomes a group of its own.
   void AddFiles(std::vector<LiveFile> files);
-  // Takes out each group that has such a file.
+  // Takes such files out, and the groups that are left empty.
   void LeaveOut(const std::function<bool(const LiveFile&)>& test);
   // Whether the table's metadata shows that all its rows go, so that no task need open it.
   bool GoesUnread(const FileGroup& group) const;
@@ -44,8 +44,8 @@ struct RewritePlan {
   // some.
   std::shared_ptr<const Predicate> held;
   std::unordered_set<std::string> may_have_held_rows;
-  // May be null. It is told of each changed file once the change has landed.
-  std::function<void(const RewriteGroup::Input&)> on_commit;
+  // May be null. It is told of each group once its change has landed.
+  std::function<void(const RewriteGroup&)> on_commit;
   // Those that planning could not read, and has left out of `groups`.
   BadFiles bad_files;
 };

@@ -31,8 +31,7 @@ RewriteGroup DropUnread(const RewritePlan& plan, const FileGroup& files) {
 
 RewriteTask TaskFor(const Table& table, const RewritePlan& plan, const FileGroup& files) {
   const auto may_be_held = [&](const LiveFile& file) {
-    return plan.edit.kind == RowChange::Kind::kPurge ||
-           plan.may_have_held_rows.contains(file.handle);
+    return KeepsRows(plan.edit.kind) || plan.may_have_held_rows.contains(file.handle);
   };
   const auto* feed = table.Find<ChangeFeed>();
   return {table.info().layout,
@@ -65,6 +64,7 @@ void RunGroups(const Table& table, const Context& context, const RewritePlan& pl
       bad_files.emplace(groups[group_of_task[task]][0].handle, *error);
     } else {
       results[group_of_task[task]] = std::get<RewriteGroup>(std::move(result));
+      bad_files.insert_range(results[group_of_task[task]].bad_inputs);
     }
     on_result();
   });
@@ -89,17 +89,19 @@ class Round {
     }
     while (!rest.empty()) {
       if (table_.info().definition_version != plan_.definition_version) return false;
+      context_.RequireTimeForBatch();
       const auto batch = rest.first(BatchLength(rest));
       rest = rest.subspan(batch.size());
       std::vector<RewriteGroup> results = RunTasks(batch, bad_files);
       for (const auto& [files, result] : std::views::zip(batch, results)) {
-        if (result.inputs.empty() && !bad_files.contains(files[0].handle))
-          unaffected.insert_range(files | std::views::transform(&LiveFile::handle));
+        if (result.inputs.empty() && files.size() == 1 && !bad_files.contains(files[0].handle))
+          unaffected.insert(files[0].handle);
       }
       // A commit with change files must cover every row it deletes with them. Whole files go in
       // a commit of their own, so that their rows are not copied on the way out.
       Commit(batch, results, /*with_change_files=*/false);
       Commit(batch, results, /*with_change_files=*/true);
+      if (report_.has_changes()) context_.NoteBatch();
     }
     return contested_.empty();
   }
@@ -146,7 +148,7 @@ class Round {
     std::vector<const FileGroup*> sources;
     for (auto&& [files, result] : std::views::zip(batch, results)) {
       if (result.inputs.empty() || result.change_files.empty() == with_change_files) continue;
-      if (context_.dry_run != nullptr) context_.dry_run->Commit(table_, files, result);
+      if (context_.dry_run != nullptr) context_.dry_run->Commit(table_, change.kind, files, result);
       change.groups.push_back(std::exchange(result, {}));
       sources.push_back(&files);
     }
@@ -181,8 +183,8 @@ class Round {
       ++(input.vector ? report_.files_marked : report_.files_removed);
       if (input.leaves_table()) report_.bytes_removed += input.size;
       if (input.is_held) ++report_.files_held;
-      if (plan_.on_commit) plan_.on_commit(input);
     }
+    if (plan_.on_commit) plan_.on_commit(group);
     for (const WrittenFile& file : group.outputs) {
       ++report_.files_added;
       report_.bytes_added += file.size;
@@ -216,20 +218,26 @@ void SetAside(RewritePlan& plan, BadFiles& bad_files) {
   bad_files = std::move(plan.bad_files);
 }
 
-// Ends a purge. Returns whether that took a commit.
-bool RewriteManifests(Table& table, const Context& context) {
+// Ends a purge or a compaction. Returns whether that took a commit.
+bool RewriteManifests(Table& table, RowChange::Kind kind, const Context& context) {
+  const auto small =
+      kind == RowChange::Kind::kCompact ? SmallManifests::kJoin : SmallManifests::kKeep;
   auto* snapshots = table.Find<SnapshotMaintenance>();
   if (snapshots == nullptr) return false;
-  if (context.dry_run == nullptr) return snapshots->RewriteManifests();
+  if (context.dry_run == nullptr) return snapshots->RewriteManifests(small);
   // A commit that removes a file keeps its entry, with its values, for one more snapshot.
-  if (context.dry_run->removed_files() == 0 && !snapshots->NeedsManifestRewrite()) return false;
+  if ((context.dry_run->removed_files() == 0 || small == SmallManifests::kJoin) &&
+      !snapshots->NeedsManifestRewrite(small))
+    return false;
   context.dry_run->CommitMetadata();
   return true;
 }
 
 void SetDate(const Table& table, const Context& context, StepReport& report) {
-  // Nobody knows when a hold will end.
-  const bool has_date = report.has_changes() && report.files_held == 0;
+  // Nobody knows when a hold will end, or when a catalog will do its own maintenance.
+  const bool has_date = report.has_changes() && report.files_held == 0 &&
+                        table.Allows(Maintenance::kDataCleanup) &&
+                        (report.files_marked == 0 || table.Allows(Maintenance::kReorganization));
   report.gone_by =
       has_date ? std::optional(context.clock.Now() + table.file_retention()) : std::nullopt;
 }
@@ -286,8 +294,8 @@ void RunRewrite(Table& table, const Context& context, const std::function<Rewrit
       table.Refresh();
       continue;
     }
-    if (planned.edit.kind == RowChange::Kind::kPurge)
-      report.rewrote_manifests = RewriteManifests(table, context);
+    if (KeepsRows(planned.edit.kind) && RewriteManifests(table, planned.edit.kind, context))
+      report.rewrote_manifests = true;
     SetDate(table, context, report);
     return RequireNoBadFiles(bad_files, report);
   }

@@ -74,13 +74,12 @@ std::shared_ptr<const Predicate> CompileHolds(const Table& table, const Context&
 void SpareHeldFiles(const Table& table, const Context& context, VacuumPlan& plan) {
   const auto held = plan.files == 0 ? nullptr : CompileHolds(table, context);
   if (!held) return;
-  std::vector<std::pair<Location, std::vector<Garbage>*>> folders = {
-      {table.info().root, &plan.garbage}};
+  std::vector<std::pair<Location, GarbageList*>> folders = {{table.info().root, &plan.garbage}};
   for (auto& [folder, files] : plan.garbage_elsewhere) folders.emplace_back(folder, &files);
 
   std::vector<NonLiveFile> non_live;
   for (const auto& [folder, files] : folders) {
-    for (const ObjectInfo& file : *files) {
+    for (const ObjectInfo& file : files->objects()) {
       const Location location = folder.Child(file.key);
       // An inventory's sizes are not to be trusted.
       if (file.kind != ObjectKind::kFile ||
@@ -103,7 +102,7 @@ void SpareHeldFiles(const Table& table, const Context& context, VacuumPlan& plan
   }
 
   for (const auto& [folder, files] : folders) {
-    std::erase_if(*files, [&](const ObjectInfo& file) {
+    files->EraseIf([&](const ObjectInfo& file) {
       if (!kept.contains(folder.Child(file.key))) return false;
       --plan.files;
       plan.bytes -= file.size;

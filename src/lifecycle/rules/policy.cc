@@ -27,7 +27,8 @@ constexpr std::array kOwnProperties = {property::kExpireInDays,
                                        property::kPassInterval,
                                        property::kMaxClockSkew,
                                        property::kTrustManifestLists,
-                                       property::kAllowImplausibleTimes};
+                                       property::kAllowImplausibleTimes,
+                                       property::kAutoOptimize};
 
 }  // namespace
 
@@ -72,7 +73,7 @@ Properties CheckOwnProperties(const Properties& changed) {
   IntervalProperty(checked, property::kMaxClockSkew);
   for (const auto key :
        {property::kAllowStaleMetadata, property::kDeleteVersions, property::kOtherWritersAreSafe,
-        property::kTrustManifestLists, property::kAllowImplausibleTimes}) {
+        property::kTrustManifestLists, property::kAllowImplausibleTimes, property::kAutoOptimize}) {
     BoolProperty(checked, key);
   }
   OwnPassSwitch(checked);

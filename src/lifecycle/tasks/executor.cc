@@ -25,9 +25,19 @@ void ThreadExecutor::Run(std::span<const Task> tasks, const Receiver& receive) {
   if (tasks.empty()) return;
   std::mutex receiving;
   ParallelFor(tasks.size(), ThreadsFor(tasks.front()), [&](size_t index) {
-    TaskResult result = RunTask(tasks[index], store_);
-    const std::scoped_lock lock(receiving);
-    receive(index, std::move(result));
+    const auto deliver = [&](TaskResult result) {
+      const std::scoped_lock lock(receiving);
+      receive(index, std::move(result));
+    };
+    const auto* list = std::get_if<ListTask>(&tasks[index]);
+    if (list == nullptr) return deliver(RunTask(tasks[index], store_));
+    constexpr size_t kEntriesPerResult = 2000;
+    ListResult entries;
+    List(*list, store_, [&](ObjectInfo entry) {
+      entries.push_back(std::move(entry));
+      if (entries.size() == kEntriesPerResult) deliver(std::exchange(entries, {}));
+    });
+    deliver(std::move(entries));
   });
 }
 

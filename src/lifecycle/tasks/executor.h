@@ -12,8 +12,9 @@ class Executor {
   using Receiver = std::function<void(size_t task, TaskResult result)>;
 
   virtual ~Executor() = default;
-  // Results arrive in any order, one at a time. If a task throws, so does this, once no other is
-  // running; the results of those that finished have arrived by then.
+  // Results arrive in any order, one at a time, and a listing's may come in several pieces. If a
+  // task throws, so does this, once no other is running; the results of those that finished have
+  // arrived by then.
   virtual void Run(std::span<const Task> tasks, const Receiver& receive) = 0;
 };
 

@@ -22,7 +22,7 @@ struct RowEdit {
   };
 
   RowChange::Kind kind = RowChange::Kind::kDelete;
-  // None for a purge.
+  // None for a purge or a compaction.
   std::vector<Part> parts;
   // Deleted rows are added to each file's deletion vector, and no data file is written.
   bool by_vector = false;

@@ -32,6 +32,9 @@ struct DeleteTask {
 };
 using DeleteResult = std::vector<DeleteOutcome>;
 
+// Runs the task without holding its result.
+void List(const ListTask& task, ObjectStore& store, const std::function<void(ObjectInfo)>& report);
+
 using Task = std::variant<RewriteTask, ListTask, DeleteTask, InspectTask>;
 // An Error answers a RewriteTask that failed for a cause which other files need not share.
 using TaskResult = std::variant<RewriteGroup, ListResult, DeleteResult, InspectResult, Error>;

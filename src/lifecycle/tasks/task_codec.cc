@@ -24,17 +24,25 @@ namespace {
 LAKESWEEP_MEMBERS(Field, name, stored, id, type, precision, scale, nullable, collated, children,
                   comment, native_type)
 LAKESWEEP_MEMBERS(NamedId, names, id, children)
-LAKESWEEP_MEMBERS(DeleteFileSource, file, format, data_file, columns)
+LAKESWEEP_MEMBERS(DeleteFileSource, file, format, columns, last_sequence, problem)
+// Its content is read again wherever it is needed.
+template <typename T>
+  requires std::is_same_v<std::remove_const_t<T>, DeleteFiles>
+auto Members(T& value) {
+  return std::tie(value.files);
+}
 LAKESWEEP_MEMBERS(FileLayout, schema, by_id, drops, constants, int96, shredded, row_id, row_version,
                   requires_ids, mapping, defaults, last_field_id)
 LAKESWEEP_MEMBERS(VectorSource, file, offset, length, bytes, cardinality)
 LAKESWEEP_MEMBERS(FileScanTask, location, constants, deletes, first_row_id, row_version,
-                  delete_files, format, object_version, problem, time_bounds)
+                  delete_files, sequence, recorded_path, format, object_version, problem,
+                  time_bounds)
 LAKESWEEP_MEMBERS(expr::Datum, held)
 LAKESWEEP_MEMBERS(expr::Expr, kind, type, args, index, literal, is_folded, keys, external)
 LAKESWEEP_MEMBERS(expr::KeyRuns, places, lengths)
 LAKESWEEP_MEMBERS(Predicate, columns, condition)
-LAKESWEEP_MEMBERS(LiveFile, handle, scan, size, stored_rows, match)
+LAKESWEEP_MEMBERS(Placement, partition, is_clustered, lowest, arrival)
+LAKESWEEP_MEMBERS(LiveFile, handle, scan, size, stored_rows, match, placement)
 LAKESWEEP_MEMBERS(Projection, columns, result)
 LAKESWEEP_MEMBERS(RowEdit::Part, rows, cleared)
 LAKESWEEP_MEMBERS(RowEdit, kind, parts, by_vector, tells_keys)
@@ -51,7 +59,7 @@ LAKESWEEP_MEMBERS(ColumnSummary, path, min, max, nulls)
 LAKESWEEP_MEMBERS(WrittenFile, location, size, rows, columns)
 LAKESWEEP_MEMBERS(RewriteGroup::Input, handle, size, stored_rows, hidden_rows, rows, vector,
                   is_unchanged, is_held, rows_by_part, omitted, keys)
-LAKESWEEP_MEMBERS(RewriteGroup, inputs, outputs, change_files)
+LAKESWEEP_MEMBERS(RewriteGroup, inputs, outputs, change_files, bad_inputs)
 LAKESWEEP_MEMBERS(HiddenNames, visible_prefixes, also_hidden, owns_metadata_folder)
 LAKESWEEP_MEMBERS(ListTask, folder, hidden, name_prefix, with_versions)
 LAKESWEEP_MEMBERS(ObjectVersion, id, is_delete_marker, is_current)

@@ -1,6 +1,5 @@
 #include "lifecycle/vacuum/file_judge.h"
 
-#include <boost/unordered/unordered_flat_set.hpp>
 #include <ranges>
 
 #include "lifecycle/vacuum/clones.h"
@@ -35,25 +34,36 @@ FileJudge::FileJudge(const Table& table, const Context& context, FileLedger ledg
 
 void FileJudge::List(const HiddenNames& left_out, bool with_versions,
                      const std::function<void(ObjectInfo)>& report) {
-  boost::unordered_flat_set<std::string_view> unseen(ledger_.files.size());
-  for (const auto& [key, entry] : ledger_.files) {
-    if (entry.state == LedgerEntry::State::kLive) unseen.insert(key);
-  }
+  // The entries of the live files that are there.
+  std::deque<const LedgerEntry*> seen;
   ListTable(root_, left_out, context_, with_versions, [&](ObjectInfo object) {
     const std::string& key = object.key;
     boundary_.Observe(object);
-    if (!object.deleted) unseen.erase(key);
-    if (boundary_.IsMisplacedMetadata(key) && !ledger_.files.contains(key)) {
+    const LedgerEntry* entry = ledger_.files.Find(key);
+    if (!object.deleted && entry != nullptr && entry->state == LedgerEntry::State::kLive)
+      seen.push_back(entry);
+    if (boundary_.IsMisplacedMetadata(key) && entry == nullptr) {
       orphans_in_doubt_ = Format("{} may be another table's", NameOf(key));
     }
     report(std::move(object));
   });
-  for (const std::string_view key : unseen) {
+  std::ranges::sort(seen);
+  for (const auto& [key, entry] : ledger_.files) {
+    if (entry.state != LedgerEntry::State::kLive || std::ranges::binary_search(seen, &entry))
+      continue;
     // A live file that was not listed may be a listed one under another spelling.
     doubtful_names_.emplace(NameOf(key));
     if (!orphans_in_doubt_ && !context_.store.Stat(root_.Child(key)))
       orphans_in_doubt_ = "a live file is missing, so the log may not match the folder";
   }
+}
+
+void FileJudge::Probe(const ObjectList& objects) {
+  // One for each folder will do.
+  std::map<std::string, ObjectInfo> by_folder;
+  for (const ObjectInfo& object : objects.objects())
+    by_folder.try_emplace(object.key.substr(0, object.key.rfind('/') + 1), object);
+  boundary_.Probe(by_folder | std::views::values | std::ranges::to<std::vector>());
 }
 
 void FileJudge::Settle() {
@@ -71,12 +81,12 @@ Judgement FileJudge::JudgeByAge(const ObjectInfo& object) const {
   using State = LedgerEntry::State;
   if (object.kind == ObjectKind::kEmptyFolder) return {kNone, false, object.modified, now_};
   if (object.kind != ObjectKind::kFile) return {kLive};
-  const auto known = ledger_.files.find(object.key);
-  if (known == ledger_.files.end()) {
+  const LedgerEntry* known = ledger_.files.Find(object.key);
+  if (known == nullptr) {
     const Instant clears = object.modified + orphan_age_;
     return {clears < now_ ? kNone : kRetention, false, object.modified, clears};
   }
-  const LedgerEntry& entry = known->second;
+  const LedgerEntry& entry = *known;
   if (entry.is_needed())
     return {entry.state == State::kLive ? kLive : kPinned, true, object.modified};
   const Instant since = entry.state == State::kRemoved ? entry.since : object.modified;
@@ -100,21 +110,28 @@ Judgement FileJudge::Judge(const ObjectInfo& object) const {
   return by_age;
 }
 
-std::expected<Garbage, Judgement> FileJudge::Release(ObjectInfo object) const {
-  const Judgement judgement = Judge(object);
-  if (judgement.reason != Judgement::Reason::kNone) return std::unexpected(judgement);
-  return Garbage(std::move(object));
+GarbageList FileJudge::Release(ObjectList objects,
+                               const std::function<void(const Judgement&)>& keep) const {
+  objects.EraseIf([&](const ObjectInfo& object) {
+    const Judgement judgement = Judge(object);
+    if (judgement.reason != Judgement::Reason::kNone) keep(judgement);
+    return judgement.reason != Judgement::Reason::kNone;
+  });
+  objects.SortByKey();
+  GarbageList garbage;
+  garbage.list_ = std::move(objects);
+  return garbage;
 }
 
-std::map<Location, std::vector<Garbage>> FileJudge::ReleaseOutsideRoot() const {
+std::map<Location, GarbageList> FileJudge::ReleaseOutsideRoot() const {
   const auto& files = ledger_.due_elsewhere;
   std::vector<std::optional<ObjectInfo>> found(files.size());
   ParallelFor(files.size(), context_.store.traits(root_).concurrency,
               [&](size_t i) { found[i] = context_.store.Stat(files[i]); });
-  std::map<Location, std::vector<Garbage>> garbage;
+  std::map<Location, GarbageList> garbage;
   for (const auto& [file, stored] : std::views::zip(files, found)) {
     if (stored && stored->kind == ObjectKind::kFile && !MayBeAlias(stored->key))
-      garbage[file.Parent()].push_back(Garbage({.key = stored->key, .size = stored->size}));
+      garbage[file.Parent()].list_.Add({.key = stored->key, .size = stored->size});
   }
   return garbage;
 }

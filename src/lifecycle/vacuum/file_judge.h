@@ -1,11 +1,11 @@
 #pragma once
 
-#include <expected>
 #include <functional>
 #include <span>
 #include <unordered_set>
 
 #include "lifecycle/context.h"
+#include "lifecycle/vacuum/object_list.h"
 #include "table/table_boundary.h"
 
 namespace lakesweep {
@@ -37,8 +37,23 @@ struct Judgement {
 // An object that a FileJudge has approved for deletion. Nothing else can construct one, and a
 // vacuum deletes only these.
 class Garbage : public ObjectInfo {
-  friend class FileJudge;
+  friend class GarbageList;
   explicit Garbage(ObjectInfo object) : ObjectInfo(std::move(object)) {}
+};
+
+// Sorted by key.
+class GarbageList {
+ public:
+  size_t size() const { return list_.size(); }
+  auto objects() const {
+    return list_.objects() |
+           std::views::transform([](ObjectInfo object) { return Garbage(std::move(object)); });
+  }
+  void EraseIf(const std::function<bool(const ObjectInfo&)>& unwanted) { list_.EraseIf(unwanted); }
+
+ private:
+  friend class FileJudge;
+  ObjectList list_;
 };
 
 // Decides what becomes of each object below a table's root, for VACUUM and `verify` alike.
@@ -53,17 +68,17 @@ class FileJudge {
   void List(const HiddenNames& left_out, bool with_versions,
             const std::function<void(ObjectInfo)>& report);
   // Use instead of List for objects that did not come from a listing. See TableBoundary::Probe.
-  void Probe(std::span<const ObjectInfo> objects) { boundary_.Probe(objects); }
+  void Probe(const ObjectList& objects);
   // Reads what the table's clones need.
   void Settle();
 
   // Judges by the ledger alone, and may be called before Settle. Judge only adds reasons to keep.
   Judgement JudgeByAge(const ObjectInfo& object) const;
   Judgement Judge(const ObjectInfo& object) const;
-  // Returns the object as Garbage if it may be deleted, else the reason to keep it.
-  std::expected<Garbage, Judgement> Release(ObjectInfo object) const;
+  // Returns those that may be deleted, and tells `keep` why each other one may not.
+  GarbageList Release(ObjectList objects, const std::function<void(const Judgement&)>& keep) const;
   // Returns the table's own files outside its root that may be deleted, by folder.
-  std::map<Location, std::vector<Garbage>> ReleaseOutsideRoot() const;
+  std::map<Location, GarbageList> ReleaseOutsideRoot() const;
 
   const FileLedger& ledger() const { return ledger_; }
   const TableBoundary& boundary() const { return boundary_; }

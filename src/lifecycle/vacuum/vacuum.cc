@@ -43,15 +43,18 @@ void WriteMakingRoom(Table& table, const VacuumPlan& plan, const Context& contex
       if (table.info().version != plan.version) throw;
     }
     RequireSameDefinitionAndClones(table, plan, context);
-    if (done == 0) std::ranges::sort(files = plan.garbage, std::greater(), &ObjectInfo::size);
+    if (done == 0) {
+      files.assign_range(plan.garbage.objects());
+      std::ranges::sort(files, std::greater(), &ObjectInfo::size);
+    }
     const auto next = std::span(files).subspan(done, std::min(done + 1, files.size() - done));
     done += next.size();
     // A new Iceberg tag can make files needed without changing the version.
     const FileLedger ledger = table.ReadWholeLedger(plan.cutoff);
     std::vector<Garbage> due;
     std::ranges::copy_if(next, std::back_inserter(due), [&](const ObjectInfo& file) {
-      const auto known = ledger.files.find(file.key);
-      return known == ledger.files.end() || !known->second.is_needed();
+      const LedgerEntry* known = ledger.files.Find(file.key);
+      return known == nullptr || !known->is_needed();
     });
     DeleteGarbage(context, table.info().root, due, report)
         .Warn(context.reporter, "Files that were to make room");
@@ -75,7 +78,8 @@ void DeletePlanned(Table& table, const VacuumPlan& plan, const Context& context,
   if (table.info().definition_version != plan.definition_version) look_again();
   if (auto* snapshots = table.Find<SnapshotMaintenance>())
     WriteMakingRoom(table, plan, context, report, [&] { snapshots->ExpireSnapshots(plan.cutoff); });
-  for (const auto batch : std::views::chunk(plan.garbage, kObjectsPerLook)) {
+  for (const auto batch : std::views::chunk(plan.garbage.objects(), kObjectsPerLook)) {
+    if (done > 0) context.RequireTimeForBatch();
     look_again();
     std::vector<Garbage> due;
     std::ranges::copy_if(batch, std::back_inserter(due), [&](const ObjectInfo& object) {
@@ -84,12 +88,13 @@ void DeletePlanned(Table& table, const VacuumPlan& plan, const Context& context,
     failures.Add(DeleteGarbage(context, root, due, report));
     PruneFolders(context, root, due);
     done += batch.size();
+    if (report.has_changes()) context.NoteBatch();
     context.Progress(report.step, done, plan.garbage.size());
   }
-  if (plan.garbage.empty() && !plan.garbage_elsewhere.empty()) look_again();
+  if (plan.garbage.size() == 0 && !plan.garbage_elsewhere.empty()) look_again();
 
   for (const auto& [folder, files] : plan.garbage_elsewhere) {
-    std::vector<Garbage> due = files;
+    std::vector<Garbage> due(std::from_range, files.objects());
     std::erase_if(due, [&](const ObjectInfo& file) {
       const Location location = folder.Child(file.key);
       return named_since.contains(
@@ -110,6 +115,7 @@ bool LogsVacuums(const Table& table, const Context& context) {
 
 void Vacuum(Table& table, const VacuumPlan& plan, Audit audit, const Context& context,
             StepReport& report) {
+  if (plan.files > 0) context.RequireTimeForBatch();
   DescribeVacuum(plan, report);
   const AuditPlace place =
       LogsVacuums(table, context) ? AuditPlace::kHistory : AuditPlace::kOwnFile;

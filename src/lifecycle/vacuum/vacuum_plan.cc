@@ -71,7 +71,7 @@ class Planner {
       if (entry.since > cutoff_) {
         Retain(entry.since);
       } else {
-        due.push_back({.key = key, .modified = entry.since});
+        due.push_back({.key = std::string(key), .modified = entry.since});
       }
     }
     for (ObjectInfo& object : LookUp(std::move(due))) Consider(std::move(object));
@@ -99,16 +99,10 @@ class Planner {
     if (!listed_) judge_.Probe(candidates_);
     judge_.Settle();
     std::map<std::string_view, int64_t> doubts;
-    for (ObjectInfo& object : candidates_) {
-      if (auto garbage = judge_.Release(std::move(object))) {
-        plan_.garbage.push_back(*std::move(garbage));
-      } else if (const Judgement& kept = garbage.error(); kept.reason == Reason::kClone) {
-        ++plan_.files_kept_for_clones;
-      } else if (kept.reason == Reason::kDoubt && !kept.is_named) {
-        ++doubts[kept.doubt];
-      }
-    }
-    std::ranges::sort(plan_.garbage, {}, &ObjectInfo::key);
+    plan_.garbage = judge_.Release(std::move(candidates_), [&](const Judgement& kept) {
+      if (kept.reason == Reason::kClone) ++plan_.files_kept_for_clones;
+      if (kept.reason == Reason::kDoubt && !kept.is_named) ++doubts[kept.doubt];
+    });
     plan_.garbage_elsewhere = judge_.ReleaseOutsideRoot();
     AddToTotals(plan_.garbage);
     for (const auto& [folder, files] : plan_.garbage_elsewhere) AddToTotals(files);
@@ -165,8 +159,8 @@ class Planner {
     return stored;
   }
 
-  void AddToTotals(std::span<const Garbage> garbage) {
-    for (const Garbage& object : garbage) {
+  void AddToTotals(const GarbageList& garbage) {
+    for (const Garbage& object : garbage.objects()) {
       plan_.files += object.kind == ObjectKind::kFile ? 1 : 0;
       plan_.bytes += object.size;
     }
@@ -178,7 +172,7 @@ class Planner {
     }
     const Judgement judgement = judge_.JudgeByAge(object);
     if (judgement.reason == Reason::kRetention && judgement.is_named) Retain(judgement.since);
-    if (judgement.reason == Reason::kNone) candidates_.push_back(std::move(object));
+    if (judgement.reason == Reason::kNone) candidates_.Add(std::move(object));
   }
 
   void Retain(Instant since) {
@@ -215,7 +209,7 @@ class Planner {
   // Known from the start only if old versions are to go.
   std::optional<BucketVersioning> versioning_;
   bool listed_ = false;
-  std::vector<ObjectInfo> candidates_;
+  ObjectList candidates_;
 };
 
 }  // namespace

@@ -35,9 +35,9 @@ struct VacuumPlan {
   VacuumMode mode = VacuumMode::kFull;
   std::optional<Duration> retain;
   // Files and empty folders, by path below the root, sorted.
-  std::vector<Garbage> garbage;
+  GarbageList garbage;
   // The table's own files outside its root, by folder.
-  std::map<Location, std::vector<Garbage>> garbage_elsewhere;
+  std::map<Location, GarbageList> garbage_elsewhere;
   int64_t expiring_versions = 0;
   int64_t files = 0;
   int64_t bytes = 0;

@@ -68,7 +68,8 @@ void ListTable(const Location& root, const HiddenNames& hidden, const Context& c
     for (const auto& [name, folder] : folders)
       tasks.emplace_back(ListTask{root.Child(name), below});
   }
-  size_t done = 0;
+  std::set<size_t> begun;
+  std::set<std::string_view> with_entries;
   context.executor.Run(tasks, [&](size_t task, TaskResult result) {
     auto& entries = std::get<ListResult>(result);
     if (traits.is_remote) {
@@ -79,16 +80,22 @@ void ListTable(const Location& root, const HiddenNames& hidden, const Context& c
           report(std::move(entry));
       }
     } else {
-      ObjectInfo& folder = folders.at(std::string(std::get<ListTask>(tasks[task]).folder.name()));
-      if (entries.empty()) folder.kind = ObjectKind::kEmptyFolder;
+      const ObjectInfo& folder =
+          folders.at(std::string(std::get<ListTask>(tasks[task]).folder.name()));
+      if (!entries.empty()) with_entries.insert(folder.key);
       for (ObjectInfo& entry : entries) {
         entry.key.insert(0, folder.key + "/");
         report(std::move(entry));
       }
-      report(folder);
     }
-    context.Progress("Listing", ++done, tasks.size());
+    begun.insert(task);
+    context.Progress("Listing", begun.size(), tasks.size());
   });
+  if (traits.is_remote) return;
+  for (auto& [name, folder] : folders) {
+    if (!with_entries.contains(name)) folder.kind = ObjectKind::kEmptyFolder;
+    report(folder);
+  }
 }
 
 std::vector<ObjectInfo> ReadInventory(const std::vector<InventoryRow>& rows, const Location& root,

@@ -48,8 +48,9 @@ Advice AdviceFor(const Table& table, const std::vector<std::string>& remarks, bo
       return {"a shallow clone still needs the files",
               "Run a pass on the clone, and after its retention one on this table."};
     case Place::kTagsAndBranches:
-      return {remarks.empty() ? "a pinned snapshot has the files" : Join(remarks, "; "),
-              "Drop the tag or branch, then run a pass."};
+      return {
+          remarks.empty() ? "a pinned snapshot has the files" : Join(remarks, "; "),
+          "Drop the tag or branch with ALTER TABLE … DROP TAG or DROP BRANCH, then run a pass."};
     case Place::kOldVersions:
       return {"the bucket's versioning keeps them",
               Format("Set {} to true, then run VACUUM FULL.", property::kDeleteVersions)};

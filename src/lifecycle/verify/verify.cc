@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "base/text.h"
+#include "datafile/delete_files.h"
 #include "lifecycle/clock_skew.h"
 #include "lifecycle/rules/holds.h"
 #include "lifecycle/rules/rule_copy.h"
@@ -205,10 +206,10 @@ class Verifier {
   void CheckNonLiveFiles(const std::vector<LiveFile>& files, const Survey& survey) {
     // The rows that these hide are counted with their data files.
     std::set<Location> position_deletes;
-    for (const LiveFile& file : files) {
-      for (const DeleteFileSource& deletes : file.scan.delete_files) {
-        if (deletes.columns.empty()) position_deletes.insert(deletes.file);
-      }
+    DeleteFilesInUse in_use;
+    for (const LiveFile& file : files) in_use.Add(file.scan);
+    for (const DeleteFileSource* deletes : in_use.List()) {
+      if (deletes->columns.empty() && !deletes->problem) position_deletes.insert(deletes->file);
     }
     // With nothing to look for, it is enough to know that they are there.
     const bool reads = search_.any || search_.task.held;

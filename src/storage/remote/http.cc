@@ -69,6 +69,7 @@ HttpReply SendHttp(const HttpRequest& request) {
   }
   HttpReply reply;
   set(CURLOPT_URL, request.url.c_str());
+  set(CURLOPT_USERAGENT, "lakesweep/" LAKESWEEP_VERSION);
   set(CURLOPT_PROTOCOLS_STR, "http,https");
   // curl will not sign a path that it may not normalise.
   set(CURLOPT_PATH_AS_IS, request.aws_signature ? 0L : 1L);

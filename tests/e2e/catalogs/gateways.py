@@ -58,7 +58,7 @@ def json_reply(status, body):
 
 
 class StrictGlue(Proxy):
-    """Does what AWS documents and moto leaves out: it checks VersionId and TableInput, and pages."""
+    """Adds what AWS documents and moto leaves out: checks of VersionId and TableInput, pages."""
 
     PAGE = 2
     READ_ONLY = frozenset({"DatabaseName", "CreateTime", "UpdateTime", "CatalogId", "VersionId"})

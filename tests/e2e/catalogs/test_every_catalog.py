@@ -71,6 +71,9 @@ def test_each_statement_that_changes_a_table(catalog, connect):
     )
 
     assert table.ids() == [1, 3]
+    lakesweep.sql(f"INSERT INTO {table} (id) VALUES (4)")
+    assert lakesweep.sql(f"OPTIMIZE {table}").rows[0]["metrics"]["numFilesRemoved"] == 2
+    assert table.ids() == [1, 3, 4]
     lakesweep.sql(f"CREATE TABLE {table} (id BIGINT)", expect=Exit.FAILED)
 
 

@@ -1,17 +1,20 @@
 """Unity Catalog: managed tables, grants, volumes and credentials."""
 
+import json
 import time
+import uuid
 from base64 import b64encode
 
 import pytest
 
 from bench import servers
+from bench.proxy import Reply
 from catalogs.gateways import Gateway, json_reply
 from catalogs.test_every_catalog import create, stored_canaries
 from harness import canary, faults, iceberg, storage, stores
 from harness.clock import ANY_SKEW, ShiftedLakesweep
 from harness.iceberg import expire, set_policy
-from harness.runner import Exit, ref
+from harness.runner import ANY_EXIT, Exit, ref
 from harness.tables import NO_RETENTION, events, with_column
 
 GRANTS = {"PURGE": "DATA_REORGANIZATION", "VACUUM": "DATA_CLEANUP"}
@@ -97,6 +100,7 @@ def test_pass_does_only_what_is_granted(unity, connect, gateway, granted):
     for step, grant in GRANTS.items():
         row = done.step(step)
         assert (row["status"] == "skipped") == (grant in row["detail"]) == (grant not in granted)
+    assert not any(row["gone_by"] for row in done.rows)
     findings = lakesweep.verify(table, expect=Exit.OVERDUE)["findings"].values()
     assert all("does not grant" in each["reason"] and not each["clears"] for each in findings)
     assert "METADATA_CLEANUP" in lakesweep("--json", "status").rows[0]["blockers"]
@@ -108,7 +112,7 @@ def test_statements_need_the_grant(unity, connect, gateway):
     lakesweep.sql(f"DELETE FROM {table} WHERE id = 0")
     before = storage.fingerprint(table.path)
 
-    for statement in (f"VACUUM {table}", f"REORG TABLE {table} APPLY (PURGE)"):
+    for statement in (f"VACUUM {table}", f"REORG TABLE {table} APPLY (PURGE)", f"OPTIMIZE {table}"):
         refused = lakesweep.sql(statement, expect=Exit.REFUSED)
         assert refused.error_class == "MAINTENANCE_NOT_GRANTED"
 
@@ -172,6 +176,49 @@ def test_unknown_outcome_keeps_the_commits_files(unity, connect, gateway):
     assert table.ids() == [1, 2, 3]
     expire(connect(unity), table)
     assert table.ids() == [1, 2]
+
+
+@pytest.mark.parametrize("status", [204, 400])
+def test_commit_that_landed_counts_whatever_the_reply(unity, connect, gateway, status):
+    table = create(unity)
+
+    def misreport(request):
+        if b"add-commit" in request.body:
+            gateway.forward(request)
+            return Reply(status, b"")
+
+    gateway.intercept = misreport
+    connect(unity, gateway.port).sql(f"INSERT INTO {table} (id) VALUES (9)")
+
+    assert table.ids() == [0, 1, 2, 3, 9]
+
+
+def test_create_outlasts_a_lost_reply(unity, connect, gateway):
+    def lose_reply(request):
+        if request.path.endswith("/tables") and request.body:
+            gateway.forward(request)
+            return json_reply(504, {})
+
+    gateway.intercept = lose_reply
+    connect(unity, gateway.port).sql("CREATE TABLE prod.db.made AS SELECT 5 AS id")
+
+    assert unity["made"].ids() == [5]
+
+
+def test_leftovers_of_commits_are_reported_and_cleaned(unity, connect, tmp_path):
+    table = create(unity, properties=ANY_SKEW)
+    lakesweep = ShiftedLakesweep(tmp_path / "home", table.path, connect(unity).env)
+    expire(lakesweep, table)
+    log, line = table.path / "_delta_log", json.dumps({"add": {"path": "x", "stats": canary.LOW}})
+    (unratified := log / f"{99:020}.json").write_text(line)
+    (abandoned := log / f"_staged_commits/{99:020}.{uuid.uuid4()}.json").write_text(line)
+
+    lakesweep.go_to(day=40)
+    lakesweep.run(table)
+
+    assert not abandoned.exists()
+    assert unratified.exists()
+    assert "never ratified" in lakesweep("verify", table, expect=ANY_EXIT).stdout
 
 
 def test_external_and_iceberg_tables(unity, connect, deltalake, tmp_path):

@@ -153,6 +153,7 @@ class Table:
         metadata = json.loads(file.read_text())
         change(metadata)
         file.write_text(json.dumps(metadata))
+        file.with_name(f".{file.name}.crc").unlink(missing_ok=True)
 
     def edit_entries(self, change):
         """Changes each `data_file` of the current snapshot's manifests in place."""

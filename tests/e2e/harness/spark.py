@@ -90,6 +90,21 @@ class Spark(Reader):
                 else:
                     self.session.conf.set(key, value)
 
+    @contextmanager
+    def following(self, stream, scratch):
+        """Runs a stream, and yields a function that waits for it and gives the ids it has seen."""
+        options = {"queryName": "seen", "checkpointLocation": str(scratch / "stream")}
+        running = stream.select("id").writeStream.start(format="memory", **options)
+
+        def read_ids():
+            running.processAllAvailable()
+            return sorted(row["id"] for row in self.sql("SELECT id FROM seen"))
+
+        try:
+            yield read_ids
+        finally:
+            running.stop()
+
     def query(self, table, sql, version=None):
         # A cached snapshot would let Spark answer without reading the checkpoint under test.
         self.forget_logs()

@@ -19,7 +19,7 @@ def test_row_behind_a_reference(sweeper, lake, kind):
     finding = sweeper.verify(table, expect=Exit.OVERDUE)["findings"]["tags and branches"]
     assert (finding["rows"], finding["clears"]) == (1, None)
     assert "audit" in finding["reason"]
-    assert finding["remedy"] == "Drop the tag or branch, then run a pass."
+    assert "DROP TAG or DROP BRANCH" in finding["remedy"]
 
     getattr(table.load().manage_snapshots(), f"remove_{kind}")("audit").commit()
     sweeper.run(table)

@@ -30,6 +30,7 @@ results = {
     "erased": lakesweep.erase(requests, table, match="id", **common)["rows"].to_pylist(),
     "verdicts": lakesweep.verify(table, requests=requests, match="id", **common).to_pylist(),
     "vacuum": lakesweep.vacuum(table, **common).to_pylist(),
+    "optimize": lakesweep.optimize(f"{table}-small", **common).to_pylist(),
 }
 print(json.dumps(results, default=str))
 spark.stop()

@@ -5,11 +5,11 @@ import subprocess
 import pytest
 
 from harness import storage
-from harness.runner import BINARY, Exit
+from harness.runner import ANY_FAILURE, BINARY, Exit
 from harness.tables import ago, events
 from lakesweep import pipelines as dp
 
-IMPORT = "from lakesweep import pipelines as dp\n"
+IMPORT = "from pyspark import pipelines as dp\n"
 
 
 @pytest.fixture
@@ -136,7 +136,67 @@ def test_slip_is_named_and_makes_no_table(publish, lakesweep, source, decorator,
     text = f"EVENTS = spark.readStream.table('events')\n@{decorator}\ndef t(): return {query}"
     refusal = publish(text, expect=frozenset({Exit.FAILED, Exit.USAGE, Exit.REFUSED}))
     assert cause in refusal.stderr
+    assert "CYCLE" in cause or ".py, line " in refusal.stderr
     assert [row["tableName"] for row in lakesweep.sql("SHOW TABLES").rows] == ["events"]
+
+
+def test_statements_run_in_their_turn(publish, source, deltalake, tmp_path):
+    publish("""
+from pyspark.sql.functions import col, explode, lit
+from pyspark.sql.types import *
+
+spark.sql("-- As the source keeps them\\nALTER TABLE events DELETE ROWS 5 DAYS AFTER created_at")
+spark.sql("DELETE FROM events WHERE id = 0")
+
+dp.create_streaming_table("gold", path="gold")
+
+@dp.append_flow(target="gold")
+def flow():
+    kept = spark.readStream.table("silver").where(col("id").isin(1, 2) & ~col("note").isNull())
+    return kept.select((col("id") * 10).alias("id"), lit("it's").alias("tag"))
+
+spark.sql("ALTER TABLE gold SET HOLD audit")
+
+@dp.table
+def silver():
+    return spark.readStream.table("events")
+
+spark.sql("DELETE FROM events WHERE id = 1")
+""")
+
+    assert deltalake.properties(source)["autottl.expireInDays"] == "5"
+    assert deltalake.ids(source) == [2]
+    assert deltalake.rows(tmp_path / "gold") == [{"id": n, "tag": "it's"} for n in (10, 20)]
+    assert "lakesweep.hold.audit" in deltalake.properties(tmp_path / "gold")
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("spark.sql('ALTER TABLE absent DELETE ROWS 5 DAYS AFTER t')", "TABLE_OR_VIEW_NOT_FOUND"),
+        ("spark.sql('MERGE INTO events')", "MERGE"),
+        ("spark.sql('SHOW TABLES').show()", "no show"),
+        ("dp.table(name='u')(lambda: spark.sql('DELETE FROM events WHERE true'))", "function"),
+        ("dp.expect_or_drop('valid', 'id > 0')", "no expect_or_drop"),
+        ("dp.append_flow(target='t')(lambda: None)", "create_streaming_table"),
+        ("dp.create_streaming_table('u')", "append_flow"),
+        ("from pyspark.sql.functions import explode; explode('a')", "no explode"),
+        ("import absent_module", "ModuleNotFoundError"),
+        ("def broken(:", "SyntaxError"),
+        ("raise SystemExit(0)", "SystemExit"),
+    ],
+)
+def test_what_cannot_be_done_is_an_error_with_its_line(
+    publish, lakesweep, source, deltalake, line, cause
+):
+    text = f"\n{line}\n@dp.table\ndef t(): return spark.readStream.table('events')"
+
+    [error] = publish(text, expect=ANY_FAILURE).stderr.splitlines()
+
+    assert "file.py, line 3: " in error
+    assert cause in error
+    assert [row["tableName"] for row in lakesweep.sql("SHOW TABLES").rows] == ["events"]
+    assert deltalake.ids(source) == [0, 1, 2]
 
 
 def test_notebook_cell_replaces_its_table(source, deltalake, tmp_path):

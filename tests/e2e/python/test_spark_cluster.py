@@ -90,6 +90,9 @@ def test_result_equals_the_local_one(bucket, deltalake, cluster, tmp_path, kill)
     for table in (local, spread):
         deltalake.create(table, data, NO_RETENTION, partition_by=["shard"])
         lakesweep.sql(f"ALTER TABLE '{table}' DELETE ROWS 30 DAYS AFTER created_at", **options)
+    small = bucket / "spread-small"
+    for first in (0, 2, 4):
+        deltalake.append(small, events([1, 1], first))
     originals = spread.data_keys()
     [expected] = lakesweep.verify(str(local), **options)["findings"][0].as_py()
     steps = lakesweep.run(str(local), **options).to_pylist()
@@ -102,6 +105,9 @@ def test_result_equals_the_local_one(bucket, deltalake, cluster, tmp_path, kill)
 
     assert deltalake.rows(spread) == deltalake.rows(local)[2:]
     assert deltalake.ids(spread) == list(range(5, 2 * FILES, 2))
+    assert deltalake.ids(small) == list(range(6))
+    assert len(deltalake.open(small).file_uris()) == 1
+    assert results["optimize"][0]["metrics"]["numFilesRemoved"] == 3
     assert results["erased"] == [1, 1]
     assert all("removed files" in row["detail"] for row in results["verdicts"])
     assert spread.data_keys().isdisjoint(originals)

@@ -46,6 +46,7 @@ class Case:
         self.iceberg_version = self.pick(1, 2, 3, 3)
         self.files, size = (3, 6000) if self.has_large_pages else (24, 500)
         self.rows = random_rows(seed, self.files, size, self.has_large_pages)
+        self.settings = None
 
     def __str__(self):
         return str(
@@ -119,7 +120,8 @@ class Case:
         pq.write_table(self.rows, staged)
         query = f"SELECT /*+ COALESCE(1) */ * FROM parquet.`{staged}` SORT BY part, id"
         create = partial(table.create, "{using} PARTITIONED BY (part)", self.properties())
-        with table.spark.configured(self.spark_settings()):
+        self.settings = self.spark_settings()
+        with table.spark.configured(self.settings):
             if self.origin in ("delta", "iceberg"):
                 return create(query)
             if self.origin == "imported":
@@ -135,6 +137,11 @@ class Case:
                 rows = self.rows.filter(pc.field("part") == part).drop_columns("part")
                 pq.write_table(rows, imported / f"part={part}/rows.parquet", **options)
         return table.add_files(imported)
+
+    def append(self, table, rows):
+        """Spark adds a file to each partition, mostly with the settings of the first."""
+        with table.spark.configured(self.settings if self.chance(0.7) else self.spark_settings()):
+            table.in_spark(f"INSERT INTO {{t}} BY NAME {table.spark.staged(rows)}")
 
     def change_schema(self, table):
         """Returns the rows as they then read."""
@@ -264,3 +271,27 @@ def test_every_reader_of_the_input_reads_the_output(seed, request, tmp_path, del
     print(f"{case.files} files judged by {list(faults)}")
     assert not any(faults.values()), "\n".join(map(str, faults.items()))
     assert len(faults) >= 2
+
+
+@pytest.mark.sampled
+@pytest.mark.usefixtures("spark")
+@pytest.mark.parametrize("seed", SEEDS)
+def test_every_reader_of_the_inputs_reads_them_joined(seed, request, tmp_path, deltalake):
+    case = Case(seed)
+    print(case)
+    table = request.getfixturevalue("delta_table" if case.is_delta else "iceberg_table")
+    rows, wave = case.rows, pc.field("wave")
+    case.rows = rows.filter(wave == STAYS)
+    case.write(table, tmp_path, deltalake)
+    case.rows = rows
+    case.append(table, rows.filter(wave == FIRST))
+    rows = case.change_schema(table) if case.changes_schema else rows
+    case.append(table, rows.filter(wave == SECOND))
+    version = table.version()
+
+    table.in_lakesweep("OPTIMIZE {t}")
+
+    assert len(table.files()) == case.files
+    faults = without_those_of_the_input(read_table(table, rows), table, version, rows)
+    assert not any(faults.values()), "\n".join(map(str, faults.items()))
+    assert faults

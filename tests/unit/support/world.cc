@@ -124,7 +124,7 @@ void World::RunSql(TestStore& store, std::string statements) {
 std::vector<StepReport> World::RunPass(TestStore& store, PassMode mode) {
   Reporter silent;
   Session session(store, clock_, silent, scratch_.path() / "empty-home", settings_);
-  return session.RunPasses({root_.ToString()}, mode).at(0).steps;
+  return session.RunPasses({root_.ToString()}, {mode}).at(0).steps;
 }
 
 void World::Sql(std::string statements) { RunSql(other_store_, std::move(statements)); }
