@@ -77,10 +77,7 @@ def test_optimize_changes_no_row_id_or_change(lakesweep, table, spark, name):
 
     assert contents(spark, table, feature) == expected
     files = delta_log.live_files(table)
-    if "clustering" in feature.needs:
-        assert delta_log.version(table) == version
-        return
-    assert len(files) == (2 if feature.layout else 1)
+    assert len(files) == (2 if "PARTITIONED" in feature.layout else 1)
     assert not canary.find(files, ("note 5", "dropped secret", "dropped street"))
     commit = delta_log.only_commit(table, "OPTIMIZE", after=version)
     assert not any(action["dataChange"] for action in commit.all("add") + commit.all("remove"))
@@ -89,6 +86,23 @@ def test_optimize_changes_no_row_id_or_change(lakesweep, table, spark, name):
     assert contents(spark, table, feature) == expected
     if feature.has(FEED):
         assert [row["id"] for row in changes(spark, table, version).elements()] == [7]
+
+
+def test_optimize_leaves_the_files_that_spark_clustered(lakesweep, table, spark):
+    spark.sql(f"CREATE TABLE {ref(table)} (id BIGINT, other BIGINT) USING delta CLUSTER BY (id)")
+    insert = f"INSERT INTO {ref(table)} VALUES (1, 2)"
+    spark.sql(insert)
+    spark.sql(insert)
+    spark.sql(f"OPTIMIZE {ref(table)}")
+    [clustered] = delta_log.live_files(table)
+    spark.sql(insert)
+    spark.sql(insert)
+
+    lakesweep.sql(f"OPTIMIZE {ref(table)}")
+
+    files = delta_log.live_files(table)
+    assert len(files) == 2
+    assert clustered in files
 
 
 def test_running_stream_sees_no_new_rows_after_optimize(lakesweep, table, spark, tmp_path):

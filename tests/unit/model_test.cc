@@ -223,7 +223,8 @@ class History {
       EXPECT_EQ(planned.files_removed, done.files_removed);
       EXPECT_EQ(planned.rows_by_rule, done.rows_by_rule);
       // The size of a file that an earlier step writes is an estimate.
-      if (!has_rules_) EXPECT_EQ(planned.bytes_removed, done.bytes_removed);
+      if (!has_rules_ && done.step != kOptimizeStep)
+        EXPECT_EQ(planned.bytes_removed, done.bytes_removed);
     }
   }
 

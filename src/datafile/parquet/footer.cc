@@ -116,6 +116,7 @@ Footer ReadFooter(ObjectReader& file) {
                                ids::file::kRowGroups)};
   footer.rows = CheckFooter(footer.file, file.size());
   footer.groups.swap(footer.file.At(ids::file::kRowGroups).items());
+  footer.file.Set(ids::file::kNumRows, Thrift::I64(0));
   EraseKeyValues(footer.file, [](auto& key) { return !std::ranges::contains(kHarmlessKeys, key); });
   return footer;
 }

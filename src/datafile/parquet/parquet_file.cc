@@ -17,6 +17,34 @@
 #include "datafile/parquet/parquet_ids.h"
 
 namespace lakesweep {
+namespace {
+
+parquet::ArrowReaderProperties ReaderSettings() {
+  parquet::ArrowReaderProperties properties(/*use_threads=*/false);
+  properties.set_pre_buffer(false);
+  properties.set_arrow_extensions_enabled(false);
+  properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
+  return properties;
+}
+
+}  // namespace
+
+// What Arrow makes of a footer without rows. Files that follow one another mostly share it.
+struct ParquetFile::Columns {
+  static std::shared_ptr<const Columns> Of(const Thrift& footer) {
+    thread_local std::shared_ptr<const Columns> last;
+    std::string encoded = footer.Encode();
+    if (last && last->encoded_footer == encoded) return last;
+    auto columns = std::make_shared<Columns>(std::move(encoded), ToArrowMetadata(footer));
+    Check(parquet::arrow::SchemaManifest::Make(columns->metadata->schema(), nullptr,
+                                               ReaderSettings(), &columns->manifest));
+    return last = std::move(columns);
+  }
+
+  std::string encoded_footer;
+  std::shared_ptr<parquet::FileMetaData> metadata;
+  parquet::arrow::SchemaManifest manifest;
+};
 
 struct ParquetFile::Window {
   int first = 0;
@@ -34,47 +62,46 @@ ParquetFile::ParquetFile(std::shared_ptr<ObjectReader> object,
   if (prepare) prepare(footer_.file);
   groups_per_window_ =
       1 + (kChunksPerWindow / static_cast<int>(footer().At(ids::file::kSchema).items().size()));
-  first_ = OpenWindow(0);
+  columns_ = Columns::Of(footer());
 }
 
 ParquetFile::~ParquetFile() = default;
 
-std::shared_ptr<ParquetFile::Window> ParquetFile::OpenWindow(int first) const {
-  auto window = std::make_shared<Window>(first);
-  Thrift part = footer_.file;
-  for (const Thrift& group :
-       footer_.groups | std::views::drop(first) | std::views::take(groups_per_window_)) {
-    part.At(ids::file::kRowGroups).items().push_back(group);
-    window->groups.push_back(group.Unpacked());
+const std::shared_ptr<ParquetFile::Window>& ParquetFile::WindowOf(int group) const {
+  const int first = group - (group % groups_per_window_);
+  std::shared_ptr<Window>& window = first == 0 ? first_ : later_;
+  if (!window || window->first != first) {
+    window = std::make_shared<Window>(
+        first, footer_.groups | std::views::drop(first) | std::views::take(groups_per_window_) |
+                   std::views::transform(&Thrift::Unpacked) | std::ranges::to<std::vector>());
   }
-  window->metadata = ToArrowMetadata(part);
-  parquet::ArrowReaderProperties properties(/*use_threads=*/false);
-  properties.set_pre_buffer(false);
-  properties.set_arrow_extensions_enabled(false);
-  properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
-  const auto open = [this, first](int group, int leaf) {
-    return OpenPlainPages(*this, first + group, leaf, only_);
-  };
-  window->reader = Unwrap(parquet::arrow::FileReader::Make(
-      arrow::default_memory_pool(), OpenArrowReader(window->metadata, open), properties));
   return window;
 }
 
-const std::shared_ptr<ParquetFile::Window>& ParquetFile::WindowOf(int group) const {
-  const int first = group - (group % groups_per_window_);
-  if (first == 0) return first_;
-  if (!later_ || later_->first != first) later_ = OpenWindow(first);
-  return later_;
+const std::shared_ptr<ParquetFile::Window>& ParquetFile::ArrowWindowOf(int group) const {
+  const std::shared_ptr<Window>& window = WindowOf(group);
+  if (window->reader) return window;
+  Thrift part = footer_.file;
+  part.At(ids::file::kRowGroups)
+      .items()
+      .append_range(std::span(footer_.groups).subspan(window->first, window->groups.size()));
+  window->metadata = ToArrowMetadata(part);
+  const auto open = [this, first = window->first](int index, int leaf) {
+    return OpenPlainPages(*this, first + index, leaf, only_);
+  };
+  window->reader = Unwrap(parquet::arrow::FileReader::Make(
+      arrow::default_memory_pool(), OpenArrowReader(window->metadata, open), ReaderSettings()));
+  return window;
 }
 
-const parquet::FileMetaData& ParquetFile::metadata() const { return *first_->metadata; }
+const parquet::FileMetaData& ParquetFile::metadata() const { return *columns_->metadata; }
 
 const parquet::ColumnDescriptor& ParquetFile::column(int leaf) const {
   return *metadata().schema()->Column(leaf);
 }
 
 const std::vector<StoredField>& ParquetFile::fields() const {
-  return first_->reader->manifest().schema_fields;
+  return columns_->manifest.schema_fields;
 }
 
 const Thrift& ParquetFile::row_group(int group) const {
@@ -86,11 +113,18 @@ const Thrift& ParquetFile::chunk(int group, int leaf) const {
 }
 
 std::unique_ptr<parquet::ColumnChunkMetaData> ParquetFile::arrow_chunk(int group, int leaf) const {
-  return WindowOf(group)->metadata->RowGroup(group % groups_per_window_)->ColumnChunk(leaf);
+  return ArrowWindowOf(group)->metadata->RowGroup(group % groups_per_window_)->ColumnChunk(leaf);
 }
 
 arrow::Compression::type ParquetFile::compression(int group, int leaf) const {
-  return arrow_chunk(group, leaf)->compression();
+  using enum arrow::Compression::type;
+  // In the order of Parquet's CompressionCodec.
+  constexpr std::array kCodecs = {UNCOMPRESSED, SNAPPY, GZIP, LZO, BROTLI, LZ4_HADOOP, ZSTD, LZ4};
+  const int64_t codec =
+      chunk(group, leaf).At(ids::chunk::kMetaData).At(ids::column::kCodec).number();
+  if (codec < 0 || codec >= std::ssize(kCodecs))
+    throw Damaged("CORRUPT_FILE", "A column has an unknown compression.");
+  return kCodecs.at(codec);
 }
 
 StoredPages ParquetFile::OpenPages(int group, int leaf) const {
@@ -114,7 +148,7 @@ std::shared_ptr<arrow::RecordBatchReader> ParquetFile::Stream(int group,
                                                               const std::vector<int>& leaves,
                                                               int64_t batch_rows) const {
   Expect(group, leaves);
-  const std::shared_ptr<Window> window = WindowOf(group);
+  const std::shared_ptr<Window> window = ArrowWindowOf(group);
   window->reader->set_batch_size(batch_rows);
   return {Unwrap(window->reader->GetRecordBatchReader({group - window->first}, leaves)).release(),
           [window](arrow::RecordBatchReader* batches) {

@@ -73,17 +73,20 @@ class ParquetFile {
                                                    int64_t batch_rows = 64 << 10) const;
 
  private:
+  struct Columns;
   struct Window;
-  std::shared_ptr<Window> OpenWindow(int first) const;
   const std::shared_ptr<Window>& WindowOf(int group) const;
+  // With Arrow's metadata and reader, which cost more than all the rest of a small file.
+  const std::shared_ptr<Window>& ArrowWindowOf(int group) const;
   std::vector<RowRange> WidenToPages(int group, std::span<const int> leaves,
                                      std::span<const RowRange> wanted) const;
 
   std::shared_ptr<ObjectReader> object_;
   Footer footer_;
   int groups_per_window_ = 1;
-  // The first one stays, since it has the schema.
-  std::shared_ptr<Window> first_;
+  std::shared_ptr<const Columns> columns_;
+  // The first one stays, since its chunks serve as models for new ones.
+  mutable std::shared_ptr<Window> first_;
   mutable std::shared_ptr<Window> later_;
   // While a Read is under way: the rows of the pages that it takes, if not all.
   mutable std::span<const RowRange> only_;

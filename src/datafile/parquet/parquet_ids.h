@@ -40,11 +40,11 @@ inline constexpr ThriftId kFilePath = 1, kFileOffset = 2, kMetaData = 3, kOffset
                           kLastKnown = 7;
 }  // namespace chunk
 namespace column {
-inline constexpr ThriftId kEncodings = 2, kPath = 3, kNumValues = 5, kTotalUncompressedSize = 6,
-                          kTotalCompressedSize = 7, kKeyValues = 8, kDataPageOffset = 9,
-                          kIndexPageOffset = 10, kDictionaryPageOffset = 11, kStatistics = 12,
-                          kEncodingStats = 13, kBloomFilterOffset = 14, kBloomFilterLength = 15,
-                          kLastKnown = 17;
+inline constexpr ThriftId kEncodings = 2, kPath = 3, kCodec = 4, kNumValues = 5,
+                          kTotalUncompressedSize = 6, kTotalCompressedSize = 7, kKeyValues = 8,
+                          kDataPageOffset = 9, kIndexPageOffset = 10, kDictionaryPageOffset = 11,
+                          kStatistics = 12, kEncodingStats = 13, kBloomFilterOffset = 14,
+                          kBloomFilterLength = 15, kLastKnown = 17;
 }  // namespace column
 namespace statistics {
 inline constexpr ThriftId kNullCount = 3, kMax = 5, kMin = 6, kNanCount = 9;

@@ -106,6 +106,8 @@ FileShape FileShape::Of(const DataFile& file) {
   const ClearedFields none(file, {});
   const KeptFields kept(file);
   const auto is_dropped = [&](const StoredField* field) {
+    // Spark leaves this flag of its own in the files that it rewrites under a change feed.
+    if (field->field->name() == "__is_cdc") return true;
     std::vector<int> leaves;
     AppendLeaves(*field, leaves);
     return std::ranges::none_of(leaves, [&](int leaf) { return kept.Keeps(leaf); });

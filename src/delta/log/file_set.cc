@@ -101,7 +101,11 @@ std::optional<FileAction> FileSet::Find(std::string_view key) const {
   const auto found = state_->index.find(key);
   if (found == state_->index.end()) return std::nullopt;
   FileAction action;
-  Unpack(state_->blocks[(*found)->block].Plain(), **found, action);
+  const Block& block = state_->blocks[(*found)->block];
+  // Files are mostly asked for in the order in which they came.
+  thread_local std::pair<std::string, std::string> last;
+  if (block.plain_size != 0 && last.first != block.bytes) last = {block.bytes, block.Plain()};
+  Unpack(block.plain_size == 0 ? block.bytes : last.second, **found, action);
   return action;
 }
 

@@ -8,6 +8,11 @@ namespace lakesweep {
 
 void DryRun::Commit(const Table& table, RowChange::Kind kind, std::span<const LiveFile> files,
                     RewriteGroup& group) {
+  if (kind == RowChange::Kind::kCompact && group.inputs.size() == 1) {
+    // Alone, it has only its deleted rows to lose, and an earlier step has taken those.
+    const auto changed = changed_.find(group.inputs[0].handle);
+    if (changed != changed_.end() && changed->second && changed->second->rewritten_size) group = {};
+  }
   std::unordered_map<std::string_view, const LiveFile*> by_handle;
   for (const LiveFile& file : files) by_handle[file.handle] = &file;
   for (RewriteGroup::Input& input : group.inputs) {

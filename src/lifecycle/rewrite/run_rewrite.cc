@@ -149,6 +149,7 @@ class Round {
     for (auto&& [files, result] : std::views::zip(batch, results)) {
       if (result.inputs.empty() || result.change_files.empty() == with_change_files) continue;
       if (context_.dry_run != nullptr) context_.dry_run->Commit(table_, change.kind, files, result);
+      if (result.inputs.empty()) continue;
       change.groups.push_back(std::exchange(result, {}));
       sources.push_back(&files);
     }

@@ -20,11 +20,7 @@ class Compaction {
         threads_(std::max(AvailableCores(), store.traits(task.data_folder).concurrency)) {}
 
   RewriteGroup Run() {
-    std::vector<Candidate> candidates(task_.inputs.size());
-    ParallelFor(candidates.size(), threads_, [&](size_t i) {
-      Guarded(task_.inputs[i], [&] { candidates[i] = Examine(task_.inputs[i]); });
-    });
-    std::erase_if(candidates, [](const Candidate& one) { return one.file == nullptr; });
+    std::vector<Candidate> candidates = ExamineAll();
     // Those that can be converted go together, whatever their shape.
     std::map<const std::string*, std::vector<Candidate>> kin;
     for (Candidate& one : candidates) {
@@ -34,11 +30,9 @@ class Compaction {
         group_.inputs.push_back(std::move(one.input));
       }
     }
+    if (kin.size() > 1) joiner_.reset();
     for (std::vector<Candidate>& files : kin | std::views::values) {
-      while (!Join(files))
-        std::erase_if(files, [&](const Candidate& one) {
-          return group_.bad_inputs.contains(one.file->handle);
-        });
+      while (!Join(files)) std::erase_if(files, [&](const Candidate& one) { return IsBad(one); });
     }
     return std::move(group_);
   }
@@ -52,8 +46,28 @@ class Compaction {
     bool can_convert = false;
   };
 
-  Candidate Examine(const LiveFile& live) {
-    const DataFile file(store_, *task_.layout, live.scan);
+  // Most groups have one shape. So the files are joined as they are examined, until one differs.
+  std::vector<Candidate> ExamineAll() {
+    std::vector<Candidate> candidates(task_.inputs.size());
+    if (!task_.is_preview) Start(Joiner::Mode::kSameShape);
+    const std::string* shape = nullptr;
+    OpenInTurn(
+        task_.inputs | std::views::transform([](const LiveFile& file) { return &file; }) |
+            std::ranges::to<std::vector>(),
+        [&](size_t i, const DataFile& file) { candidates[i] = Examine(task_.inputs[i], file); },
+        [&](size_t i, const DataFile& file) {
+          const Candidate& one = candidates[i];
+          if (one.file == nullptr || one.input.rows == one.input.stored_rows) return;
+          if (shape == nullptr) shape = one.shape;
+          if (shape != one.shape) joiner_.reset();
+          Add(file);
+        });
+    std::erase_if(candidates,
+                  [&](const Candidate& one) { return one.file == nullptr || IsBad(one); });
+    return candidates;
+  }
+
+  Candidate Examine(const LiveFile& live, const DataFile& file) {
     // The old file would have to stay anyway.
     if (task_.held && HasUncarriedValues(file, task_.held->SelectStored(file))) return {};
     const int64_t hidden = file.hidden().size();
@@ -86,29 +100,63 @@ class Compaction {
   }
 
   std::optional<WrittenFile> Write(std::span<const Candidate> files) {
-    const bool are_alike = std::ranges::all_of(
-        files, [&](const Candidate& one) { return one.shape == files[0].shape; });
-    Joiner joiner(store_, *task_.layout, NewParquetName(task_.data_folder),
-                  are_alike ? Joiner::Mode::kSameShape : Joiner::Mode::kConverting);
-    // Opening a small file takes longer than joining it, so several are opened at once.
-    constexpr size_t kOpenAtOnce = 32;
-    for (const auto some : std::views::chunk(files, kOpenAtOnce)) {
-      std::vector<std::optional<DataFile>> open(some.size());
-      ParallelFor(some.size(), threads_, [&](size_t i) {
-        Guarded(*some[i].file, [&] { open[i].emplace(store_, *task_.layout, some[i].file->scan); });
-      });
-      for (auto&& [one, file] : std::views::zip(some, open)) {
-        if (!file || !Guarded(*one.file, [&] { joiner.Add(*file); })) return std::nullopt;
-        file.reset();
-      }
+    if (!joiner_) {
+      const bool are_alike = std::ranges::all_of(
+          files, [&](const Candidate& one) { return one.shape == files[0].shape; });
+      Start(are_alike ? Joiner::Mode::kSameShape : Joiner::Mode::kConverting);
+      OpenInTurn(files | std::views::transform(&Candidate::file) | std::ranges::to<std::vector>(),
+                 nullptr, [&](size_t /*i*/, const DataFile& file) { Add(file); });
     }
-    return joiner.Finish();
+    const std::unique_ptr<Joiner> joiner = std::move(joiner_);
+    if (std::ranges::any_of(files, [&](const Candidate& one) { return IsBad(one); }))
+      return std::nullopt;
+    return joiner->Finish();
   }
 
-  // Returns false if `work` failed through the file's own fault.
-  bool Guarded(const LiveFile& file, const std::function<void()>& work) try {
+  void Start(Joiner::Mode mode) {
+    joiner_ =
+        std::make_unique<Joiner>(store_, *task_.layout, NewParquetName(task_.data_folder), mode);
+  }
+
+  // A joiner that has thrown is gone.
+  void Add(const DataFile& file) {
+    std::unique_ptr<Joiner> joiner = std::move(joiner_);
+    if (joiner) joiner->Add(file);
+    joiner_ = std::move(joiner);
+  }
+
+  // Calls `in_order` for each file that is sound. Opening a small file takes as long as joining it,
+  // so other threads meanwhile open the next ones, and call `at_once` for them.
+  using Visitor = std::function<void(size_t, const DataFile&)>;
+  void OpenInTurn(std::span<const LiveFile* const> files, const Visitor& at_once,
+                  const Visitor& in_order) {
+    constexpr size_t kOpenAtOnce = 32;
+    std::vector<std::unique_ptr<DataFile>> open(files.size());
+    const auto open_one = [&](size_t i) {
+      Guarded(*files[i], [&] {
+        auto file = std::make_unique<DataFile>(store_, *task_.layout, files[i]->scan);
+        if (at_once) at_once(i, *file);
+        open[i] = std::move(file);
+      });
+    };
+    for (size_t done = 0, opened = 0; done < files.size();) {
+      const size_t more = std::min(kOpenAtOnce, files.size() - opened);
+      ParallelFor(more + 1, threads_, [&](size_t job) {
+        if (job > 0) return open_one(opened + job - 1);
+        for (; done < opened; ++done) {
+          if (const auto file = std::move(open[done]))
+            Guarded(*files[done], [&] { in_order(done, *file); });
+        }
+      });
+      opened += more;
+    }
+  }
+
+  bool IsBad(const Candidate& one) const { return group_.bad_inputs.contains(one.file->handle); }
+
+  // Notes the file as bad if `work` fails through its fault.
+  void Guarded(const LiveFile& file, const std::function<void()>& work) try {
     work();
-    return true;
   } catch (const expr::EvaluationError&) {
     throw expr::EvaluationError(FileError(file.scan.location));
   } catch (const std::exception&) {
@@ -116,7 +164,6 @@ class Compaction {
     if (IsStoreTrouble(error)) throw Error(error);
     const std::scoped_lock lock(mutex_);
     group_.bad_inputs.emplace(file.handle, error);
-    return false;
   }
 
   const RewriteTask& task_;
@@ -124,6 +171,7 @@ class Compaction {
   int threads_;
   std::mutex mutex_;
   std::set<std::string> shapes_;
+  std::unique_ptr<Joiner> joiner_;
   RewriteGroup group_;
 };
 
