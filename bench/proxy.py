@@ -8,6 +8,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from ssl import SSLError
 from typing import Any, Self
 from urllib.parse import parse_qsl, unquote
 
@@ -73,7 +74,7 @@ class Proxy(ThreadingHTTPServer):
             return Reply(response.status, response.read(), headers)
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        if not isinstance(sys.exception(), ConnectionError):
+        if not isinstance(sys.exception(), ConnectionError | SSLError):
             super().handle_error(request, client_address)
 
 

@@ -30,11 +30,15 @@ ReceiptFolder::ReceiptFolder(ObjectStore& store, const std::optional<std::string
   signer_.emplace(*pem);
 }
 
+std::string ToFileText(Json receipt) {
+  receipt["formatVersion"] = 1;
+  return DumpJson(receipt) + '\n';
+}
+
 void ReceiptFolder::Write(std::string_view id, Json receipt) const {
   if (!folder_) return;
-  receipt["formatVersion"] = 1;
   const std::string name = ToFileName(id) + ".json";
-  const std::string bytes = DumpJson(receipt) + '\n';
+  const std::string bytes = ToFileText(std::move(receipt));
   store_.Put(folder_->Child(name), bytes);
   if (signer_) store_.Put(folder_->Child(name + ".sig"), signer_->Sign(bytes));
 }
@@ -42,11 +46,11 @@ void ReceiptFolder::Write(std::string_view id, Json receipt) const {
 void ReceiptFolder::Write(std::span<const Receipt> receipts) const {
   // A copy of a table has the same id, and one that could not be opened has none.
   std::map<std::string, int> uses;
-  for (Json& receipt : RowsToJson(*ToResult(receipts))) {
-    std::string id = receipt.at("table_id");
+  for (const Receipt& receipt : receipts) {
+    std::string id = receipt.table_id;
     if (id.empty() || ToFileName(id).size() > kLongestReceiptName) id = "unknown";
     const int use = ++uses[id];
-    Write(use == 1 ? id : Format("{}-{}", id, use), std::move(receipt));
+    Write(use == 1 ? id : Format("{}-{}", id, use), ToDocument(ToRow(receipt)));
   }
 }
 

@@ -14,6 +14,7 @@ inline constexpr size_t kLongestReceiptName = 180;
 
 // `id` with `%XX` for each byte that could mean something to a file system or a shell.
 std::string ToFileName(std::string_view id);
+std::string ToFileText(Json receipt);
 
 // Where receipts are written, each as `ID.json`, and with a key also `ID.json.sig`.
 class ReceiptFolder {

@@ -1,5 +1,6 @@
 #include "app/session.h"
 
+#include <boost/scope/scope_exit.hpp>
 #include <cstdlib>
 
 #include "app/workspace.h"
@@ -60,6 +61,8 @@ sql::Result Session::Execute(const sql::Statement& statement, const std::string&
   Workspace work(*this);
   work.context.RequireRunning();
   work.scope.progress.step = verb;
+  // A statement that fails may have changed something too.
+  const boost::scope::scope_exit observe([&] { ObserveAfter(statement, work); });
   return std::visit([&](const auto& which) { return ExecuteInContext(which, work.scope); },
                     statement);
 }

@@ -16,6 +16,7 @@
 #include "catalog/catalog.h"
 #include "home/alerts.h"
 #include "home/principals.h"
+#include "home/schedule.h"
 #include "lifecycle/context.h"
 #include "lifecycle/verify/receipt.h"
 #include "lifecycle/verify/verify.h"
@@ -60,6 +61,19 @@ struct ErasureResult {
   std::shared_ptr<arrow::Table> rows;
   // Of the tables that were not left out.
   std::vector<TablePass> passes;
+};
+
+// Maintenance that someone asks for on the console.
+struct Action {
+  enum class Kind : uint8_t { kCheck, kPass, kOptimize, kPurge, kVacuum };
+
+  Kind kind = Kind::kCheck;
+  Location table;
+  std::string principal;
+  // For a VACUUM. It cannot be below the table's own.
+  std::optional<Duration> retain;
+  // If set, it is refused for any other table.
+  std::string table_id;
 };
 
 // `LAKESWEEP_HOME`, else `lakesweep` in the XDG data folder.
@@ -116,6 +130,9 @@ class Session {
   TablePass RunScheduledPass(const Location& table);
   // For `serve`: a check, of which the home keeps a record.
   Receipt RunScheduledVerify(const Location& table);
+  // Brings the home's facts of a table up to date with other writers.
+  void Look(const Location& table);
+  TablePass RunAction(const Action& action, PassMode mode);
 
   // With no tables, of all that the home knows.
   std::shared_ptr<arrow::Table> Status(const std::vector<std::string>& tables);
@@ -162,6 +179,7 @@ class Session {
   std::set<Location> FindCheckpoints(const Table& table, const Context& context);
   void ForgetSourcePaths(Table& table, const Context& context);
 
+  void ObserveAfter(const sql::Statement& statement, const Workspace& work);
   // `verb` starts its errors.
   std::shared_ptr<arrow::Table> Execute(const sql::Statement& statement, const std::string& verb);
   Survey SurveyLake(const std::string& path);
@@ -180,6 +198,23 @@ class Session {
   // `prepare` may change the request once the table is open.
   Receipt VerifyOne(const Target& target, const VerifyOptions& options,
                     const std::function<void(const Table&, VerifyRequest&)>& prepare = nullptr);
+  // As VerifyOne. If that is of a whole table that the home tracks, the home keeps the receipt.
+  // `also` is added to its findings.
+  Receipt Check(const Target& target, const VerifyOptions& options,
+                const std::optional<Finding>& also = {}, const std::string& requested_by = "");
+
+  struct Observation {
+    // Null if it could not be opened, for the reason `error`.
+    const Table* table = nullptr;
+    std::string error;
+    Sighting how;
+    // Also looks for what can change while the table's definition does not.
+    bool is_thorough = false;
+  };
+  // Notes the facts of a table that the home tracks, and returns the count of its changes. It
+  // never fails: the next look catches up.
+  std::optional<int64_t> Observe(const Location& address, const Observation& seen);
+  void OpenAndObserve(const Location& address, Sighting how);
   // In the history and the schedule.
   void Record(const TablePass& pass, bool was_claimed);
   // In the history, and in one transaction with `also`. A home that cannot be written only draws a

@@ -76,14 +76,22 @@ TablePass Session::RunStepsOn(
     const std::function<std::vector<StepReport>(Table&, StepReport& whole)>& run) {
   TablePass pass{target.label};
   StepReport whole{std::string(name)};
+  std::unique_ptr<Table> table;
   Measure(store_, clock_, whole, [&] {
     const Location root = pass.address.emplace(target.locate());
     UnlessHomeIsDamaged([&] { pass.table = catalog_.DisplayName(root); });
-    const auto table = catalog_.Open(root);
+    table = catalog_.Open(root);
     pass.table_id = table->info().id;
     pass.interval = PassInterval(table->info().properties);
     pass.steps = run(*table, whole);
   });
+  if (mode == PassMode::kExecute && pass.address) {
+    Observe(*pass.address,
+            {table.get(),
+             whole.error ? whole.error->ToString() : "",
+             {.changed_storage = std::ranges::any_of(pass.steps, &StepReport::has_changes)},
+             std::ranges::any_of(pass.steps, IsCheck)});
+  }
   if (pass.steps.empty() && (whole.error || whole.skipped)) pass.steps = {whole};
   if (!pass.steps.empty()) ChargeOpening(whole, pass.steps);
   ExplainFailures(pass, mode);
@@ -230,6 +238,7 @@ void Session::RecordSteps(const TablePass& pass, const std::function<void(Home&)
       operation.table = *pass.address;
       operation.name = name;
       operation.table_id = pass.table_id;
+      operation.metrics.insert_range(pass.metrics);
       history.Add(operation);
     }
     history.ForgetBefore(clock_.Now() - settings.history_retention);

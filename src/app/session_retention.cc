@@ -116,12 +116,15 @@ std::vector<TablePlan> Session::ApplyRetention(const std::string& path) {
       // Compared again, since a lake's tables are too many to keep open.
       const auto table = catalog_.Open(plan.address);
       auto difference = retention::Difference::Of(survey.file, place, *table, work.scope);
+      // First, since it would take the enrolment from a table that has replaced another.
+      Observe(plan.address, {.table = table.get()});
       if (!enrolled.contains(plan.address)) RegisterAsClone(*table, work.context);
       plan.edits = std::move(difference.edits);
       if (!plan.edits.empty()) sql::CommitProperties(*table, difference.change, work.scope);
       // Also without rules, so that the rows that statements delete leave storage.
       if (plan.is_covered) catalog_.home().SetEnrolled(plan.address, true);
       plan.is_applied = true;
+      Observe(plan.address, {.table = table.get()});
     } catch (const std::exception& exception) {
       plan.error = OfTable(plan, exception);
     }
@@ -157,12 +160,14 @@ std::vector<Receipt> Session::VerifyRetention(const std::string& path,
   std::vector<Receipt> receipts;
   for (const TablePlan& plan : survey.plans) {
     if (!plan.is_covered) continue;
-    Receipt& receipt = receipts.emplace_back(VerifyOne(Target::At(plan.address), options));
     // Clean under other rules proves nothing about the file's.
-    if (options.where || (plan.edits.empty() && !plan.error)) continue;
-    receipt.findings.push_back(Unchecked(
-        "The table's rules, holds or properties are not known to be those of the retention file.",
-        "Run `lakesweep apply`, and check again."));
+    std::optional<Finding> doubt;
+    if (!options.where && (!plan.edits.empty() || plan.error)) {
+      doubt = Unchecked(
+          "The table's rules, holds or properties are not known to be those of the retention file.",
+          "Run `lakesweep apply`, and check again.");
+    }
+    receipts.push_back(Check(Target::At(plan.address), options, doubt));
   }
   if (receipts.empty())
     throw BadUsage("INVALID_USAGE", "Nothing was checked, since the file covers no table.");

@@ -4,10 +4,10 @@
 
 #include <arrow/type.h>
 
+#include "app/table_status.h"
 #include "app/workspace.h"
 #include "base/arrow_json.h"
 #include "base/text.h"
-#include "home/schedule.h"
 #include "lifecycle/blockers.h"
 #include "lifecycle/rewrite/expire.h"
 #include "lifecycle/rules/deadline.h"
@@ -84,24 +84,34 @@ std::shared_ptr<arrow::Table> Session::Status(const std::vector<std::string>& ta
                    field("last_run", Timestamp()), field("next_run", Timestamp()),
                    field("expired_rows", arrow::int64()), field("overdue_rows", arrow::int64()),
                    field("last_verdict", text), field("blockers", text), field("last_error", text),
-                   field("rows_by_rule", text)});
+                   field("rows_by_rule", text), field("out_of_date", arrow::boolean()),
+                   field("attention", text), field("next_step", text)});
   const auto to_second = [](Instant time) {
     return ToMicros(std::chrono::floor<std::chrono::seconds>(time));
   };
-  for (const Target& target : ToTargets(tables, &Home::ListKnown)) {
+  const StatusReader statuses(catalog_, nullptr, clock_.Now());
+  for (const Target& target : ToTargets(tables, &Home::ListTracked)) {
     const Workspace work(*this);
-    Json row = DescribeTable(
-        target.label, target.locate, work.scope,
-        [&](const Table& table, Json& counts) { CountRows(table, work.context, counts); });
-    const TableState state =
-        row.contains("location")
-            ? Schedule(catalog_.home()).Read(Location::Parse(row["location"].get<std::string>()))
-            : TableState();
-    row.update({{"last_run", OrNull(state.last_run.transform(to_second))},
-                {"last_verdict", state.receipt.value("verdict", Json())},
-                {"last_error", state.last_error}});
-    if (row["passes"] != "disabled" && (state.next_run || !row["policy"].is_null()))
-      row["next_run"] = to_second(state.next_run.value_or(clock_.Now()));
+    std::optional<TableState> before;
+    const auto locate = [&] {
+      return before.emplace(Schedule(catalog_.home()).Read(target.locate())).table;
+    };
+    bool was_opened = false;
+    Json row =
+        DescribeTable(target.label, locate, work.scope, [&](const Table& table, Json& counts) {
+          was_opened = true;
+          Observe(before.value().table,
+                  {&table, "", {before.value().changes}, /*is_thorough=*/true});
+          CountRows(table, work.context, counts);
+        });
+    if (before && !was_opened && before->is_tracked()) Look(before->table);
+    const TableStatus table = before ? statuses.Read(before->table).value() : TableStatus();
+    row.update(table.DescribeConcerns());
+    row.update({{"last_run", OrNull(table.state.last_run.transform(to_second))},
+                {"next_run", OrNull(table.next_pass.transform(to_second))},
+                {"last_verdict", OrNull(table.verdict)},
+                {"out_of_date", table.is_out_of_date},
+                {"last_error", table.state.last_error}});
     rows.Append(row);
   }
   return rows.Finish();
@@ -126,6 +136,7 @@ std::shared_ptr<arrow::Table> Session::Discover(const std::string& prefix,
         address.ToString(), [&] { return address; }, work.scope,
         [&](const Table& table, Json& /*row*/) {
           catalog_.UpdateEnrolment(table);
+          Observe(address, {&table, "", {Schedule(catalog_.home()).Read(address).changes}});
           RegisterAsClone(table, work.context);
         }));
   }

@@ -5,18 +5,14 @@
 #include <arrow/table.h>
 #include <arrow/type.h>
 
+#include "app/table_status.h"
 #include "base/arrow_json.h"
 #include "base/arrow_status.h"
 #include "base/text.h"
 #include "home/history.h"
-#include "home/schedule.h"
 
 namespace lakesweep::sql {
 namespace {
-
-bool IsVisible(const FullName& table, const StatementContext& scope) {
-  return scope.caller == nullptr || scope.caller->Sees(table);
-}
 
 Schema ToColumns(const arrow::FieldVector& fields) {
   return fields | std::views::transform([](const auto& field) { return FromArrowField(*field); }) |
@@ -76,11 +72,19 @@ RowSource OpenOperations(OperationRange range, const Schema& wanted, const Predi
   History history(scope.catalog.home());
   std::vector<History::Page> pages = history.ListPages(range.first, range.second);
   std::erase_if(pages, [&](History::Page page) { return !MayMatch(history, page, filter); });
-  const auto read = [&scope, wanted, pages,
+  // An operation has only one of its table's names.
+  std::set<Location> granted;
+  for (const NamedTable& table :
+       scope.caller == nullptr ? std::vector<NamedTable>() : scope.catalog.home().ListNames()) {
+    if (scope.caller->Sees(table.name)) granted.insert(table.location);
+  }
+  const auto read = [&scope, wanted, pages, granted,
                      metastore = history.ReadMetastoreId()](size_t page) -> Batches {
     RowBuilder rows(ToArrowFields(wanted));
     History(scope.catalog.home()).VisitPage(pages[page], [&](const Operation& operation) {
-      if (!IsVisible(operation.name, scope)) return;
+      if (scope.caller != nullptr && !granted.contains(operation.table) &&
+          !scope.caller->Sees(operation.name))
+        return;
       Json row = Json::object();
       for (const Field& column : wanted)
         row[column.name] = CellOf(operation, column.name, metastore);
@@ -97,7 +101,10 @@ Schema StateColumns() {
   return ToColumns({field("table_name", text), field("policy", text), field("verdict", text),
                     field("checked_at", Timestamp()), field("deadline", Timestamp()),
                     field("last_run", Timestamp()), field("last_success", Timestamp()),
-                    field("next_run", Timestamp()), field("last_error", text)});
+                    field("next_run", Timestamp()), field("last_error", text),
+                    field("table_id", text), field("checked_version", arrow::int64()),
+                    field("out_of_date", arrow::boolean()), field("attention", text),
+                    field("next_step", text)});
 }
 
 Result ReadTableStates(const StatementContext& scope) {
@@ -105,15 +112,23 @@ Result ReadTableStates(const StatementContext& scope) {
   const auto time = [](const std::optional<Instant>& instant) {
     return OrNull(instant.transform(ToMicros));
   };
-  for (const TableState& state : Schedule(scope.catalog.home()).ReadScheduled()) {
-    if (!IsVisible(scope.catalog.NameOf(state.table), scope)) continue;
-    Json row = state.receipt;
-    row.update({{"table_name", scope.catalog.DisplayName(state.table)},
+  for (const TableStatus& table :
+       StatusReader(scope.catalog, scope.caller, scope.context.clock.Now()).ReadAll()) {
+    if (table.is_idle()) continue;
+    const TableState& state = table.state;
+    Json row = table.DescribeConcerns();
+    row.update({{"table_name", table.name},
+                {"policy", OrNull(table.policy)},
+                {"verdict", OrNull(table.verdict)},
+                {"checked_at", time(table.checked)},
                 {"deadline", time(state.deadline)},
                 {"last_run", time(state.last_run)},
                 {"last_success", time(state.last_success)},
-                {"next_run", time(state.next_run)},
-                {"last_error", state.last_error.empty() ? Json() : Json(state.last_error)}});
+                {"next_run", time(table.next_pass)},
+                {"last_error", state.last_error.empty() ? Json() : Json(state.last_error)},
+                {"table_id", state.table_id.empty() ? Json() : Json(state.table_id)},
+                {"checked_version", state.receipt.value("version", Json())},
+                {"out_of_date", table.is_out_of_date}});
     rows.Append(row);
   }
   return rows.Finish();

@@ -12,15 +12,6 @@
 namespace lakesweep {
 namespace {
 
-std::string_view StatusOf(const StepReport& step, PassMode mode) {
-  if (step.error && step.error->cause() == ErrorCause::kOutOfTime && !step.has_changes())
-    return "postponed";
-  if (step.error) return step.has_changes() ? "partly done" : "failed";
-  if (step.skipped) return "skipped";
-  if (!step.has_changes()) return "nothing due";
-  return mode == PassMode::kDryRun ? "planned" : "done";
-}
-
 std::string TypeOf(const StepReport& step) {
   if (step.step == kWholePass) return "DELETE";
   if (step.step == kOptimizeStep) return "COMPACTION";
@@ -31,6 +22,15 @@ std::string TypeOf(const StepReport& step) {
 }
 
 }  // namespace
+
+std::string_view StatusOf(const StepReport& step, PassMode mode) {
+  if (step.error && step.error->cause() == ErrorCause::kOutOfTime && !step.has_changes())
+    return "postponed";
+  if (step.error) return step.has_changes() ? "partly done" : "failed";
+  if (step.skipped) return "skipped";
+  if (!step.has_changes()) return "nothing due";
+  return mode == PassMode::kDryRun ? "planned" : "done";
+}
 
 std::vector<Error> TablePass::errors() const {
   std::vector<Error> errors;

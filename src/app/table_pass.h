@@ -21,9 +21,14 @@ struct TablePass {
   std::optional<Location> address;
   std::string table_id;
   std::optional<Duration> interval;
+  // What the history notes of each step, beside the step's own.
+  Properties metrics;
 
   std::vector<Error> errors() const;
 };
+
+// The metric that names who asked for a step on the console.
+inline constexpr const char* kRequestedBy = "requested_by";
 
 struct PassTotals {
   PassTotals& operator+=(const TablePass& pass);
@@ -45,6 +50,8 @@ inline bool IsCheck(const StepReport& step) {
 // Stands for all steps, if the table was skipped or could not be opened.
 inline constexpr std::string_view kWholePass = "PASS";
 
+// Such as `done` or `nothing due`.
+std::string_view StatusOf(const StepReport& step, PassMode mode);
 // A row for each step.
 std::shared_ptr<arrow::Table> ToResult(const std::vector<TablePass>& passes, PassMode mode);
 

@@ -267,8 +267,16 @@ PassSwitch Catalog::PassSwitchOf(const TableInfo& table) {
   return is_disabled ? PassSwitch::kDisable : home_.InheritedSwitch(table.address);
 }
 
-FullName Catalog::NameOf(const Location& table) {
-  return home_.NameOf(table).value_or(IsInCatalog(table) ? NameInCatalog(table) : FullName());
+FullName Catalog::NameOf(const Location& table) { return NamesOf(table).front(); }
+
+std::vector<FullName> Catalog::NamesOf(const Location& table) {
+  return NamesOf(table, home_.NamesOf(table));
+}
+
+std::vector<FullName> Catalog::NamesOf(const Location& table, std::vector<FullName> in_home) {
+  if (IsInCatalog(table)) in_home.push_back(NameInCatalog(table));
+  if (in_home.empty()) in_home.emplace_back();
+  return in_home;
 }
 
 FullName Catalog::Qualify(const std::vector<std::string>& name, size_t parts) {

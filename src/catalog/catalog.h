@@ -79,6 +79,10 @@ class Catalog {
   // Returns the table's name, or an empty one. A name in a catalog keeps its case, and may
   // have more than three parts.
   FullName NameOf(const Location& table);
+  // All of them, or one empty name. A grant on any counts.
+  std::vector<FullName> NamesOf(const Location& table);
+  // `in_home` are those that the home has for it.
+  static std::vector<FullName> NamesOf(const Location& table, std::vector<FullName> in_home);
   // As Complete, but also for names in the user's catalogs.
   FullName Qualify(const std::vector<std::string>& name, size_t parts);
 

@@ -14,10 +14,21 @@ Sqlite::Row NamespaceKey(FullName name) {
   return name;
 }
 
+constexpr const char* kNamesWithSwitch =
+    "SELECT t.catalog, t.schema, t.name, t.location,"
+    "  coalesce(nullif(s.passes, 'INHERIT'), c.passes) = 'DISABLE' AS is_disabled FROM tables t"
+    "  JOIN namespaces s ON s.catalog = t.catalog AND s.schema = t.schema"
+    "  JOIN namespaces c ON c.catalog = t.catalog AND c.schema = ''";
+
 }  // namespace
 
 std::string Home::Spelling(const Location& table) {
-  if (table.store().empty()) return table.ToString();
+  if (table.store().empty() ||
+      !ForReading()
+           .Run("SELECT 1 WHERE ?1 IN (SELECT location FROM table_states) OR ?1 IN enrolments",
+                {table.ToString()})
+           .empty())
+    return table.ToString();
   for (const auto& row :
        ForReading().Run("SELECT location FROM (SELECT location FROM tables UNION "
                         "SELECT location FROM scheduled_tables UNION "
@@ -52,11 +63,7 @@ void Home::SetSwitch(const FullName& name_space, PassSwitch value) {
 
 PassSwitch Home::InheritedSwitch(const Location& table) {
   const auto disabling = ForReading().Run(
-      "SELECT 1 FROM tables t"
-      "  JOIN namespaces s ON s.catalog = t.catalog AND s.schema = t.schema"
-      "  JOIN namespaces c ON c.catalog = t.catalog AND c.schema = ''"
-      "  WHERE t.location = ? AND coalesce(nullif(s.passes, 'INHERIT'), c.passes) = 'DISABLE'",
-      {Spelling(table)});
+      Format("{} WHERE t.location = ? AND is_disabled", kNamesWithSwitch), {Spelling(table)});
   return disabling.empty() ? PassSwitch::kEnable : PassSwitch::kDisable;
 }
 
@@ -76,11 +83,22 @@ std::vector<NamedTable> Home::ListTables(const FullName& schema) {
   return tables;
 }
 
-std::optional<FullName> Home::NameOf(const Location& table) {
-  const auto rows = ForReading().Run(
-      "SELECT catalog, schema, name FROM tables WHERE location = ? ORDER BY 1, 2, 3 LIMIT 1",
+std::vector<NamedTable> Home::ListNames() {
+  std::vector<NamedTable> names;
+  for (const auto& row : ForReading().Run(Format("{} ORDER BY 1, 2, 3", kNamesWithSwitch)))
+    names.push_back({{row[0], row[1], row[2]}, Location::Parse(row[3]), row[4] == "1"});
+  return names;
+}
+
+std::vector<FullName> Home::NamesOf(const Location& table) {
+  return ForReading().Run(
+      "SELECT catalog, schema, name FROM tables WHERE location = ? ORDER BY 1, 2, 3",
       {Spelling(table)});
-  return rows.empty() ? std::nullopt : std::optional(rows[0]);
+}
+
+std::optional<FullName> Home::NameOf(const Location& table) {
+  const auto names = NamesOf(table);
+  return names.empty() ? std::nullopt : std::optional(names[0]);
 }
 
 bool Home::AddTable(const NamedTable& table) {
@@ -172,6 +190,17 @@ std::vector<Location> Home::ListEnrolled() {
 
 std::vector<Location> Home::ListKnown() {
   return ListLocations("SELECT location FROM tables UNION SELECT location FROM scheduled_tables");
+}
+
+std::vector<Location> Home::ListTracked() {
+  return ListLocations("SELECT location FROM tracked_tables");
+}
+
+void Home::Untrack(const Location& table) {
+  ForReading().Run(
+      "UPDATE table_states SET facts = NULL WHERE location = ?1 AND ?1 NOT IN "
+      "(SELECT location FROM tables UNION SELECT location FROM scheduled_tables)",
+      {Spelling(table)});
 }
 
 std::vector<Location> Home::ListLocations(const std::string& query) {

@@ -17,6 +17,8 @@ using FullName = std::vector<std::string>;
 struct NamedTable {
   FullName name;
   Location location;
+  // By the name's schema or catalog. Only ListNames tells.
+  bool is_disabled = false;
 };
 
 struct StreamEntry {
@@ -44,6 +46,9 @@ class Home {
 
   std::optional<Location> FindTable(const FullName& name);
   std::vector<NamedTable> ListTables(const FullName& schema);
+  // All names, in their order.
+  std::vector<NamedTable> ListNames();
+  std::vector<FullName> NamesOf(const Location& table);
   std::optional<FullName> NameOf(const Location& table);
   // Returns false if the name is taken.
   bool AddTable(const NamedTable& table);
@@ -67,6 +72,10 @@ class Home {
   bool IsStreaming(const Location& table);
   // Lists the tables that are named, enrolled or streaming.
   std::vector<Location> ListKnown();
+  // Also those that were, and have lost their rules without being dropped.
+  std::vector<Location> ListTracked();
+  // Stops showing a table that is no longer known.
+  void Untrack(const Location& table);
 
   // Returns the text under which the location is stored, so that `s3a://` finds what `s3://`
   // stored.

@@ -51,6 +51,24 @@ const std::vector<std::vector<std::string>>& Migrations() {
           R"(CREATE TABLE alerts (name TEXT NOT NULL PRIMARY KEY, query TEXT NOT NULL,
            webhook TEXT NOT NULL, every INTEGER NOT NULL, seen INTEGER NOT NULL, next_run INTEGER,
            last_fired INTEGER, last_error TEXT))",
+      },
+      {
+          "ALTER TABLE table_states ADD table_id TEXT",
+          "ALTER TABLE table_states ADD facts TEXT",
+          "ALTER TABLE table_states ADD known_since INTEGER",
+          "ALTER TABLE table_states ADD changes INTEGER NOT NULL DEFAULT 0",
+          "ALTER TABLE table_states ADD checked_changes INTEGER NOT NULL DEFAULT 0",
+          "ALTER TABLE table_states ADD next_check INTEGER",
+          "ALTER TABLE table_states ADD earliest_recheck INTEGER",
+          // Nothing tells whether a table is still as it was checked. A deadline without a finding
+          // belongs to no row.
+          R"(UPDATE table_states SET changes = 1,
+           deadline = iif(receipt ->> 'verdict' = 'clean', NULL, deadline),
+           table_id = (SELECT table_id FROM operations o WHERE o.location = table_states.location
+           AND o.table_id <> '' ORDER BY started DESC LIMIT 1))",
+          R"(CREATE VIEW tracked_tables AS SELECT location FROM tables
+           UNION SELECT location FROM scheduled_tables
+           UNION SELECT location FROM table_states WHERE facts IS NOT NULL)",
       }};
   return kSteps;
 }

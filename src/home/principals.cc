@@ -31,6 +31,10 @@ bool Rights::Has(Privilege privilege, const FullName& name) const {
   });
 }
 
+bool Rights::HasOnAny(Privilege privilege, std::span<const FullName> names) const {
+  return std::ranges::any_of(names, [&](const FullName& name) { return Has(privilege, name); });
+}
+
 bool Rights::Sees(const FullName& name) const {
   return std::ranges::any_of(grants, [&](const GrantEntry& grant) { return grant.Covers(name); });
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,7 @@ struct GrantEntry {
 // What one caller over HTTP may do.
 struct Rights {
   bool Has(Privilege privilege, const FullName& name) const;
+  bool HasOnAny(Privilege privilege, std::span<const FullName> names) const;
   // Whether the caller may see the named table and its passes.
   bool Sees(const FullName& name) const;
 

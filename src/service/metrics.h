@@ -3,11 +3,11 @@
 #include <span>
 #include <string>
 
-#include "service/overview.h"
+#include "app/table_status.h"
 
 namespace lakesweep::service {
 
 // In Prometheus' text format. The totals come from the home, so they outlast a restart.
-std::string RenderMetrics(std::span<const TableOverview> tables, Instant now);
+std::string RenderMetrics(std::span<const TableStatus> tables, Instant now);
 
 }  // namespace lakesweep::service

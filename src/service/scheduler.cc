@@ -10,16 +10,31 @@ bool Scheduler::RunNext(Session& session, std::set<Location> barred) {
   Schedule schedule(session.catalog().home());
   const Instant now = clock_.Now();
   if (round_started_ == Instant()) round_started_ = now;
-  auto state = schedule.Claim(round_started_, now, barred);
+  const auto claim_pass = [&] {
+    return schedule.Claim(round_started_, now, barred).or_else([&] {
+      round_started_ = now;
+      return schedule.Claim(now, now, barred);
+    });
+  };
+  // They take turns, so that neither kind of work waits for all of the other.
+  auto state = was_check_ ? claim_pass() : std::nullopt;
+  was_check_ = false;
   if (!state) {
-    round_started_ = now;
-    state = schedule.Claim(now, now, barred);
+    state = schedule.ClaimCheck(now, running_);
+    was_check_ = state.has_value();
   }
+  if (!state) state = claim_pass();
   if (!state) return false;
+  const bool is_check = was_check_;
   running_.insert(state->table);
   lock.unlock();
   try {
-    RunDueWork(*state, session);
+    if (is_check) {
+      const Receipt receipt = session.RunScheduledVerify(state->table);
+      log_.Note(Format("{}: checked, and found {}.", receipt.table, ToString(receipt.verdict())));
+    } else {
+      RunDueWork(*state, session);
+    }
   } catch (const std::exception& exception) {
     const Error error = AsError(exception);
     log_.Warn(Format("[{}] {}: {}", error.error_class(), state->table, error.what()));

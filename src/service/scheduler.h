@@ -13,8 +13,8 @@ class Scheduler {
  public:
   Scheduler(const Clock& clock, Reporter& log) : clock_(clock), log_(log) {}
 
-  // Runs the work due on the most urgent table that no other worker has, and that is not `barred`.
-  // Returns false if no table is due.
+  // Runs the work due on the most urgent table that no other worker has. One that is `barred` gets
+  // no pass. Returns false if no table is due.
   bool RunNext(Session& session, std::set<Location> barred = {});
 
  private:
@@ -24,6 +24,7 @@ class Scheduler {
   Reporter& log_;
   std::mutex claiming_;
   std::set<Location> running_;
+  bool was_check_ = false;
   // Every table that was due by this time runs before any runs again, so that none starves.
   Instant round_started_;
 };

@@ -52,6 +52,16 @@ void Serve(ServeOptions options, const Clock& clock, Reporter& log, const StopFl
     return barred && scheduler.RunNext(session, *std::move(barred));
   };
   for (std::jthread& worker : workers) worker = std::jthread(repeat, run_next);
+  const std::jthread watcher(repeat, [&](Session& session) {
+    // Other engines tell nobody of their commits. Looking for them takes a tenth of one thread.
+    const auto started = std::chrono::steady_clock::now();
+    for (const Location& table : session.catalog().home().ListTracked()) {
+      if (!stop) session.Look(table);
+    }
+    const auto took = std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - started);
+    Pause(std::max<Duration>(std::chrono::seconds(5), 9 * took), stop);
+    return false;
+  });
   repeat([&](Session& session) {
     CheckAlerts(session, clock, log);
     return false;

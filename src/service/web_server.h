@@ -7,7 +7,7 @@
 
 namespace lakesweep::service {
 
-// The status page, /metrics, /healthz and /sql. It listens for as long as it lives.
+// The console, /healthz and /sql. It listens for as long as it lives.
 class WebServer {
  public:
   WebServer(const ServeOptions& options, const Clock& clock, Reporter& log, const StopFlag& stop);

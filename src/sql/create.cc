@@ -73,7 +73,7 @@ void RequireSameFormat(const TableDefinition& given, const TableInfo& info) {
 
 std::unique_ptr<Table> CreateClone(const CreateTable& statement, const TableRef& from,
                                    const Location& location, StatementContext& scope) {
-  auto source = scope.Open(from);
+  auto source = scope.catalog.Open(from);
   if (statement.clone_as_of)
     source = source->Travel(scope.queries.Evaluate(*statement.clone_as_of));
   RequireUnusedFolder(scope.context.store, location);

@@ -91,6 +91,7 @@ Result Execute(const DropTable& statement, StatementContext& scope) {
   } else {
     catalog.home().ForgetTable({catalog.Complete(statement.table.name, 3), location});
   }
+  catalog.home().Untrack(location);
   catalog.home().RemoveStream(ingest::CheckpointOfTable(location));
   scope.context.reporter.Note(catalog.FindExternal(statement.table.name)
                                   ? "Forgot the table. It stays in its catalog."

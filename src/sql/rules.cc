@@ -100,7 +100,7 @@ Result Execute(const ShowRules& statement, StatementContext& scope) {
   }
   for (const Location& address : scope.catalog.home().ListKnown()) {
     if (scope.caller != nullptr &&
-        !scope.caller->Has(Privilege::kSelect, scope.catalog.NameOf(address)))
+        !scope.caller->HasOnAny(Privilege::kSelect, scope.catalog.NamesOf(address)))
       continue;
     try {
       AppendTexts(*scope.catalog.Open(address), statement.kind, scope, rows);

@@ -22,8 +22,10 @@ struct StatementContext : QueryContext {
   StepReport progress;
   // Null unless the statement came over HTTP.
   const Rights* caller = nullptr;
+  // The table that it is about.
+  std::shared_ptr<Table> opened;
 
-  std::unique_ptr<Table> Open(const TableRef& table) const { return catalog.Open(table); }
+  std::shared_ptr<Table> Open(const TableRef& table) { return opened = catalog.Open(table); }
 };
 
 // namespaces.cc

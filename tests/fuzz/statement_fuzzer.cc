@@ -26,7 +26,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
       Dialect dialect(Instant(), Dialect::Purpose::kReading);
       dialect.Declare(columns);
       dialect.Translate(BindTables(
-          query, [](auto&, auto&) { return "bound"; }, [](auto&, auto) { return std::nullopt; }));
+          query, [](auto&) { return "bound"; }, [](auto&, auto) { return std::nullopt; }));
     }
   } catch (const Error&) {
     return 0;

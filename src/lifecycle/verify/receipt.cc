@@ -1,5 +1,6 @@
 #include "lifecycle/verify/receipt.h"
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -22,6 +23,12 @@ std::string_view ToString(Place place) {
       "metadata",       "predicates",       "folder names",      "stream checkpoints",
       "unchecked"};
   return kNames.at(std::to_underlying(place));
+}
+
+bool IsOnlyMetadata(std::string_view place) {
+  using enum Place;
+  return std::ranges::contains(std::array{kMetadata, kPredicates, kFolderNames, kStreamCheckpoints},
+                               place, [](Place one) { return ToString(one); });
 }
 
 void Finding::RequestShare::Add(int64_t file_rows, std::optional<Instant> file_clears) {
@@ -59,7 +66,9 @@ std::vector<Finding> Receipt::FindingsOf(int32_t number) const {
   return own;
 }
 
-std::shared_ptr<arrow::Table> ToResult(std::span<const Receipt> receipts) {
+namespace {
+
+RowBuilder ReceiptRows() {
   using arrow::field;
   const auto& text = arrow::utf8();
   const auto& count = arrow::int64();
@@ -70,14 +79,26 @@ std::shared_ptr<arrow::Table> ToResult(std::span<const Receipt> receipts) {
        field("remedy", text),
        field("rules", arrow::list(arrow::struct_({field("name", text), field("rows", count),
                                                   field("overdue_rows", count)})))});
-  RowBuilder rows({field("table", text), field("verdict", text), field("checked_at", Timestamp()),
-                   field("table_id", text), field("format", text), field("version", count),
-                   field("policy", text), field("request", text),
-                   field("findings", arrow::list(finding)), field("live_rows", count),
-                   field("files_listed", count), field("files_read", count),
-                   field("not_covered", text), field("lakesweep_version", text)});
+  return RowBuilder({field("table", text), field("verdict", text), field("checked_at", Timestamp()),
+                     field("table_id", text), field("format", text), field("version", count),
+                     field("policy", text), field("request", text),
+                     field("findings", arrow::list(finding)), field("live_rows", count),
+                     field("files_listed", count), field("files_read", count),
+                     field("not_covered", text), field("lakesweep_version", text)});
+}
+
+}  // namespace
+
+std::shared_ptr<arrow::Table> ToResult(std::span<const Receipt> receipts) {
+  RowBuilder rows = ReceiptRows();
   for (const Receipt& receipt : receipts) rows.Append(ToRow(receipt));
   return rows.Finish();
+}
+
+Json ToDocument(const Json& row) {
+  RowBuilder rows = ReceiptRows();
+  rows.Append(row);
+  return RowsToJson(*rows.Finish()).at(0);
 }
 
 Json ToRow(const Finding& finding) {

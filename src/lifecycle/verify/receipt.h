@@ -43,6 +43,8 @@ enum class Place : uint8_t {
 
 std::string_view ToString(Verdict verdict);
 std::string_view ToString(Place place);
+// Whether the place of that name holds single values, and no rows.
+bool IsOnlyMetadata(std::string_view place);
 
 struct Finding {
   Place place = Place::kLiveFiles;
@@ -93,7 +95,7 @@ struct Receipt {
   std::optional<int64_t> live_rows;
   int64_t files_listed = 0;
   int64_t files_read = 0;
-  // When the first row that is not held becomes overdue, or became so.
+  // When the first expired row that is not held becomes overdue, or became so.
   std::optional<Instant> deadline;
 
   Verdict verdict() const;
@@ -108,6 +110,8 @@ std::shared_ptr<arrow::Table> ToResult(std::span<const Receipt> receipts);
 // Such a row, as RowBuilder takes it.
 Json ToRow(const Receipt& receipt);
 Json ToRow(const Finding& finding);
+// Such a row as a file of evidence has it.
+Json ToDocument(const Json& row);
 
 // For what could not be checked.
 Finding Unchecked(std::string reason, std::string remedy);

@@ -71,8 +71,10 @@ class Verifier {
   void CheckRules() {
     for (const auto& [rule, oldest, unparsed] :
          std::views::zip(search_.rules, oldest_free_, unparsed_)) {
-      const Instant deadline = (oldest ? rule.ExpiryOf(*oldest) : now_) + rule.grace;
-      receipt_.deadline = std::min(receipt_.deadline.value_or(deadline), deadline);
+      if (oldest) {
+        const Instant deadline = rule.ExpiryOf(*oldest) + rule.grace;
+        receipt_.deadline = std::min(receipt_.deadline.value_or(deadline), deadline);
+      }
       if (unparsed == 0) continue;
       Finding& finding = receipt_.findings.emplace_back(
           Unchecked(Format("the time of {} does not parse under the rule {}, so it is not known "

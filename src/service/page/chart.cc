@@ -9,9 +9,6 @@
 namespace lakesweep::service {
 
 Html DailyChart::Render() const {
-  constexpr double kLeft = 76;
-  constexpr double kBottom = 130;
-  constexpr double kHeight = 120;
   constexpr int64_t kFewestDays = 14;
   Html legend;
   for (size_t i = 0; i < series.size() && series.size() > 1; ++i)
@@ -25,32 +22,33 @@ Html DailyChart::Render() const {
 
   const int64_t last = days.rbegin()->first;
   const int64_t first = std::min(days.begin()->first, last - kFewestDays + 1);
-  const double step = (width - kLeft) / static_cast<double>(last - first + 1);
+  // All in percent, so that the bars fit any screen and the text keeps its size.
+  const double step = 100 / static_cast<double>(last - first + 1);
   const auto date = [](int64_t day) { return FormatDate(FromMicros(day * kMicrosPerDay)); };
   Html drawing;
   for (const double share : {0.0, 0.5, 1.0}) {
     drawing += Markup(
-        R"(<line x1="{0}" x2="{1}" y1="{2}" y2="{2}"/><text x="{0}" y="{2}" dx="-6" dy="4" text-anchor="end">{3}</text>)",
-        kLeft, width, kBottom - (share * kHeight), Abbreviate(share * most, unit));
+        R"(<line x2="100%" y1="{0}%" y2="{0}%"/><text y="{0}%" dx="-6" dy="4" text-anchor="end">{1}</text>)",
+        100 * (1 - share), Abbreviate(share * most, unit));
   }
   for (const auto& [day, values] : days) {
-    double top = kBottom;
+    double top = 100;
     for (size_t i = 0; i < values.size(); ++i) {
       if (values[i] == 0) continue;
-      const double height = values[i] / most * kHeight;
+      const double height = values[i] / most * 100;
       top -= height;
       drawing += Markup(
-          R"(<rect class="s{}" x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}"><title>{}, {}: {}</title></rect>)",
-          i, kLeft + (static_cast<double>(day - first) * step), top, step * 0.85, height, date(day),
+          R"(<rect class="s{}" x="{:.2f}%" y="{:.2f}%" width="{:.2f}%" height="{:.2f}%"><title>{}, {}: {}</title></rect>)",
+          i, static_cast<double>(day - first) * step, top, step * 0.85, height, date(day),
           series[i], Abbreviate(values[i], unit));
     }
   }
-  drawing +=
-      Markup(R"(<text x="{}" y="148">{}</text><text x="{}" y="148" text-anchor="end">{}</text>)",
-             kLeft, date(first), width, date(last));
+  drawing += Markup(
+      R"(<text y="100%" dy="18">{}</text><text x="100%" y="100%" dy="18" text-anchor="end">{}</text>)",
+      date(first), date(last));
   return Markup(
-      R"(<figure><figcaption>{0}{1}</figcaption><svg role="img" aria-label="{0}" viewBox="0 0 {2} 152">{3}</svg></figure>)",
-      title, legend, width, drawing);
+      R"(<figure><figcaption>{0}{1}</figcaption><div class="plot"><svg role="img" aria-label="{0}">{2}</svg></div></figure>)",
+      title, legend, drawing);
 }
 
 }  // namespace lakesweep::service

@@ -14,7 +14,6 @@ struct DailyChart {
   std::string title;
   std::vector<std::string> series;
   std::string unit;
-  int width = 540;
   // By days since 1970, a value for each series.
   std::map<int64_t, std::vector<double>> days;
 

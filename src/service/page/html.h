@@ -4,8 +4,10 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include "base/format.h"
+#include "base/time.h"
 
 namespace lakesweep::service {
 
@@ -32,6 +34,8 @@ auto ToMarkup(const T& value) {
   }
 }
 
+inline Html Text(std::string_view text) { return {EscapeHtml(text)}; }
+
 // As Format, with each argument escaped unless it is Html.
 template <typename... Args>
 Html Markup(std::format_string<decltype(ToMarkup(std::declval<const Args&>()))...> pattern,
@@ -39,10 +43,32 @@ Html Markup(std::format_string<decltype(ToMarkup(std::declval<const Args&>()))..
   return {Format(pattern, ToMarkup(arguments)...)};
 }
 
-// A whole page, with its styles inside.
-Html Document(std::string_view title, const Html& body);
-
 // 1234 as `1.2 k`, and with the unit `B` as `1.2 kB`.
 std::string Abbreviate(double number, std::string_view unit = "");
+// 1234 as `1,234`.
+std::string Exact(int64_t number);
+// To the minute, in UTC.
+Html Time(const std::optional<Instant>& time);
+// A name that may wrap after its dots, slashes and underscores.
+Html Breakable(std::string_view name);
+// `text` for a query string.
+std::string Encoded(std::string_view text);
+
+// A table that turns into a list of cards on a narrow screen.
+class Grid {
+ public:
+  // A column whose title starts with # holds numbers.
+  Grid(std::string id, std::vector<std::string_view> titles)
+      : id_(std::move(id)), titles_(std::move(titles)) {}
+
+  void AddRow(const std::vector<Html>& cells);
+  bool empty() const { return rows_.markup.empty(); }
+  Html Render() const;
+
+ private:
+  std::string id_;
+  std::vector<std::string_view> titles_;
+  Html rows_;
+};
 
 }  // namespace lakesweep::service

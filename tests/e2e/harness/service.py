@@ -1,5 +1,6 @@
 """Starts `lakesweep serve` on loopback, and a webhook for it to call."""
 
+import html
 import json
 import re
 import signal
@@ -12,6 +13,8 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from threading import Thread
+
+from prometheus_client.parser import text_string_to_metric_families
 
 from harness.runner import HANG_SECONDS
 
@@ -41,6 +44,28 @@ class Service:
             reply = error
         with reply:
             return reply.status, reply.read().decode()
+
+    def locate(self, path, token, body):
+        """Where a form leads."""
+        headers = {"Authorization": f"Bearer {token}"}
+        with _direct.open(urllib.request.Request(self.url + path, body, headers)) as reply:
+            return reply.url.removeprefix(f"{self.url}/")
+
+    def text_of(self, path, token=None):
+        """What a page says, without its markup."""
+        page = self.request(path, token, headers={"Accept": "text/html"})[1].replace("<wbr>", "")
+        return " ".join(
+            html.unescape(re.sub("<[^>]*>", " ", page.partition("</style>")[2])).split()
+        )
+
+    def metrics(self, token=None):
+        status, text = self.request("/metrics", token)
+        assert status == 200
+        return {
+            (sample.name.removeprefix("lakesweep_"), sample.labels["table"]): sample.value
+            for family in text_string_to_metric_families(text)
+            for sample in family.samples
+        }
 
     def sql(self, token, script, expect=200):
         """The rows of the last result, or the error."""

@@ -12,7 +12,7 @@ import pyspark
 import pytest
 
 from bench import servers
-from harness import REPOSITORY
+from harness import REPOSITORY, tls
 from harness.runner import BINARY, Exit
 from harness.tables import NO_RETENTION, events
 from untidy.formats import stored_ids
@@ -23,13 +23,10 @@ PYTHON = os.environ.get("LAKESWEEP_WHEEL_PYTHON", sys.executable)
 @pytest.fixture
 def secure_minio(tmp_path):
     """Its storage options, and its certificate."""
-    (keys := tmp_path / ".minio/certs").mkdir(parents=True)
-    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=local -keyout private.key"
-    more = "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE -out public.crt"
-    subprocess.run(["openssl", *request.split(), *more.split()], cwd=keys, check=True)
+    certificate = tls.make_certificate(tmp_path / ".minio/certs")
     with servers.minio(tmp_path / "data", health=None) as port:
         options = servers.s3_options(port) | {"AWS_ENDPOINT_URL": f"https://127.0.0.1:{port}"}
-        yield options, str(keys / "public.crt")
+        yield options, str(certificate)
 
 
 @pytest.mark.spark

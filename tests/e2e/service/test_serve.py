@@ -1,23 +1,12 @@
 """The scheduler, alerts and metrics of a real `lakesweep serve`."""
 
 import shutil
-
-from prometheus_client.parser import text_string_to_metric_families
+from concurrent.futures import ThreadPoolExecutor
 
 from harness import storage
 from harness.runner import Exit, Lakesweep
 from harness.service import eventually, serving, webhook
 from harness.tables import events
-
-
-def metrics(service, token=None):
-    status, text = service.request("/metrics", token)
-    assert status == 200
-    return {
-        (sample.name.removeprefix("lakesweep_"), sample.labels["table"]): sample.value
-        for family in text_string_to_metric_families(text)
-        for sample in family.samples
-    }
 
 
 def test_broken_table_raises_an_alert_and_holds_up_no_other(lakesweep, register, deltalake):
@@ -29,7 +18,7 @@ def test_broken_table_raises_an_alert_and_holds_up_no_other(lakesweep, register,
     with webhook() as (url, calls), serving(lakesweep, env={"HOOK": url}) as service:
         service.await_passes(3)
         [row, *_] = eventually(lambda: calls)[0]["rows"]
-        values = metrics(service)
+        values = service.metrics()
         assert service.request("/healthz") == (200, "ok\n")
         assert service.terminate() == Exit.DONE
 
@@ -54,7 +43,7 @@ def test_disabled_table_is_left_alone_and_alerts_when_overdue(lakesweep, registe
         with serving(lakesweep) as service:
             service.await_passes(1)
             eventually(lambda: {call["alert"] for call in calls} == {"late", "own"})
-            overdue = metrics(service)["oldest_overdue_seconds", "main.default.paused"]
+            overdue = service.metrics()["oldest_overdue_seconds", "main.default.paused"]
 
     assert deltalake.ids(table) == [0, 1]
     assert round(overdue / 86400) == 100 - 30 - 6
@@ -141,3 +130,13 @@ def test_pages_need_a_token_once_there_are_principals(register, service, princip
         assert (status, "main.default.mine" in text, "theirs" in text) == (200, True, False)
     assert service.request("/table?name=main.default.theirs", token)[0] == 404
     assert service.request("/healthz")[0] == 200
+
+
+def test_burst_of_scripts_is_answered_or_told_to_wait(service, principal):
+    token = principal("ana")
+
+    with ThreadPoolExecutor(120) as pool:
+        replies = pool.map(lambda _: service.request("/sql", token, b"SELECT 1"), range(240))
+        statuses = {status for status, _ in replies}
+
+    assert statuses == {200, 429}
