@@ -120,6 +120,7 @@ $(VENV)/bench/.ready: bench/requirements.txt $(VENV)/.jars
 $(VENV)/.servers: tests/servers.yml $(VENV)/.ready
 	scripts/make_env.sh $(VENV)/servers tests/servers.yml
 	PATH=$(VENV)/servers/bin:$$PATH npm install --no-package-lock --prefix $(VENV)/servers/azurite azurite@3
+	scripts/build_fake_gcs.sh $(VENV)/servers
 	touch $@
 
 build/build.ninja: $(ENV)/.ready

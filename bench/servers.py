@@ -36,7 +36,8 @@ def free_port() -> int:
 
 def without_cloud_settings(env: Mapping[str, str]) -> dict[str, str]:
     """Keeps the developer's own credentials and endpoints out of a child's environment."""
-    private = ("AWS_", "AZURE_", "DATABRICKS_", "LAKESWEEP_CATALOG_", "PYICEBERG_")
+    clouds = ("AWS_", "AZURE_", "CLOUDSDK_", "GCE_", "GOOGLE_", "STORAGE_EMULATOR_")
+    private = (*clouds, "DATABRICKS_", "LAKESWEEP_CATALOG_", "PYICEBERG_")
     kept = {key: env[key] for key in env if not key.upper().startswith(private)}
     # The first .pyiceberg.yaml that is found hides those in the home and working folders.
     return kept | {"AWS_EC2_METADATA_DISABLED": "true", "PYICEBERG_HOME": str(NO_CATALOGS)}

@@ -21,7 +21,10 @@ SETS = {
     # The transitive closure would add 80 MB of libraries that Spark already has.
     "spark": [
         f"io.delta:delta-spark_{SPARK_VERSION}_2.13:{DELTA_VERSION}",
-        f"io.delta:delta-storage:{DELTA_VERSION}",
+        # The first with the conditional S3LogStore.
+        "io.delta:delta-storage:4.5.0",
+        "org.apache.hadoop:hadoop-aws:3.4.2",
+        "software.amazon.awssdk:s3-transfer-manager:2.44.4",
         f"io.delta:delta-kernel-api:{DELTA_VERSION}",
         f"io.delta:delta-kernel-defaults:{DELTA_VERSION}",
         f"io.delta:delta-kernel-unitycatalog:{DELTA_VERSION}",

@@ -10,6 +10,7 @@
 
 #include <arrow/type_fwd.h>
 
+#include "app/doctor.h"
 #include "app/request_file.h"
 #include "app/request_results.h"
 #include "app/table_plan.h"
@@ -72,8 +73,8 @@ struct Action {
   std::string principal;
   // For a VACUUM. It cannot be below the table's own.
   std::optional<Duration> retain;
-  // If set, it is refused for any other table.
-  std::string table_id;
+  // That of its preview. It is refused if the table's is another by now.
+  std::string definition;
 };
 
 // `LAKESWEEP_HOME`, else `lakesweep` in the XDG data folder.
@@ -139,6 +140,9 @@ class Session {
   // Names the tables under a folder in `schema`, and enrols those with a policy, as it does for an
   // Iceberg catalog's.
   std::shared_ptr<arrow::Table> Discover(const std::string& prefix, const std::string& schema);
+
+  // Tries the store at a folder, or at a table with the credentials that its catalog gives.
+  std::vector<Diagnosis> Diagnose(const std::string& address);
 
   // Shows a row for each run.
   void Ingest(const IngestRequest& request, const ResultVisitor& show);

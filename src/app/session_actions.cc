@@ -50,9 +50,12 @@ TablePass Session::RunAction(const Action& action, PassMode mode) {
     return {receipt.table,
             {{.step = "VERIFY", .verdict = std::string(ToString(receipt.verdict()))}}};
   }
-  if (!action.table_id.empty() && catalog_.Open(action.table)->info().id != action.table_id) {
-    throw Refused("DELTA_METADATA_CHANGED",
-                  "Another table has taken the place of the one that was previewed.");
+  const std::string definition = HashDefinition(catalog_.Open(action.table)->info());
+  if (mode == PassMode::kExecute && definition != action.definition) {
+    throw Refused(
+        "PREVIEW_REQUIRED",
+        "The table's rules, properties or columns have changed since the preview. Nothing "
+        "was done. Make a new one.");
   }
   const std::string_view name = action.kind == kVacuum  ? kVacuumStep
                                 : action.kind == kPurge ? kPurgeStep
@@ -67,6 +70,7 @@ TablePass Session::RunAction(const Action& action, PassMode mode) {
   };
   TablePass pass =
       action.kind == kPass ? RunPassOn(target, mode) : RunStepsOn(target, name, mode, maintain);
+  pass.definition = definition;
   if (mode == PassMode::kDryRun) return pass;
   pass.metrics[kRequestedBy] = action.principal;
   if (action.kind == kPass) {

@@ -40,6 +40,10 @@ void ExplainFailures(TablePass& pass, PassMode mode) {
   }
 }
 
+bool HasErased(const StepReport& step) {
+  return (step.step == kVacuumStep || step.step == kLogCleanupStep) && step.files_removed > 0;
+}
+
 bool WasInterrupted(const StepReport& step) {
   return step.error && step.error->cause() == ErrorCause::kInterrupted;
 }
@@ -86,11 +90,10 @@ TablePass Session::RunStepsOn(
     pass.steps = run(*table, whole);
   });
   if (mode == PassMode::kExecute && pass.address) {
-    Observe(*pass.address,
-            {table.get(),
-             whole.error ? whole.error->ToString() : "",
-             {.changed_storage = std::ranges::any_of(pass.steps, &StepReport::has_changes)},
-             std::ranges::any_of(pass.steps, IsCheck)});
+    Observe(*pass.address, {table.get(),
+                            whole.error ? whole.error->ToString() : "",
+                            {.changed_storage = std::ranges::any_of(pass.steps, HasErased)},
+                            std::ranges::any_of(pass.steps, IsCheck)});
   }
   if (pass.steps.empty() && (whole.error || whole.skipped)) pass.steps = {whole};
   if (!pass.steps.empty()) ChargeOpening(whole, pass.steps);

@@ -1,4 +1,4 @@
-// `status` and `discover`, which give a row for each of many tables.
+// `status`, `discover` and `doctor`, which survey tables and stores.
 
 #include <algorithm>
 
@@ -100,9 +100,14 @@ std::shared_ptr<arrow::Table> Session::Status(const std::vector<std::string>& ta
     Json row =
         DescribeTable(target.label, locate, work.scope, [&](const Table& table, Json& counts) {
           was_opened = true;
-          Observe(before.value().table,
-                  {&table, "", {before.value().changes}, /*is_thorough=*/true});
+          const TableState& state = before.value();
+          const auto changes =
+              Observe(state.table, {&table, "", {state.changes}, /*is_thorough=*/true});
           CountRows(table, work.context, counts);
+          // Time alone can undo a verdict.
+          if (changes && counts.value("overdue_rows", 0) > 0 &&
+              state.receipt.value("verdict", "") == "clean")
+            Observe(state.table, {&table, "", {changes, /*changed_storage=*/true}});
         });
     if (before && !was_opened && before->is_tracked()) Look(before->table);
     const TableStatus table = before ? statuses.Read(before->table).value() : TableStatus();
@@ -115,6 +120,14 @@ std::shared_ptr<arrow::Table> Session::Status(const std::vector<std::string>& ta
     rows.Append(row);
   }
   return rows.Finish();
+}
+
+std::vector<Diagnosis> Session::Diagnose(const std::string& address) {
+  const Location place = catalog_.Locate(ToTableRef(address));
+  const bool is_in_catalog = Catalog::IsInCatalog(place);
+  return lakesweep::Diagnose(is_in_catalog ? catalog_.Open(place)->info().root : place, settings_,
+                             is_in_catalog ? "the catalog's identity, or else yours," : "",
+                             Workspace(*this).context);
 }
 
 std::shared_ptr<arrow::Table> Session::Discover(const std::string& prefix,

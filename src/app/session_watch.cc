@@ -9,16 +9,15 @@
 namespace lakesweep {
 namespace {
 
-std::string HashDefinition(const TableInfo& info) {
-  Json definition = {info.id, info.root.ToString(), info.properties};
-  for (const Field& column : info.layout->schema)
-    definition.push_back({column.name, TypeName(column)});
-  return Sha256(DumpJson(definition));
+std::string RevisionOf(const TableInfo& info) {
+  return Format("{} {}", info.version, info.revision);
 }
 
 TableFacts DescribeDefinition(const Table& table, const Context& context) {
   const TableInfo& info = table.info();
-  TableFacts facts{info.id, info.format, info.root.ToString(), info.version, HashDefinition(info)};
+  TableFacts facts{info.id, info.format, info.root.ToString(), RevisionOf(info),
+                   HashDefinition(info)};
+  facts.usual_interval_micros = context.settings.pass_interval.value_or(Duration(0)).count();
   try {
     facts.policy = DescribeRules(info.properties).value_or("");
     for (const auto& [name, text] : RulesAndHolds::Of(info.properties).rules)
@@ -50,6 +49,13 @@ bool OnlyReads(const Statement& statement) {
 
 }  // namespace
 
+std::string HashDefinition(const TableInfo& info) {
+  Json definition = {info.id, info.root.ToString(), info.properties};
+  for (const Field& column : info.layout->schema)
+    definition.push_back({column.name, TypeName(column)});
+  return Sha256(DumpJson(definition));
+}
+
 std::optional<int64_t> Session::Observe(const Location& address, const Observation& seen) try {
   Home& home = catalog_.home();
   const TableState before = Schedule(home).Read(address);
@@ -59,11 +65,17 @@ std::optional<int64_t> Session::Observe(const Location& address, const Observati
     facts.error = WithoutPartitionValues(seen.error);
   } else if (seen.is_thorough || facts.definition != HashDefinition(seen.table->info()) ||
              !facts.error.empty() || !facts.vanished.empty() || !facts.deadline_risks.empty()) {
-    facts = DescribeDefinition(*seen.table, Workspace(*this).context);
+    Workspace work(*this);
+    // `status` is not given the settings of `serve`, and must not come to another judgement.
+    if (auto& interval = work.context.settings.pass_interval;
+        !interval && facts.usual_interval_micros > 0)
+      interval = Duration(facts.usual_interval_micros);
+    facts = DescribeDefinition(*seen.table, work.context);
   } else {
-    facts.version = seen.table->info().version;
+    facts.revision = RevisionOf(seen.table->info());
   }
-  if (facts == before.facts && seen.how.looked_after == before.changes) return before.changes;
+  if (facts == before.facts && seen.how.looked_after == before.changes && !seen.how.changed_storage)
+    return before.changes;
 
   int64_t changes = 0;
   home.database().ForWriting().Transact(
@@ -90,7 +102,8 @@ void Session::Look(const Location& table) {
 
 void Session::ObserveAfter(const sql::Statement& statement, const Workspace& work) try {
   if (std::visit([](const auto& which) { return OnlyReads(which); }, statement)) return;
-  const Sighting how{.changed_storage = work.scope.progress.has_changes()};
+  const Sighting how{.changed_storage = std::holds_alternative<sql::Vacuum>(statement) &&
+                                        work.scope.progress.has_changes()};
   const TableRef* made = nullptr;
   if (const auto* create = std::get_if<sql::CreateTable>(&statement)) made = &create->table;
   if (const auto* stream = std::get_if<sql::CreateStreamingTable>(&statement))

@@ -73,16 +73,18 @@ RowSource OpenOperations(OperationRange range, const Schema& wanted, const Predi
   std::vector<History::Page> pages = history.ListPages(range.first, range.second);
   std::erase_if(pages, [&](History::Page page) { return !MayMatch(history, page, filter); });
   // An operation has only one of its table's names.
-  std::set<Location> granted;
-  for (const NamedTable& table :
-       scope.caller == nullptr ? std::vector<NamedTable>() : scope.catalog.home().ListNames()) {
-    if (scope.caller->Sees(table.name)) granted.insert(table.location);
+  std::set<std::pair<Location, std::string>> granted;
+  if (scope.caller != nullptr) {
+    for (const TableStatus& table :
+         StatusReader(scope.catalog, scope.caller, scope.context.clock.Now()).ReadAll()) {
+      if (!table.state.table_id.empty()) granted.emplace(table.state.table, table.state.table_id);
+    }
   }
   const auto read = [&scope, wanted, pages, granted,
                      metastore = history.ReadMetastoreId()](size_t page) -> Batches {
     RowBuilder rows(ToArrowFields(wanted));
     History(scope.catalog.home()).VisitPage(pages[page], [&](const Operation& operation) {
-      if (scope.caller != nullptr && !granted.contains(operation.table) &&
+      if (scope.caller != nullptr && !granted.contains({operation.table, operation.table_id}) &&
           !scope.caller->Sees(operation.name))
         return;
       Json row = Json::object();

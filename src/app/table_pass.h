@@ -23,6 +23,8 @@ struct TablePass {
   std::optional<Duration> interval;
   // What the history notes of each step, beside the step's own.
   Properties metrics;
+  // Only for an Action.
+  std::string definition;
 
   std::vector<Error> errors() const;
 };

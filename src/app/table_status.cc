@@ -12,10 +12,8 @@ namespace lakesweep {
 namespace {
 
 // After this long, a check or a pass is missing for certain.
-Duration PatienceWith(const TableFacts& facts) {
-  const Duration interval =
-      facts.interval_micros > 0 ? Duration(facts.interval_micros) : kDefaultPassInterval;
-  return std::max<Duration>(2 * interval, std::chrono::hours(1));
+Duration PatienceWith(const TableStatus& table) {
+  return std::max<Duration>(2 * table.interval, std::chrono::hours(1));
 }
 
 // As a statement must spell it.
@@ -24,9 +22,20 @@ std::string Spell(const FullName& name) {
   for (const std::string& part : name) {
     const bool is_plain = std::ranges::all_of(
         part, [](char c) { return IsDigit(c) || c == '_' || (c >= 'a' && c <= 'z'); });
-    parts.push_back(is_plain ? part : Quote(part, '`'));
+    parts.push_back(is_plain && !IsDigit(part[0]) ? part : Quote(part, '`'));
   }
   return Join(parts, ".");
+}
+
+// What `discover` takes to find it.
+std::string SourceOf(const Location& table) {
+  const std::string source = Catalog::IsInCatalog(table)
+                                 ? Join(Catalog::NamesOf(table.Parent(), {})[0], ".")
+                                 : table.ToString();
+  // For a shell.
+  std::string quoted = "'";
+  for (const char c : source) quoted += c == '\'' ? std::string(R"('\'')") : std::string(1, c);
+  return quoted + "'";
 }
 
 class Triage {
@@ -89,8 +98,13 @@ class Triage {
   }
 
   void NoteFailure() {
+    if (!state_.barred.empty())
+      return Add(kFailing, "Its passes are paused: " + state_.barred,
+                 "Correct the retention file, or the table.");
     const std::string& error = facts_.error.empty() ? state_.last_error : facts_.error;
-    if (error.empty()) return;
+    const bool was_of_dropped_rules =
+        facts_.error.empty() && !state_.is_scheduled && state_.last_run < state_.policy_since;
+    if (error.empty() || was_of_dropped_rules) return;
     const bool is_retried = table_.next_pass && state_.next_run > now_;
     Add(kFailing, error,
         Format("Remove that cause, and run a pass{}.{}",
@@ -113,13 +127,14 @@ class Triage {
     }
     if (!state_.is_scheduled && table_.policy) {
       Add(kNotEnrolled, "Its policy was set elsewhere, and this home runs no pass on it.",
-          "Enrol it with `lakesweep discover`, unless another home runs its passes.");
+          Format("Unless another home runs its passes, enrol it with: lakesweep discover {}",
+                 SourceOf(state_.table)));
     } else if (!state_.is_scheduled && table_.verdict == "pending" && HasStoredRows()) {
       Add(kNoPass, "Deleted rows are still stored, and without a policy no pass will come.",
           "Run a pass after the file retention, or set a policy.");
     }
-    const auto last = state_.last_run.or_else([&] { return state_.known_since; });
-    if (table_.next_pass && last && *last + PatienceWith(facts_) < now_ && !table_.Has(kFailing)) {
+    const auto last = std::max(state_.last_run, state_.policy_since);
+    if (table_.next_pass && last && *last + PatienceWith(table_) < now_ && !table_.Has(kFailing)) {
       Add(kLate, Format("It has had no pass since {} UTC.", ToMinute(*last)),
           Format(
               "See that `serve` or the cron job runs. If passes are meant to be this rare, set {}.",
@@ -238,13 +253,16 @@ std::optional<TableStatus> StatusReader::Judge(TableState stored) const {
   const PassSwitch own = ParsePassSwitch(facts.own_switch).value_or(PassSwitch::kInherit);
   const NamedTable* disabling = own == PassSwitch::kInherit ? FindDisabling(state) : nullptr;
   table.is_disabled = own == PassSwitch::kDisable || disabling != nullptr;
-  if (state.is_scheduled && !table.is_disabled) table.next_pass = state.next_run.value_or(now_);
+  table.interval =
+      facts.interval_micros > 0 ? Duration(facts.interval_micros) : kDefaultPassInterval;
+  if (state.is_scheduled && !table.is_disabled && state.barred.empty())
+    table.next_pass = state.next_run.value_or(now_);
 
   table.verdict = Member<std::string>(state.receipt, "verdict");
   if (state.deadline && *state.deadline < now_) table.verdict = "overdue";
   table.checked = Member<int64_t>(state.receipt, "checked_at").transform(FromMicros);
   table.is_out_of_date = table.checked && (state.changes != state.checked_changes ||
-                                           *table.checked + PatienceWith(facts) < now_);
+                                           *table.checked + PatienceWith(table) < now_);
   Triage(table, name, now_)
       .Run(disabling == nullptr ? FullName() : FullName{disabling->name[0], disabling->name[1]});
   return table;

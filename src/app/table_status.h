@@ -36,8 +36,8 @@ struct Concern {
 };
 
 struct TableStatus {
-  // It has no rule, no schedule and no receipt.
-  bool is_idle() const { return !state.is_scheduled && !policy && !verdict; }
+  // There is nothing to tell of it.
+  bool is_idle() const { return !state.is_scheduled && !policy && !verdict && concerns.empty(); }
   bool Has(Concern::Kind kind) const;
   // `attention` and `next_step` for a row of results, or nulls.
   Json DescribeConcerns() const;
@@ -50,6 +50,7 @@ struct TableStatus {
   bool is_disabled = false;
   // Nothing if none will come.
   std::optional<Instant> next_pass;
+  Duration interval{0};
 
   // That of the last check, or `overdue` if the deadline that it found has passed since.
   std::optional<std::string> verdict;

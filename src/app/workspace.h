@@ -17,6 +17,9 @@ struct Session::Workspace {
   sql::StatementContext scope;
 };
 
+// Equal for one table with the same columns and properties.
+std::string HashDefinition(const TableInfo& info);
+
 // The tables of a retention file, with what each lacks. The lists go together.
 struct Session::Survey {
   retention::File file;

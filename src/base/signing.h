@@ -21,6 +21,9 @@ class Signer {
   std::shared_ptr<evp_pkey_st> key_;
 };
 
+// RS256. Throws unless `pem` is a private RSA key without a passphrase.
+std::string SignWithRsa(std::string_view pem, std::string_view bytes);
+
 // In lower-case hexadecimal.
 std::string HmacSha256(std::string_view secret, std::string_view message);
 

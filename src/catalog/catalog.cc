@@ -15,9 +15,6 @@ namespace lakesweep {
 
 namespace {
 
-// As in `iceberg://prod/db/events`, which `catalog://` spells too. The home stores these.
-bool IsInCatalog(const Location& location) { return location.store().starts_with("iceberg://"); }
-
 FullName NameInCatalog(const Location& address) {
   return Split(address.store() + address.key(), '/') | std::views::drop(1) |
          std::ranges::to<FullName>();
@@ -37,6 +34,10 @@ void RequireName(const std::string& part) {
 }
 
 }  // namespace
+
+bool Catalog::IsInCatalog(const Location& location) {
+  return location.store().starts_with("iceberg://");
+}
 
 std::string TableRef::ToString() const {
   return name.empty() ? WithoutSecrets(path) : Join(name, ".");

@@ -36,6 +36,9 @@ class Catalog {
 
   Home& home() { return home_; }
 
+  // As `iceberg://prod/db/events` is, which `catalog://` spells too. The home stores these.
+  static bool IsInCatalog(const Location& location);
+
   // Completes a name to `parts` parts from the current catalog and schema, which must exist.
   FullName Complete(const std::vector<std::string>& name, size_t parts);
   void RequireNamespace(const FullName& name);

@@ -171,6 +171,12 @@ void AddOverviews(CLI::App& app, Arguments& arguments) {
   AddExamples(discover, R"(
   lakesweep discover s3://bucket/warehouse
   lakesweep discover prod.sales)");
+
+  CLI::App& doctor = *app.add_subcommand(
+      "doctor", "Try what lakesweep needs of a store, in a scratch folder that it removes");
+  doctor.add_option("address", arguments.source, "A folder, or a table's name")->required();
+  doctor.callback([&] { arguments.command = kDoctor; });
+  AddExamples(doctor, "\n  lakesweep doctor gs://bucket/warehouse");
 }
 
 void AddIngest(CLI::App& app, Arguments& arguments) {

@@ -29,6 +29,7 @@ struct Arguments {
     kVerify,
     kStatus,
     kDiscover,
+    kDoctor,
     kIngest,
     kPipeline,
     kServe,

@@ -110,6 +110,8 @@ class Commands {
       case kDiscover:
         show(session_.Discover(arguments_.source, arguments_.schema));
         break;
+      case kDoctor:
+        return Diagnose();
       case kIngest:
         session_.StopOn(StopOnSignal());
         session_.Ingest(
@@ -163,6 +165,16 @@ class Commands {
     terminal_.ClearProgress();
     is_for_people() ? PrintPasses(*result, passes, mode, std::cout) : Show(*result);
     return ReportFailures(passes);
+  }
+
+  ExitCode Diagnose() {
+    // So that it cleans up.
+    StopOnSignal();
+    const std::vector<Diagnosis> diagnoses = session_.Diagnose(arguments_.source);
+    Show(*ToResult(diagnoses));
+    return std::ranges::contains(diagnoses, Diagnosis::Result::kFailed, &Diagnosis::result)
+               ? ExitCode::kFailed
+               : ExitCode::kDone;
   }
 
   ExitCode ReportFailures(const std::vector<TablePass>& passes) {

@@ -1,8 +1,10 @@
 #include "datafile/conform.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include <arrow/array.h>
+#include <arrow/array/util.h>
 #include <arrow/compute/cast.h>
 #include <arrow/type.h>
 #include <arrow/util/key_value_metadata.h>
@@ -60,6 +62,20 @@ arrow::ArrayDataVector ConformMembers(const FileLayout& layout, std::span<const 
     children.push_back(child->data());
   }
   return children;
+}
+
+// Arrow makes the members of a NULL struct NULL too, and then refuses those that may not be.
+std::shared_ptr<arrow::ArrayData> WithRequiredMembers(const Field& field,
+                                                      const arrow::ArrayData& nulls) {
+  auto data = nulls.Copy();
+  if (field.type != Type::kStruct) return data;
+  for (auto&& [member, child] : std::views::zip(field.children, data->child_data)) {
+    child = WithRequiredMembers(member, *child);
+    if (member.nullable) continue;
+    child->buffers.at(0) = nullptr;
+    child->SetNullCount(0);
+  }
+  return data;
 }
 
 }  // namespace
@@ -130,7 +146,9 @@ bool HasDefault(const FileLayout& layout, const Field& field) {
 
 std::shared_ptr<arrow::Array> FillAbsent(const FileLayout& layout, const Field& field,
                                          int64_t count) {
-  if (!HasDefault(layout, field)) return RepeatValue(field, std::nullopt, count);
+  if (!HasDefault(layout, field))
+    return arrow::MakeArray(
+        WithRequiredMembers(field, *RepeatValue(field, std::nullopt, count)->data()));
   const std::optional<Value>& value = layout.defaults.at(*field.id);
   if (!value) {
     throw Refused("ICEBERG_UNSUPPORTED_FEATURE",

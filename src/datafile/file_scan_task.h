@@ -43,6 +43,8 @@ struct FileLayout {
   // Whether new files may use these. If not, Splice cannot rewrite a file that does.
   bool allow_int96 = true;
   bool allow_shredded_variants = true;
+  // The parts of lists and maps must have field ids in files, even if `schema` has none for them.
+  bool stores_nested_ids = false;
   // Where rewrites record each row's identity, if the table tracks rows.
   std::optional<Field> row_id;
   std::optional<Field> row_version;

@@ -55,11 +55,12 @@ const std::vector<std::vector<std::string>>& Migrations() {
       {
           "ALTER TABLE table_states ADD table_id TEXT",
           "ALTER TABLE table_states ADD facts TEXT",
-          "ALTER TABLE table_states ADD known_since INTEGER",
+          "ALTER TABLE table_states ADD policy_since INTEGER",
           "ALTER TABLE table_states ADD changes INTEGER NOT NULL DEFAULT 0",
           "ALTER TABLE table_states ADD checked_changes INTEGER NOT NULL DEFAULT 0",
           "ALTER TABLE table_states ADD next_check INTEGER",
           "ALTER TABLE table_states ADD earliest_recheck INTEGER",
+          "ALTER TABLE table_states ADD barred TEXT",
           // Nothing tells whether a table is still as it was checked. A deadline without a finding
           // belongs to no row.
           R"(UPDATE table_states SET changes = 1,

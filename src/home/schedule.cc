@@ -1,6 +1,7 @@
 #include "home/schedule.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/format.h"
 #include "base/text.h"
@@ -34,7 +35,8 @@ void Schedule::Visit(const std::string& tables, const Sqlite::Row& parameters,
            row[10].empty() ? Json::object() : ParseJson(row[10], "a stored receipt"), row[11],
            row[12].empty() ? std::nullopt
                            : std::optional(ParseJson(row[12], "stored facts").get<TableFacts>()),
-           TimeOfCell(row[13]), count(row[14]), count(row[15]), row[18] == "1", row[19] == "1"});
+           TimeOfCell(row[13]), count(row[14]), count(row[15]), row[18], row[19] == "1",
+           row[20] == "1"});
   }
 }
 
@@ -87,7 +89,7 @@ std::optional<TableState> Schedule::ClaimCheck(Instant now, const std::set<Locat
       "table_states WHERE facts IS NOT NULL"
       "  AND (next_check IS NULL OR next_check <= ?1"
       "       OR (changes <> checked_changes AND earliest_recheck <= ?1))"
-      "  AND iif(location IN scheduled_tables, next_run > ?1,"
+      "  AND iif(location IN scheduled_tables, next_run > ?1 OR barred IS NOT NULL,"
       "          receipt IS NOT NULL OR facts ->> 'policy' <> '')",
       {ToCell(now)}, except);
   // In case it kills the process.
@@ -104,6 +106,7 @@ void Schedule::AddTotals(const Location& table, const RunOutcome& outcome) {
 
 void Schedule::Record(const Location& table, const RunOutcome& outcome, Instant now) {
   AddTotals(table, outcome);
+  Update(table, "barred = NULL", {});
   if (outcome.was_cut_short) Update(table, "last_run = ?2", {ToCell(outcome.started)});
   if (outcome.was_interrupted || (outcome.was_cut_short && outcome.error.empty()))
     return MakeDue(table);
@@ -126,12 +129,16 @@ void Schedule::Record(const Location& table, const Receipt& receipt, const Check
   if (!receipt.table_id.empty() && receipt.table_id != state.table_id) return;
   // Of two checks that overlap, the one that began later knows more.
   if (outcome.changes < state.checked_changes) return;
+  Json row = ToRow(receipt);
+  for (auto&& [stored, finding] :
+       std::views::zip(row["findings"].get_ref<Json::array_t&>(), receipt.findings))
+    stored["clears_at"] = OrNull(finding.clears.transform(ToMicros));
   // A check that failed leaves the last known deadline, which will pass and raise the alarm.
   Update(table,
          "receipt = ?2, deadline = coalesce(nullif(?3, ''), iif(?4 = 'unknown', deadline, NULL)),"
          "checked_changes = ?5, next_check = iif(changes = ?5, ?6, next_check),"
          "earliest_recheck = ?7",
-         {DumpJson(ToRow(receipt)), receipt.deadline ? ToCell(*receipt.deadline) : "",
+         {DumpJson(row), receipt.deadline ? ToCell(*receipt.deadline) : "",
           std::string(ToString(receipt.verdict())), std::to_string(outcome.changes),
           ToCell(outcome.next_check), ToCell(outcome.earliest_recheck)});
 }
@@ -151,16 +158,27 @@ int64_t Schedule::Record(const Location& table, const TableFacts& facts, Sightin
                             before.facts->definition != facts.definition ||
                             before.facts->error.empty() != facts.error.empty();
   const bool is_changed =
-      is_redefined || before.facts->version != facts.version || how.changed_storage;
+      is_redefined || before.facts->revision != facts.revision || how.changed_storage;
   const int64_t changes = before.changes + (is_changed ? 1 : 0);
-  Update(table,
-         "facts = ?2, table_id = coalesce(nullif(?3, ''), table_id), changes = ?4,"
-         "known_since = coalesce(known_since, ?5)",
-         {DumpJson(facts), facts.id, std::to_string(changes), ToCell(now)});
+  Update(table, "facts = ?2, table_id = coalesce(nullif(?3, ''), table_id), changes = ?4",
+         {DumpJson(facts), facts.id, std::to_string(changes)});
+  const bool has_new_rules = before.facts && before.facts->rules != facts.rules;
+  Update(table, has_new_rules ? "policy_since = ?2" : "policy_since = coalesce(policy_since, ?2)",
+         {ToCell(now)});
   if (is_redefined || !how.looked_after) Update(table, "next_check = NULL", {});
-  // The row that it belongs to may have gone.
-  if (is_changed && !how.looked_after && facts.error.empty()) Update(table, "deadline = NULL", {});
+  // The row that it belongs to may have gone, or may now stay.
+  if (facts.error.empty() && (how.changed_storage || has_new_rules ||
+                              (before.facts && before.facts->holds != facts.holds)))
+    Update(table, "deadline = NULL", {});
   return changes;
+}
+
+void Schedule::Bar(const std::map<Location, std::string>& reasons) {
+  Sqlite& database = home_.database().ForWriting();
+  database.Transact([&] {
+    database.Run("UPDATE table_states SET barred = NULL WHERE barred IS NOT NULL");
+    for (const auto& [table, reason] : reasons) Update(table, "barred = ?2", {reason});
+  });
 }
 
 void Schedule::MakeDue(const Location& table) {

@@ -32,10 +32,13 @@ struct TableState {
   // Of the table that all this is about. Another may take its place.
   std::string table_id;
   std::optional<TableFacts> facts;
-  std::optional<Instant> known_since;
+  // Since when we have known it to have its present rules.
+  std::optional<Instant> policy_since;
   // How many changes to the table have been noticed, and how many of them the receipt covers.
   int64_t changes = 0;
   int64_t checked_changes = 0;
+  // Why `serve` withholds its passes, if it does.
+  std::string barred;
   // Enrolled, or streaming.
   bool is_scheduled = false;
   bool is_named = false;
@@ -48,7 +51,7 @@ struct TableState {
 struct Sighting {
   // For a look that changed nothing: `changes` before the table was opened.
   std::optional<int64_t> looked_after;
-  // Our work has changed storage, if not the version.
+  // What is stored is not what the last check saw, even without a commit.
   bool changed_storage = false;
 };
 
@@ -96,6 +99,8 @@ class Schedule {
   // Returns the count of changes with this one. Ignores a look that a change has overtaken, and
   // starts afresh if another table has taken the place of the old one.
   int64_t Record(const Location& table, const TableFacts& facts, Sighting how, Instant now);
+  // Replaces all earlier reasons.
+  void Bar(const std::map<Location, std::string>& reasons);
   void MakeDue(const Location& table);
 
  private:

@@ -16,7 +16,7 @@ struct TableFacts {
   std::string id;
   std::string format;
   std::string root;
-  int64_t version = 0;
+  std::string revision;
   // A hash of the columns and properties.
   std::string definition;
 
@@ -28,6 +28,8 @@ struct TableFacts {
   std::string own_switch;
   int64_t retention_micros = 0;
   int64_t interval_micros = 0;
+  // The setting lakesweep.passInterval of the last process that had one, or 0.
+  int64_t usual_interval_micros = 0;
 
   std::vector<std::string> deadline_risks;
   std::string vanished;
@@ -35,9 +37,10 @@ struct TableFacts {
   std::string error;
 
   // NOLINTNEXTLINE(readability-identifier-naming)
-  NLOHMANN_DEFINE_TYPE_INTRUSIVE_WITH_DEFAULT(TableFacts, id, format, root, version, definition,
+  NLOHMANN_DEFINE_TYPE_INTRUSIVE_WITH_DEFAULT(TableFacts, id, format, root, revision, definition,
                                               policy, rules, holds, own_switch, retention_micros,
-                                              interval_micros, deadline_risks, vanished, error)
+                                              interval_micros, usual_interval_micros,
+                                              deadline_risks, vanished, error)
 };
 
 }  // namespace lakesweep

@@ -37,7 +37,8 @@ class IcebergTable final : public Table, public SnapshotMaintenance {
              .version = shown == nullptr ? -1 : shown->id,
              .definition_version = state_.definition_version(),
              .layout = table().LayoutOf(has_own_schema ? *shown->schema_id : table().schema_id),
-             .properties = table().properties};
+             .properties = table().properties,
+             .revision = table().file};
     for (const PartitionField& field : table().specs.at(table().spec_id)) {
       const auto path = PathToField(info_.layout->schema, field.source_id);
       if (field.transform == "identity" && path.size() == 1)
@@ -96,6 +97,10 @@ class IcebergTable final : public Table, public SnapshotMaintenance {
     if (writable_for_ == state_.definition_version()) return;
     RequireOwnership(state_, root_, access);
     if (access != Access::kAlter) writable_for_ = state_.definition_version();
+  }
+
+  bool Allows(Maintenance work) const override {
+    return work == Maintenance::kReorganization || !state_.store.traits(root_).vacuums_itself;
   }
 
   std::vector<LiveFile> SelectFiles(const FileQuery& query) const override {

@@ -72,7 +72,7 @@ std::string Jobs::Confirm(const std::string& id, const std::string& principal) {
   if (!preview.awaits_confirmation || preview.ended < clock_.Now() - kPreviewLasts)
     throw Refused("PREVIEW_REQUIRED", "That preview is used up or too old. Make a new one.");
   Job job{preview.action, preview.table_name, PassMode::kExecute};
-  job.action.table_id = preview.result.table_id;
+  job.action.definition = preview.result.definition;
   std::string started = Start(std::move(job));
   preview.awaits_confirmation = false;
   return started;

@@ -1,5 +1,7 @@
 #include "service/retention_keeper.h"
 
+#include <ranges>
+
 #include "base/text.h"
 #include "retention/retention_file.h"
 
@@ -16,17 +18,17 @@ void RetentionKeeper::Apply(Session& session) {
   due_ = clock_.Now() + std::min<Duration>(period_, kRetryAfter);
   text_.clear();
   text_ = retention::File::ReadText(session.store(), Location::Parse(path_));
-  std::set<Location> failed;
+  std::map<Location, std::string> failed;
   for (const TablePlan& plan : session.ApplyRetention(path_)) {
     if (plan.error) {
-      log_.Warn(WithoutPartitionValues(plan.error->ToString()));
-      failed.insert(plan.address);
+      log_.Warn(failed[plan.address] = WithoutPartitionValues(plan.error->ToString()));
     } else if (!plan.edits.empty()) {
       log_.Note(Format("{}: {} applied.", plan.table, Count(std::ssize(plan.edits), "change")));
     }
   }
   if (failed.empty()) due_ = clock_.Now() + period_;
-  failed_ = std::move(failed);
+  Schedule(session.catalog().home()).Bar(failed);
+  failed_ = failed | std::views::keys | std::ranges::to<std::set>();
 }
 
 std::optional<std::set<Location>> RetentionKeeper::Keep(Session& session) {
@@ -40,9 +42,16 @@ std::optional<std::set<Location>> RetentionKeeper::Keep(Session& session) {
     is_due = is_due || retention::File::ReadText(session.store(), Location::Parse(path_)) != text_;
     if (is_due) Apply(session);
   } catch (const Error& error) {
-    if (was_sound || is_due) log_.Warn(Format("Passes are paused: {}", error.ToString()));
     failed_.reset();
     if (!is_due) text_.clear();
+    if (!was_sound && !is_due) return failed_;
+    log_.Warn(Format("Passes are paused: {}", error.ToString()));
+    // The error can quote the file, which a viewer of one table is not to see.
+    std::map<Location, std::string> all;
+    for (const Location& table : session.catalog().home().ListEnrolled())
+      all[table] = Format("[{}] The retention file cannot be applied. The log of `serve` says why.",
+                          error.error_class());
+    Schedule(session.catalog().home()).Bar(all);
   }
   return failed_;
 }

@@ -4,16 +4,17 @@
 
 namespace lakesweep::service {
 
-bool Scheduler::RunNext(Session& session, std::set<Location> barred) {
+bool Scheduler::RunNext(Session& session, std::optional<std::set<Location>> barred) {
   std::unique_lock lock(claiming_);
-  barred.insert_range(running_);
+  if (barred) barred->insert_range(running_);
   Schedule schedule(session.catalog().home());
   const Instant now = clock_.Now();
   if (round_started_ == Instant()) round_started_ = now;
-  const auto claim_pass = [&] {
-    return schedule.Claim(round_started_, now, barred).or_else([&] {
+  const auto claim_pass = [&]() -> std::optional<TableState> {
+    if (!barred) return std::nullopt;
+    return schedule.Claim(round_started_, now, *barred).or_else([&] {
       round_started_ = now;
-      return schedule.Claim(now, now, barred);
+      return schedule.Claim(now, now, barred.value());
     });
   };
   // They take turns, so that neither kind of work waits for all of the other.

@@ -13,9 +13,9 @@ class Scheduler {
  public:
   Scheduler(const Clock& clock, Reporter& log) : clock_(clock), log_(log) {}
 
-  // Runs the work due on the most urgent table that no other worker has. One that is `barred` gets
-  // no pass. Returns false if no table is due.
-  bool RunNext(Session& session, std::set<Location> barred = {});
+  // Runs the work due on the most urgent table that no other worker has. The `barred` tables get
+  // only checks, and without a list all do. Returns false if no table is due.
+  bool RunNext(Session& session, std::optional<std::set<Location>> barred = std::set<Location>());
 
  private:
   void RunDueWork(const TableState& state, Session& session);

@@ -15,7 +15,8 @@ namespace lakesweep::service {
 void Serve(ServeOptions options, const Clock& clock, Reporter& log, const StopFlag& stop) {
   if (!Settings::Parse(options.settings).pass_interval)
     options.settings.emplace(property::kPassInterval, FormatInterval(kDefaultPassInterval));
-  Home(options.home).database().ForWriting();
+  Home home(options.home);
+  Schedule(home).Bar({});
   std::optional<RetentionKeeper> keeper;
   if (options.retention) {
     const Duration period = std::min<Duration>(
@@ -48,8 +49,7 @@ void Serve(ServeOptions options, const Clock& clock, Reporter& log, const StopFl
   Scheduler scheduler(clock, log);
   std::vector<std::jthread> workers(options.workers);
   const auto run_next = [&](Session& session) {
-    auto barred = keeper ? keeper->Keep(session) : std::set<Location>();
-    return barred && scheduler.RunNext(session, *std::move(barred));
+    return scheduler.RunNext(session, keeper ? keeper->Keep(session) : std::set<Location>());
   };
   for (std::jthread& worker : workers) worker = std::jthread(repeat, run_next);
   const std::jthread watcher(repeat, [&](Session& session) {

@@ -55,12 +55,21 @@ class FileReader final : public ObjectReader {
     if (!S_ISREG(status.st_mode)) throw Failed("STORAGE_ERROR", "{} is not a file.", path_);
     size_ = status.st_size;
     tag_ = TagOf(status);
+    // A small Parquet file would take a system call for each of its pages and their headers.
+    constexpr int64_t kSmall = 32 << 10;
+    std::string whole(size_ <= kSmall ? size_ : 0, '\0');
+    ReadAt(0, whole);
+    whole_ = std::move(whole);
   }
 
   int64_t size() const override { return size_; }
   std::string tag() const override { return tag_; }
 
   void ReadAt(int64_t offset, std::span<char> out) override {
+    if (offset >= 0 && std::ssize(out) <= std::ssize(whole_) - offset) {
+      whole_.copy(out.data(), out.size(), offset);
+      return;
+    }
     while (!out.empty()) {
       const ssize_t got = TEMP_FAILURE_RETRY(pread(file_.get(), out.data(), out.size(), offset));
       if (got < 0) throw SystemError("read", path_);
@@ -77,6 +86,7 @@ class FileReader final : public ObjectReader {
   Descriptor file_;
   int64_t size_ = 0;
   std::string tag_;
+  std::string whole_;
 };
 
 class FileWriter final : public ObjectWriter {

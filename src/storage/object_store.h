@@ -118,6 +118,10 @@ struct StoreTraits {
   int concurrency = 1;
   // A table's log is shown as its catalog has ratified it.
   bool shows_ratified_log = false;
+  // If not, a listing by `name_prefix` costs as much as one of the whole folder.
+  bool lists_partial_names = true;
+  // The store does its own vacuuming, and lets nobody list or delete.
+  bool vacuums_itself = false;
 };
 
 // Whether a store keeps deleted objects, through versioning or soft delete.
@@ -160,6 +164,8 @@ class ObjectStore {
   virtual void List(const Location& folder, const ListOptions& options,
                     const std::function<void(ObjectInfo)>& report) = 0;
   virtual std::optional<ObjectInfo> Stat(const Location& location) = 0;
+  // What the writer of an object on S3 has attached to it, by lower-case name.
+  virtual Properties ReadUserMetadata(const Location& /*location*/) { return {}; }
   // Returns the location with symbolic links resolved. It need not exist.
   virtual Location Canonical(const Location& location) = 0;
   virtual std::unique_ptr<ObjectReader> Open(const Location& location) = 0;

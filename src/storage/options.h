@@ -31,6 +31,7 @@ class StorageOptions {
     kS3BucketKey,
     kS3CustomerKey,
     kS3LockingProvider,
+    kS3Express,
     kAzureConnectionString,
     kAzureAccountKey,
     kAzureSas,
@@ -46,6 +47,12 @@ class StorageOptions {
     kAzureEndpoint,
     kAzureEmulator,
     kAzureFabric,
+    kGcsToken,
+    kGcsKey,
+    kGcsKeyFile,
+    kGcsCredentialsFile,
+    kGcsAnonymous,
+    kGcsEndpoint,
     kUnused,
   };
 
@@ -56,6 +63,8 @@ class StorageOptions {
 
   std::optional<std::string> Find(Key key) const;
   bool IsOn(Key key) const;
+  // As a variable, such as `AWS_PROFILE`.
+  static std::string NameOf(Key key);
 
   int concurrency() const { return concurrency_; }
   int max_attempts() const { return max_attempts_; }
@@ -69,5 +78,8 @@ class StorageOptions {
   int max_attempts_;
   bool server_side_copy_;
 };
+
+// Nothing if the environment variable is unset or empty.
+std::optional<std::string> ReadVariable(const char* name);
 
 }  // namespace lakesweep

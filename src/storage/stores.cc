@@ -3,31 +3,21 @@
 #include <algorithm>
 
 #include "storage/remote/remote_store.h"
+#include "storage/service.h"
 
 namespace lakesweep {
-namespace {
-
-bool IsS3(const Location& location) { return location.store().starts_with("s3://"); }
-
-bool IsAzure(const Location& location) {
-  return location.store().starts_with("az://") || location.store().starts_with("abfss://");
-}
-
-}  // namespace
 
 Stores::Stores() : counter_(std::make_unique<remote::TrafficCounter>()) {}
 Stores::~Stores() = default;
 
 std::shared_ptr<ObjectStore> Stores::Connect(const Location& location,
                                              std::shared_ptr<remote::Lease> lease) {
-  if (!IsS3(location) && !IsAzure(location)) {
-    throw Refused("UNSUPPORTED_STORAGE",
-                  "{} is not a local path, nor an s3://, s3a://, abfss:// or az:// address.",
-                  location);
-  }
+  const Service service = ServiceOf(location, options_);
   if (location.store().ends_with('/'))
     throw BadUsage("INVALID_LOCATION", "{} names no bucket.", location);
-  const auto open = IsS3(location) ? remote::OpenS3Bucket : remote::OpenAzureContainer;
+  const auto open = SpeaksS3(service)          ? remote::OpenS3Bucket
+                    : service == Service::kGcs ? remote::OpenGcsBucket
+                                               : remote::OpenAzureContainer;
   return std::make_shared<remote::RemoteStore>(std::make_shared<remote::RetryingClient>(
       std::bind_front(open, location), settings_, std::move(lease), *counter_));
 }
@@ -90,7 +80,12 @@ std::vector<DeleteOutcome> Stores::Delete(std::span<const DeleteRequest> request
 
 StoreTraits Stores::traits(const Location& location) const {
   if (location.store().empty()) return {};
-  return {.is_remote = true, .lacks_rename = IsS3(location), .concurrency = options_.concurrency()};
+  const Service service = ServiceOf(location, options_);
+  return {.is_remote = true,
+          .lacks_rename = SpeaksS3(service),
+          .concurrency = options_.concurrency(),
+          .lists_partial_names = ListsPartialNames(service),
+          .vacuums_itself = service == Service::kS3Tables};
 }
 
 Traffic Stores::traffic() const {

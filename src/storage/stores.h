@@ -27,6 +27,9 @@ class Stores final : public ObjectStore {
   std::optional<ObjectInfo> Stat(const Location& location) override {
     return At(location)->Stat(location);
   }
+  Properties ReadUserMetadata(const Location& location) override {
+    return At(location)->ReadUserMetadata(location);
+  }
   Location Canonical(const Location& location) override { return local_.Canonical(location); }
   std::unique_ptr<ObjectReader> Open(const Location& location) override {
     return At(location)->Open(location);

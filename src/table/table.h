@@ -36,6 +36,8 @@ struct TableInfo {
   std::shared_ptr<const FileLayout> layout;
   std::vector<std::string> partition_columns;
   Properties properties;
+  // If `version` does not change with every commit, this does.
+  std::string revision;
 };
 
 struct TableDetail {

@@ -76,6 +76,12 @@ def azurite():
         yield server
 
 
+@pytest.fixture(scope="session")
+def fake_gcs():
+    with stores.fake_gcs() as port:
+        yield port
+
+
 @pytest.fixture(params=["s3", "azure"])
 def bucket(request, tmp_path):
     """A new bucket in each object store in turn. `stores.on` chooses others."""
@@ -87,6 +93,12 @@ def bucket(request, tmp_path):
         case "s3-object-lock":
             server = request.getfixturevalue("minio")
             return stores.S3Bucket(server, ObjectLockEnabledForBucket=True)
+        case "s3-express":
+            return stores.S3Bucket(request.getfixturevalue("minio"), "--use1-az4--x-s3")
+        case "gcs" | "gcs-versioned":
+            versioning = {"enabled": request.param == "gcs-versioned"}
+            port = request.getfixturevalue("fake_gcs")
+            return stores.GcsBucket(port, tmp_path / "copies", versioning=versioning)
         case "azure":
             return stores.AzureContainer(request.getfixturevalue("azurite"))
 
@@ -138,8 +150,17 @@ def lake(request, tmp_path, monkeypatch):
         case "local":
             bucket = stores.LocalBucket(tmp_path / "warehouse")
             return iceberg.Lake(settings | {"warehouse": f"file://{bucket.uri}"}, bucket)
-        case "s3":
-            bucket = stores.S3Bucket(request.getfixturevalue("minio"))
+        case "gcs":
+            bucket = stores.GcsBucket(request.getfixturevalue("fake_gcs"), tmp_path / "copies")
+            access = {
+                "gcs.service.host": f"http://127.0.0.1:{bucket.port}",
+                "gcs.oauth2.token": "loopback-only",
+                "gcs.oauth2.token-expires-at": str(2**42),
+            }
+            return iceberg.Lake(settings | access | {"warehouse": bucket.uri}, bucket)
+        case "s3" | "s3-tables":
+            suffix = "--table-s3" if request.param == "s3-tables" else ""
+            bucket = stores.S3Bucket(request.getfixturevalue("minio"), suffix)
             settings |= {"warehouse": bucket.uri} | iceberg.s3_settings(bucket.port)
             return iceberg.Lake(settings, bucket)
         case "rest":

@@ -105,6 +105,35 @@ def test_optimize_leaves_the_files_that_spark_clustered(lakesweep, table, spark)
     assert clustered in files
 
 
+def test_optimize_keeps_sparks_calendar_for_old_dates(lakesweep, table, spark):
+    spark.sql(f"CREATE TABLE {ref(table)} USING delta AS SELECT 0 AS id, DATE'0001-01-01' AS day")
+    spark.sql(f"ALTER TABLE {ref(table)} ADD COLUMN note STRING")
+    spark.sql(f"INSERT INTO {ref(table)} VALUES (1, NULL, 'new')")
+
+    lakesweep.sql(f"OPTIMIZE {ref(table)}")
+
+    assert len(delta_log.live_files(table)) == 1
+    with spark.configured({"spark.sql.parquet.datetimeRebaseModeInRead": "LEGACY"}):
+        found = spark.sql(f"SELECT string(max(day)) AS day FROM {ref(table)}")
+    assert found == [{"day": "0001-01-01"}]
+
+
+def test_optimize_keeps_the_nested_ids_that_iceberg_readers_need(lakesweep, table, spark):
+    spark.sql(f"""CREATE TABLE {ref(table)} (tags ARRAY<STRING>) USING delta TBLPROPERTIES
+        (delta.enableIcebergCompatV2 = true, delta.columnMapping.mode = 'name')""")
+    for _ in range(2):
+        spark.sql(f"INSERT INTO {ref(table)} VALUES (array('a'))")
+    spark.sql(f"ALTER TABLE {ref(table)} ADD COLUMN note STRING")
+    spark.sql(f"INSERT INTO {ref(table)} VALUES (array('b'), 'new')")
+
+    lakesweep.sql(f"OPTIMIZE {ref(table)}")
+
+    files = delta_log.live_files(table)
+    assert len(files) == 2
+    for file in files:
+        assert pq.read_schema(file).field(0).type.value_field.metadata[b"PARQUET:field_id"]
+
+
 def test_running_stream_sees_no_new_rows_after_optimize(lakesweep, table, spark, tmp_path):
     feature = FEATURES["row-tracking"]
     feature.build(spark, table)

@@ -82,7 +82,9 @@ def lit(value: object) -> Column:
         return value
     if isinstance(value, str):
         return Column(literal(value))
-    if value is None or isinstance(value, int | float):
+    if isinstance(value, float):
+        return Column(f"CAST('{value}' AS DOUBLE)")
+    if value is None or isinstance(value, int):
         return Column("NULL" if value is None else repr(value))
     raise UsageError("UNSUPPORTED_PIPELINE", f"Write a {type(value).__name__} with expr().")
 

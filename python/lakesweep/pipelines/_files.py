@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import linecache
 import os
+import re
 import runpy
 import sys
 import traceback
@@ -43,12 +45,22 @@ def render(file: Path) -> Parts:
     pipelines.append(Pipeline(is_file=True))
     try:
         with standing_in():
+            _refuse_magic(path)
             with _blaming(path, path):
                 runpy.run_path(path, {"spark": spark})
             return _to_parts(pipelines[-1], path)
     finally:
         pipelines.pop()
         sys.path[:] = search_path
+
+
+def _refuse_magic(path: str) -> None:
+    """An exported notebook has its cells of other languages as comments."""
+    linecache.checkcache(path)
+    for number, line in enumerate(linecache.getlines(path), 1):
+        if magic := re.match(r"# MAGIC\s+(%(?!md\b|pip\b)\w+)", line):
+            message = f"{path}, line {number}: A {magic[1]} cell cannot run. Write it in Python."
+            raise UsageError("UNSUPPORTED_PIPELINE", message)
 
 
 def _to_parts(pipeline: Pipeline, path: str = "") -> Parts:

@@ -13,8 +13,13 @@ from lakesweep.errors import UsageError
 from lakesweep.pipelines._columns import Column, Partial, literal, quoted
 from lakesweep.pipelines._steps import Step, pipelines
 
-_COMMENTS = re.compile(r"(\s|--.*|/\*[\s\S]*?\*/)*")
-_QUERY = re.compile(r"\(|(select|with|from|values|table)\b", re.IGNORECASE)
+_NOT_CODE = re.compile(r"""--.*|/\*[\s\S]*?\*/|'(\\.|[^'\\])*'|"(\\.|[^"\\])*"|`[^`]*`""")
+_QUERY = re.compile(r"\s*(\(|(select|with|from|values|table)\b)", re.IGNORECASE)
+# What starts as a query can go on as a statement.
+_CHANGE = re.compile(
+    r";\s*\S|\b(insert\s+(into|overwrite)|merge\s+into|delete\s+from)\b|\)\s*update\b",
+    re.IGNORECASE,
+)
 Columns = str | Column | list[str | Column]
 
 
@@ -100,8 +105,8 @@ class Spark(Partial):
 
     def sql(self, query: str) -> DataFrame | Partial:
         """A query reads from `STREAM(source)`. Any other statement runs in its turn."""
-        start = _COMMENTS.match(query)
-        if start and _QUERY.match(query, start.end()):
+        code = _NOT_CODE.sub(" ", query)
+        if _QUERY.match(code) and not _CHANGE.search(code):
             return DataFrame(f"({query.strip().removesuffix(';')}\n) AS query")
         pipeline = pipelines[-1]
         if pipeline.is_closed:

@@ -34,7 +34,8 @@ class _Module(ModuleType):
 def standing_in() -> Iterator[None]:
     ours = sys.modules["lakesweep.pipelines"]
     simple = {each.__name__: each for each in (col, current_timestamp, expr, lit)}
-    parts = {"functions": _Module("functions", **simple), "types": _Module("types")}
+    parts = {name: _Module(name) for name in ("types", "window")}
+    parts["functions"] = _Module("functions", **simple)
     builder = SimpleNamespace(getOrCreate=lambda: spark)
     session = SimpleNamespace(active=lambda: spark, getActiveSession=lambda: spark, builder=builder)
     sql = _Module("sql", SparkSession=session, DataFrame=DataFrame, Column=Column, **parts)

@@ -41,17 +41,26 @@ bool IsUseful(const ParquetFile& file, int group, int64_t kept_rows) {
          share * bytes(ids::column::kTotalUncompressedSize) >= kUsefulPlainBytes;
 }
 
+std::span<const Thrift> KeyValuesOf(const Thrift& footer) {
+  const Thrift* pairs = footer.Find(ids::file::kKeyValues);
+  return pairs == nullptr ? std::span<const Thrift>() : pairs->items();
+}
+
+// Without such a pair, Spark's settings decide whether it shifts old dates, or refuses them.
+bool IsModernSpark(const Thrift& pair) {
+  const Thrift* value = pair.Find(ids::key_value::kValue);
+  // Spark compares these as text too.
+  return pair.At(ids::key_value::kKey).bytes() == "org.apache.spark.version" && value != nullptr &&
+         value->bytes() >= "3.1.0";
+}
+
 // The footer's key-values that make readers shift dates or times.
 std::string CalendarOf(const Thrift& footer) {
   std::string calendar;
-  const Thrift* pairs = footer.Find(ids::file::kKeyValues);
-  for (const Thrift& pair : pairs == nullptr ? std::span<const Thrift>() : pairs->items()) {
-    const std::string& key = pair.At(ids::key_value::kKey).bytes();
-    const Thrift* value = pair.Find(ids::key_value::kValue);
-    // Spark compares these as text too.
-    const bool is_modern =
-        key == "org.apache.spark.version" && value != nullptr && value->bytes() >= "3.1.0";
-    if (!is_modern && !IsAmong(key, "org.apache.spark.sql.parquet.row.metadata writer.model.name"))
+  for (const Thrift& pair : KeyValuesOf(footer)) {
+    if (!IsModernSpark(pair) &&
+        !IsAmong(pair.At(ids::key_value::kKey).bytes(),
+                 "org.apache.spark.sql.parquet.row.metadata writer.model.name"))
       calendar += pair.Encode();
   }
   return calendar;
@@ -74,6 +83,10 @@ std::string ShapeKey(const Thrift& footer, const ParquetFile& source) {
 bool IsPlainColumn(const Field& field) {
   return field.type != Type::kVariant && field.type != Type::kVoid && field.native_type.empty() &&
          std::ranges::all_of(field.children, IsPlainColumn);
+}
+
+bool HasAllIds(const Field& field) {
+  return field.id && std::ranges::all_of(field.children, HasAllIds);
 }
 
 // The columns of a converted file.
@@ -116,6 +129,8 @@ FileShape FileShape::Of(const DataFile& file) {
   return {ShapeKey(Splicer(file, file.hidden(), none).footer(), file.parquet()),
           CalendarOf(file.parquet().footer()).empty() && !columns.empty() &&
               std::ranges::all_of(columns, IsPlainColumn) &&
+              (!file.layout().stores_nested_ids ||
+               std::ranges::all_of(file.layout().schema, HasAllIds)) &&
               std::ranges::all_of(KeptFields::FindUnread(file), is_dropped)};
 }
 
@@ -130,6 +145,9 @@ class Joiner::Work {
     if (!output_ && mode_ == Mode::kSameShape)
       output_.emplace(splicer.Start(store_.Create(location_)));
     if (!output_) StartConverted(file);
+    for (const Thrift& pair : KeyValuesOf(splicer.footer())) {
+      if (IsModernSpark(pair)) output_->AddKeyValue(pair);
+    }
     if (mode_ == Mode::kConverting && ShapeKey(splicer.footer(), file.parquet()) != converted_key_)
       return Convert(file);
 

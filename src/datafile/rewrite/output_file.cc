@@ -1,5 +1,6 @@
 #include "datafile/rewrite/output_file.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <ranges>
@@ -98,6 +99,14 @@ void OutputFile::WritePageIndexes() {
       for (const std::string& index : std::exchange(group.*kind, {})) sink_->Append(index);
     }
   }
+}
+
+void OutputFile::AddKeyValue(const Thrift& pair) {
+  if (footer_.Find(ids::file::kKeyValues) == nullptr)
+    footer_.Set(ids::file::kKeyValues, Thrift::StructList({}));
+  auto& pairs = footer_.At(ids::file::kKeyValues).items();
+  const auto key_of = [](const Thrift& one) { return one.At(ids::key_value::kKey).bytes(); };
+  if (!std::ranges::contains(pairs, key_of(pair), key_of)) pairs.push_back(pair);
 }
 
 void OutputFile::Finish() {

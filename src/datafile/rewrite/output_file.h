@@ -23,6 +23,8 @@ class OutputFile {
   // Ends a row group, whose chunks are all that was written since the last one. `sorting` may be
   // null.
   void EndGroup(std::vector<WrittenChunk> chunks, int64_t rows, const Thrift* sorting);
+  // Unless the footer has its key already.
+  void AddKeyValue(const Thrift& pair);
   void Finish();
 
  private:

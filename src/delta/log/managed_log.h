@@ -36,6 +36,9 @@ class ManagedLog final : public ObjectStore {
   }
   StoreTraits traits(const Location& location) const override;
 
+  Properties ReadUserMetadata(const Location& location) override {
+    return store_.ReadUserMetadata(Ratified(location));
+  }
   Location Canonical(const Location& location) override { return store_.Canonical(location); }
   std::unique_ptr<ObjectWriter> Create(const Location& location) override {
     return store_.Create(location);

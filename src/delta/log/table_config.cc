@@ -37,6 +37,7 @@ FileLayout LayoutOf(const TableConfig& config, const std::vector<std::string>& p
       .allow_int96 = iceberg < 2,
       .allow_shredded_variants = !config.protocol.Has("variantShredding") ||
                                  config.Enabled("variantShredding", "delta.enableVariantShredding"),
+      .stores_nested_ids = iceberg >= 2,
       .row_id = LineageColumn(config, key::kRowIdColumn, reserved_id::kRowId),
       .row_version = LineageColumn(config, key::kRowVersionColumn, reserved_id::kRowVersion),
   };

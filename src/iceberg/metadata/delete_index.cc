@@ -69,12 +69,12 @@ DeleteIndex::DeleteIndex(const State& state, const std::vector<ManifestFile>& ma
 
 AppliedDeletes DeleteIndex::For(const Entry& data_file) const {
   AppliedDeletes applied{.sequence = data_file.sequence};
+  int64_t least = applied.sequence;
   const auto take = [&](const Lists& lists, const std::string& key) {
     const auto found = lists.find(key);
     if (found == lists.end()) return;
     const auto& files = found->second.files;
-    const auto first =
-        std::ranges::lower_bound(files, applied.sequence, {}, &DeleteFile::last_sequence);
+    const auto first = std::ranges::lower_bound(files, least, {}, &DeleteFile::last_sequence);
     if (first != files.end()) applied.tails.emplace_back(&found->second, first - files.begin());
   };
   take(vectors_, data_file.path);
@@ -86,14 +86,16 @@ AppliedDeletes DeleteIndex::For(const Entry& data_file) const {
                     data_file.path);
     applied.vector = list->files.back();
   }
-  if (const auto harmless = state_.harmless_deletes.find(data_file.path);
-      harmless != state_.harmless_deletes.end())
-    applied.sequence = std::max(applied.sequence, harmless->second + 1);
+  const auto known = state_.harmless_deletes.find(data_file.path);
+  const int64_t harmless = known == state_.harmless_deletes.end() ? -1 : known->second;
+  least = std::max(data_file.sequence, harmless + 1);
   // A deletion vector supersedes the earlier position deletes of its data file.
   if (applied.vector == nullptr) {
     take(positions_by_path_, data_file.path);
     take(positions_by_partition_, data_file.partition_key);
   }
+  // The equality deletes of the next commit reach up to the last harmless one.
+  least = applied.sequence = std::max(data_file.sequence, harmless);
   take(equalities_by_partition_, data_file.partition_key);
   take(global_, "");
   return applied;
@@ -108,7 +110,7 @@ std::string DeleteIndex::HandleOf(const Entry& data_file) const {
   int64_t last = 0;
   for (const auto [list, first] : applied.tails) {
     digest += list->digests[first];
-    last = std::max(last, list->files.back()->last_sequence());
+    last = std::max(last, list->files.back()->entry->sequence);
   }
   if (!applied.tails.empty()) handle.append(1, '\0').append(Format("{:x} {}", digest, last));
   return handle;

@@ -37,7 +37,7 @@ struct AppliedDeletes {
 
   const DeleteFile* vector = nullptr;
   std::vector<Tail> tails;
-  // The data file's own, or a higher one that leaves the harmless delete files out.
+  // The data file's own, or a higher one that leaves harmless delete files out.
   int64_t sequence = 0;
 };
 

@@ -150,7 +150,20 @@ Duration AgeOfMillis(int64_t millis) {
 }
 
 Location ToLocation(const std::string& path) {
-  if (path.starts_with('/') || path.contains(":/")) return Location::Parse(path);
+  if (path.starts_with('/') || path.contains(":/")) {
+    const Location location = Location::Parse(path);
+    // Hadoop's file systems drop the empty name, as we do.
+    const bool is_hadoops = IsAmong(path.substr(0, path.find(':')), "s3a s3n wasb wasbs");
+    if (location.store().empty() || is_hadoops ||
+        !WithoutSlash(path).substr(path.find(":/") + 3).contains("//"))
+      return location;
+    throw Refused(
+        "ICEBERG_AMBIGUOUS_PATH",
+        "The table's metadata has a path with // in {}. Java's S3FileIO keeps that in the "
+        "key and other writers drop it, so it names either of two objects. Move the table "
+        "to a location without it, as with Spark's rewrite_table_path.",
+        location.store());
+  }
   throw Refused("ICEBERG_RELATIVE_PATH",
                 "The table's metadata has the relative path {}, whose meaning depends on the "
                 "writer's working folder.",
@@ -172,6 +185,8 @@ MetadataPtr Metadata::Parse(Json json, const std::string& file) try {
   table->uuid = Member<std::string>(json, "table-uuid").value_or("");
   table->location = WithoutSlash(json.at("location"));
   table->properties = MemberTexts(json["properties"]);
+  // Nessie adds it to its replies, and it changes with each commit to any table of the branch.
+  table->properties.erase("nessie.commit.id");
   if (table->properties.contains("encryption.key-id") ||
       !json.value("encryption-keys", Json()).empty()) {
     throw Refused("UNSUPPORTED_ENCRYPTION",

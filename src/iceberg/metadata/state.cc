@@ -52,8 +52,7 @@ void State::Commit(const std::function<std::optional<Updates>()>& draft,
 }
 
 int64_t State::definition_version() const {
-  const Json rules = {table->format_version, table->schema_id, table->spec_id,
-                      table->json["properties"]};
+  const Json rules = {table->format_version, table->schema_id, table->spec_id, table->properties};
   return static_cast<int64_t>(std::hash<std::string>()(DumpJson(rules)) >> 1);
 }
 

@@ -45,8 +45,8 @@ class State {
   const Clock& clock;
   std::shared_ptr<TableOperations> operations;
   MetadataPtr table;
-  // By data file: the DeleteFile::last_sequence up to which delete files were found to delete none
-  // of its rows. Later ones have higher numbers, unless they only restate earlier ones.
+  // By data file: the sequence number up to which delete files were found to delete none of its
+  // rows. Later ones have higher numbers, unless they only restate earlier ones.
   std::map<std::string, int64_t> harmless_deletes;
   // The lists of delete files that the last scans used, by a hash of them and of the schema.
   mutable std::map<uint64_t, std::shared_ptr<const DeleteFiles>> delete_lists;

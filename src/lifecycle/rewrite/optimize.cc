@@ -50,7 +50,8 @@ RewritePlan PlanCompaction(const Table& table, const OptimizeRequest& request,
     return request.applies_all_deletes && HasDeletes(file);
   };
   std::erase_if(files, [&](const LiveFile& file) {
-    return file.placement->is_clustered || (file.size >= target / 4 * 3 && !is_due(file));
+    return file.placement->is_clustered || file.scan.format != "PARQUET" ||
+           (file.size >= target / 4 * 3 && !is_due(file));
   });
   std::ranges::stable_sort(files, {}, [](const LiveFile& file) {
     return std::tie(file.placement->partition, file.placement->lowest, file.placement->arrival);

@@ -68,6 +68,11 @@ class Compaction {
   }
 
   Candidate Examine(const LiveFile& live, const DataFile& file) {
+    // Joining it would destroy the only sign of a loss.
+    if (live.stored_rows && *live.stored_rows != file.parquet().rows()) {
+      throw Damaged("CORRUPT_FILE", "It has {} rows, and the table's metadata says {}.",
+                    file.parquet().rows(), *live.stored_rows);
+    }
     // The old file would have to stay anyway.
     if (task_.held && HasUncarriedValues(file, task_.held->SelectStored(file))) return {};
     const int64_t hidden = file.hidden().size();

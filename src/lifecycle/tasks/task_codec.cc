@@ -31,8 +31,8 @@ template <typename T>
 auto Members(T& value) {
   return std::tie(value.files);
 }
-LAKESWEEP_MEMBERS(FileLayout, schema, by_id, drops, constants, int96, shredded, row_id, row_version,
-                  requires_ids, mapping, defaults, last_field_id)
+LAKESWEEP_MEMBERS(FileLayout, schema, by_id, drops, constants, int96, shredded, nested_ids, row_id,
+                  row_version, requires_ids, mapping, defaults, last_field_id)
 LAKESWEEP_MEMBERS(VectorSource, file, offset, length, bytes, cardinality)
 LAKESWEEP_MEMBERS(FileScanTask, location, constants, deletes, first_row_id, row_version,
                   delete_files, sequence, recorded_path, format, object_version, problem,

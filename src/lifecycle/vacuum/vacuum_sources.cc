@@ -60,7 +60,9 @@ void ListTable(const Location& root, const HiddenNames& hidden, const Context& c
   const HiddenNames below{hidden.visible_prefixes};
   const StoreTraits traits = context.store.traits(root);
   std::vector<Task> tasks;
-  if (traits.is_remote) {
+  if (!traits.lists_partial_names) {
+    if (!folders.empty()) tasks.emplace_back(ListTask{root, below, "", with_versions});
+  } else if (traits.is_remote) {
     for (const std::string& prefix : CoveringPrefixes(folders, 2 * traits.concurrency)) {
       tasks.emplace_back(ListTask{root, below, prefix, with_versions});
     }

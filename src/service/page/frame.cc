@@ -84,7 +84,8 @@ function wait() {
 wait();
 )js";
 
-Html Document(std::string_view title, const Viewer& viewer, const Html& body, int refresh_seconds) {
+Html Document(std::string_view title, const Viewer& viewer, const Html& body,
+              double refresh_seconds) {
   Html who;
   if (!viewer.principal.empty())
     who = Markup("<span>Signed in as <b>{}</b></span>", viewer.principal);

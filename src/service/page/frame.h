@@ -21,7 +21,7 @@ extern const char* const kLiveScript;
 
 // A whole page, with its styles inside. It renews itself every `refresh_seconds`, unless that is 0.
 Html Document(std::string_view title, const Viewer& viewer, const Html& body,
-              int refresh_seconds = 0);
+              double refresh_seconds = 0);
 // A form that posts to `action`.
 Html Form(std::string_view action, const Viewer& viewer, const Html& fields);
 Html Hidden(std::string_view name, std::string_view value);

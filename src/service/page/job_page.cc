@@ -49,7 +49,7 @@ Html RenderJob(const Job& job, const Viewer& viewer) {
   return Document(job.title(), viewer,
                   Markup(R"(<h1>{}</h1><p>{}</p><div id="job" data-live>{}</div>)", job.title(),
                          TableLink(job.table_name), RenderState(job, viewer)),
-                  job.ended ? 0 : 1);
+                  job.ended ? 0 : 0.3);
 }
 
 }  // namespace lakesweep::service

@@ -12,28 +12,43 @@ namespace {
 
 std::string DateOfDay(int64_t day) { return FormatDate(FromMicros(day * kMicrosPerDay)); }
 
+// Nothing goes without a pass, and a row that is still in use waits for two.
+Instant PassThatClears(const Json& finding, const TableStatus& table, Instant now) {
+  const Instant next = std::max(table.next_pass.value_or(now), now);
+  Instant due =
+      Member<int64_t>(finding, "clears_at")
+          .transform(FromMicros)
+          .value_or(FromMicros((finding.at("clears").get<int64_t>() + 1) * kMicrosPerDay));
+  const std::string place = finding.at("place");
+  if (std::ranges::contains(
+          std::array{Place::kLiveFiles, Place::kDeletionVectors, Place::kDeleteFiles}, place,
+          [](Place one) { return ToString(one); }))
+    due += next - table.checked.value_or(now) + std::chrono::seconds(1);
+  return due <= next
+             ? next
+             : next + ((((due - next - Duration(1)) / table.interval) + 1) * table.interval);
+}
+
 std::string ForecastOfFindings(const TableStatus& table, Instant now) {
-  std::optional<int64_t> rows_gone;
-  std::optional<int64_t> traces_gone;
+  std::optional<Instant> rows_gone;
+  std::optional<Instant> traces_gone;
   bool some_stay = false;
   for (const Json& finding : table.state.receipt.at("findings")) {
-    const auto clears = Member<int64_t>(finding, "clears");
     auto& gone = IsOnlyMetadata(finding.at("place").get<std::string>()) ? traces_gone : rows_gone;
-    gone = std::max(gone, clears);
-    some_stay = some_stay || !clears;
+    if (finding.at("clears").is_null()) {
+      some_stay = true;
+    } else {
+      gone = std::max(gone, std::optional(PassThatClears(finding, table, now)));
+    }
   }
   if (!rows_gone && !traces_gone)
     return "what is listed below stays in storage until a hold ends or someone acts";
-  if (!table.next_pass || table.Has(Concern::Kind::kFailing))
+  if (!table.next_pass || table.Has(Concern::Kind::kFailing) || table.Has(Concern::Kind::kLate))
     return "deleted data stays in storage until someone acts, since no pass is getting to it";
-  // Nothing goes without a pass.
-  const auto date = [&](int64_t day) {
-    return DateOfDay(std::max({day, ToDays(table.next_pass.value()), ToDays(now)}));
-  };
-  std::string forecast = rows_gone ? "the deleted bytes will be gone by " + date(*rows_gone)
+  std::string forecast = rows_gone ? "the deleted bytes will be gone by " + FormatDate(*rows_gone)
                                    : "the deleted rows are gone from the data files";
   if (traces_gone > rows_gone)
-    forecast += ", and their last traces in metadata will be by " + date(traces_gone.value());
+    forecast += ", and their last traces in metadata will be by " + FormatDate(traces_gone.value());
   return forecast + (some_stay ? ", except what is listed below without a date" : "");
 }
 
@@ -75,7 +90,7 @@ Html RenderCheck(const TableStatus& table) {
     return Text(Member<int64_t>(object, key).transform(Exact).value_or("–"));
   };
   Grid grid("findings", {"Still stored in", "Verdict", "#Expired rows", "#Overdue",
-                         "#Other deleted", "#Files", "Gone by", "Why"});
+                         "#Other deleted", "#Files", "May go from", "Why"});
   for (const Json& finding : receipt.at("findings")) {
     const auto text = [&](const char* key) { return finding.at(key).get<std::string>(); };
     grid.AddRow({Text(text("place")), Badge(text("verdict"), text("verdict")),

@@ -86,10 +86,12 @@ Account ConfiguredAccount(const StorageOptions& options) {
 
 // `host` is as in `account.dfs.core.windows.net`.
 Account AccountAt(const std::string& host, Account configured) {
-  const std::string name = host.substr(0, host.find('.'));
   const size_t service = host.find(".dfs.");
-  const std::string cloud = service == name.size() ? host.substr(service + 5) : "";
-  if (!std::ranges::contains(kClouds, cloud)) {
+  const std::string name = host.substr(0, service);
+  const std::string cloud = service == std::string::npos ? "" : host.substr(service + 5);
+  // A private link to a OneLake workspace has a zone too, as in `workspace.z12.dfs.…`.
+  if (!std::ranges::contains(kClouds, cloud) || (name.contains('.') && cloud != kFabric) ||
+      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-.") != std::string::npos) {
     throw Refused("UNSUPPORTED_STORAGE",
                   "{} is not an Azure storage account. For another host, write az://container/path "
                   "and set AZURE_STORAGE_ENDPOINT.",

@@ -56,7 +56,9 @@ class AzureContainer final : public Bucket {
 
   // OneLake has no batch requests.
   BucketTraits traits() const override {
-    return {.max_removals = access_.is_onelake ? 1U : 256U, .batches_need_more_rights = true};
+    return {.service = access_.is_onelake ? Service::kOneLake : Service::kAzure,
+            .max_removals = access_.is_onelake ? 1U : 256U,
+            .batches_need_more_rights = true};
   }
 
   Page List(const PageRequest& request) override {
@@ -169,12 +171,11 @@ class AzureContainer final : public Bucket {
 
   std::string BeginUpload(const Destination& /*to*/) override { return Uuid::Random().ToString(); }
 
-  std::string PutPart(const Destination& to, const std::string& upload, int number,
-                      std::string_view bytes) override {
+  std::string PutPart(const Destination& to, const std::string& upload, const Part& part) override {
     // A blob's block ids must all have one length.
-    const std::string name = Format("{}-{:05}", upload, number);
+    const std::string name = Format("{}-{:05}", upload, part.number);
     const std::string id = Azure::Core::Convert::Base64Encode({name.begin(), name.end()});
-    auto body = StreamOf(bytes);
+    auto body = StreamOf(part.bytes);
     Try("write", to.key, [&] { return Blob(to).StageBlock(id, body); });
     return id;
   }

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "storage/object_store.h"
 #include "storage/options.h"
+#include "storage/service.h"
 
 namespace lakesweep::remote {
 
@@ -25,6 +26,8 @@ struct Entry {
   std::optional<ObjectVersion> version;
   // False for old versions and delete markers.
   bool is_current = true;
+  // Only from Head on S3.
+  Properties user_metadata;
 };
 
 struct PageRequest {
@@ -62,6 +65,15 @@ struct Destination {
   bool if_absent = false;
 };
 
+// One of an upload's.
+struct Part {
+  // From 1.
+  int number = 1;
+  int64_t offset = 0;
+  std::string_view bytes;
+  bool is_last = false;
+};
+
 struct Removal {
   std::string key;
   std::string version;
@@ -74,6 +86,7 @@ struct RemovalOutcome {
 };
 
 struct BucketTraits {
+  Service service = Service::kS3;
   size_t max_removals = 1;
   // Some credentials that may delete an object may not send a batch.
   bool batches_need_more_rights = false;
@@ -82,7 +95,7 @@ struct BucketTraits {
   bool removes_current_version_by_id = false;
 };
 
-// An S3 bucket or Azure container. Each call is one request, tried once; one that is worth another
+// A bucket, or an Azure container. Each call is one request, tried once; one that is worth another
 // attempt throws ErrorKind::kRetryable. Keys have no leading `/`. Thread-safe.
 class Bucket {
  public:
@@ -102,10 +115,10 @@ class Bucket {
   // Reads the server's time by requesting a missing object. Even a denial has a Date header.
   virtual std::optional<Instant> ReadClock(const std::string& unused_key) = 0;
 
-  // An upload in parts, numbered from 1. The calls return the upload's id, and the parts'.
+  // An upload in parts. The calls return the upload's id, and the parts'.
   virtual std::string BeginUpload(const Destination& to) = 0;
-  virtual std::string PutPart(const Destination& to, const std::string& upload, int number,
-                              std::string_view bytes) = 0;
+  virtual std::string PutPart(const Destination& to, const std::string& upload,
+                              const Part& part) = 0;
   virtual std::string CopyPart(const Destination& to, const std::string& upload, int number,
                                const Entry& source, ByteRange range) = 0;
   virtual PutOutcome FinishUpload(const Destination& to, const std::string& upload,
@@ -116,6 +129,7 @@ class Bucket {
 // `root` is any location in the bucket.
 std::unique_ptr<Bucket> OpenS3Bucket(const Location& root, const StorageOptions& options);
 std::unique_ptr<Bucket> OpenAzureContainer(const Location& root, const StorageOptions& options);
+std::unique_ptr<Bucket> OpenGcsBucket(const Location& root, const StorageOptions& options);
 
 // A request that failed. `status` is 0 if no reply came.
 struct Failure {

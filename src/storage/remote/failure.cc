@@ -1,4 +1,4 @@
-// What the status and error codes of S3 and Azure mean.
+// What the status and error codes of the stores mean.
 
 #include "base/text.h"
 #include "storage/remote/bucket.h"

@@ -7,6 +7,8 @@
 #include <mutex>
 #include <vector>
 
+#include <arrow/util/uri.h>
+
 #include "base/error.h"
 #include "base/text.h"
 
@@ -43,6 +45,19 @@ size_t ReceiveBody(char* data, size_t /*one*/, size_t length, void* reply) {
 }
 
 }  // namespace
+
+std::string EncodeForm(const Properties& fields) {
+  std::vector<std::string> pairs;
+  for (const auto& [name, value] : fields) {
+    if (!value.empty()) pairs.push_back(Format("{}={}", name, arrow::util::UriEscape(value)));
+  }
+  return Join(pairs, "&");
+}
+
+std::optional<Instant> ParseHttpDate(const std::string& text) {
+  const time_t seconds = curl_getdate(text.c_str(), nullptr);
+  return seconds < 0 ? std::nullopt : std::optional(Instant(std::chrono::seconds(seconds)));
+}
 
 HttpReply SendHttp(const HttpRequest& request) {
   static HandlePool pool;
@@ -88,6 +103,11 @@ HttpReply SendHttp(const HttpRequest& request) {
   set(CURLOPT_LOW_SPEED_LIMIT, 1L);
   set(CURLOPT_LOW_SPEED_TIME, 60L);
   if (const char* bundle = std::getenv("SSL_CERT_FILE")) set(CURLOPT_CAINFO, bundle);
+  for (const auto& [option, file] : {std::pair(CURLOPT_CAINFO, &request.tls.authorities),
+                                     std::pair(CURLOPT_SSLCERT, &request.tls.client_certificate),
+                                     std::pair(CURLOPT_SSLKEY, &request.tls.client_key)}) {
+    if (!file->empty()) set(option, file->c_str());
+  }
 
   if (const CURLcode code = curl_easy_perform(handle.get()); code != CURLE_OK) {
     reply.body = curl_easy_strerror(code);

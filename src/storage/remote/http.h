@@ -17,6 +17,13 @@ struct AwsSignature {
   std::string token;
 };
 
+// Paths of PEM files. Each may be empty.
+struct TlsFiles {
+  std::string authorities;
+  std::string client_certificate;
+  std::string client_key;
+};
+
 struct HttpRequest {
   std::string method = "GET";
   std::string url;
@@ -25,6 +32,7 @@ struct HttpRequest {
   std::optional<AwsSignature> aws_signature;
   // Limits the whole exchange. If 0, a request times out only after a minute of silence.
   std::chrono::seconds time_limit{0};
+  TlsFiles tls;
 };
 
 struct HttpReply {
@@ -34,6 +42,10 @@ struct HttpReply {
   Properties headers;
   std::string body;
 };
+
+// As a query string or a form. Empty values are left out.
+std::string EncodeForm(const Properties& fields);
+std::optional<Instant> ParseHttpDate(const std::string& text);
 
 // One attempt, on a connection that is kept for later ones. Follows no redirect. Thread-safe.
 HttpReply SendHttp(const HttpRequest& request);

@@ -34,7 +34,7 @@ class Tree {
 
   void Add(std::string_view key, const Entry& entry) {
     if (key.ends_with('/')) key.remove_suffix(1);
-    if (key.empty() || key <= options_.start_after || !EnterFoldersOf(key)) return;
+    if (key.empty() || IsLeftOut(key) || !EnterFoldersOf(key)) return;
     if (entry.is_folder && IsPlain(key)) {
       return AddVersion(entry, FolderAt(key));
     }
@@ -49,7 +49,7 @@ class Tree {
   }
 
   void AddFolder(std::string_view key) {
-    if (!IsPlain(key) || key <= options_.start_after) return;
+    if (!IsPlain(key) || IsLeftOut(key)) return;
     ObjectInfo& folder = FolderAt(key);
     folder.kind = ObjectKind::kFolder;
     folder.deleted = false;
@@ -64,6 +64,10 @@ class Tree {
   }
 
  private:
+  bool IsLeftOut(std::string_view key) const {
+    return key <= options_.start_after || !key.starts_with(options_.name_prefix);
+  }
+
   ObjectInfo& FolderAt(std::string_view key) {
     const auto known = folders_.find(key);
     if (known != folders_.end()) return known->second;
@@ -96,8 +100,14 @@ class Tree {
 void ListFolder(RetryingClient& client, const std::string& key, const ListOptions& options,
                 const std::function<void(ObjectInfo)>& report) {
   const std::string folder = key.empty() ? "" : key + "/";
+  const Service service = client.traits().service;
+  if (service == Service::kS3Tables) {
+    throw Refused("STORAGE_UNSUPPORTED",
+                  "S3 Tables lets nobody list a table's files. It removes old snapshots and their "
+                  "files itself, as the table's maintenance configuration says.");
+  }
   PageRequest request{
-      .prefix = folder + options.name_prefix,
+      .prefix = folder + (ListsPartialNames(service) ? options.name_prefix : ""),
       .by_folder = !options.enter,
       .with_versions = options.with_versions,
       .start_after = options.start_after.empty() ? "" : folder + options.start_after};

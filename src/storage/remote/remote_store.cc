@@ -26,6 +26,9 @@ Page FirstPage(RetryingClient& client, const Location& folder, bool with_version
 // A bucket made for one table format denies a HEAD of a key outside its layout, but allows listing.
 bool IsDeniedButAbsent(const Error& error, RetryingClient& client, const Location& location) {
   if (error.cause() != ErrorCause::kStoreDenied) return false;
+  // This one allows no listing either. No name that Iceberg gives starts like ours.
+  if (client.traits().service == Service::kS3Tables)
+    return location.key().contains("/_") || location.key().contains("/.");
   bool is_there = false;
   ListFolder(client, KeyOf(location.Parent()), {.name_prefix = std::string(location.name())},
              [&](const ObjectInfo& entry) { is_there = is_there || entry.key == location.name(); });
@@ -47,11 +50,19 @@ std::optional<ObjectInfo> RemoteStore::Stat(const Location& location) try {
   if (entry && !entry->is_folder) {
     return ObjectInfo{name, ObjectKind::kFile, entry->size, entry->modified, entry->tag};
   }
-  if (!entry && FirstPage(*client_, location, false).entries.empty()) return std::nullopt;
+  if (!entry && (client_->traits().service == Service::kS3Tables ||
+                 FirstPage(*client_, location, false).entries.empty()))
+    return std::nullopt;
   return ObjectInfo{name, ObjectKind::kFolder};
 } catch (const Error& error) {
   if (!IsDeniedButAbsent(error, *client_, location)) throw;
   return std::nullopt;
+}
+
+Properties RemoteStore::ReadUserMetadata(const Location& location) {
+  return client_->Send([&](Bucket& bucket) { return bucket.Head(KeyOf(location)); })
+      .value_or(Entry())
+      .user_metadata;
 }
 
 std::unique_ptr<ObjectReader> RemoteStore::Open(const Location& location) try {
@@ -81,14 +92,22 @@ PutOutcome RemoteStore::PutIfAbsent(const Location& location, std::string_view b
 }
 
 PutOutcome RemoteStore::CopyIfAbsent(const Location& from, const Location& to) {
-  // Some stores that honour the condition on a put ignore it on an upload in parts.
-  if (client_->Send([&](Bucket& bucket) { return bucket.Head(KeyOf(to)); }))
-    return PutOutcome::kAlreadyExists;
-  Reader source(client_, KeyOf(from));
-  Writer copy(client_, {.key = KeyOf(to), .if_absent = true});
-  copy.EncryptLike(source);
-  copy.CopyFrom(source, 0, source.size());
-  return copy.Complete();
+  constexpr int kAttempts = 3;
+  for (int attempt = 1;; ++attempt) {
+    // Some stores that honour the condition on a put ignore it on an upload in parts.
+    if (client_->Send([&](Bucket& bucket) { return bucket.Head(KeyOf(to)); }))
+      return PutOutcome::kAlreadyExists;
+    Reader source(client_, KeyOf(from));
+    Writer copy(client_, {.key = KeyOf(to), .if_absent = true});
+    copy.EncryptLike(source);
+    copy.CopyFrom(source, 0, source.size());
+    try {
+      return copy.Complete();
+    } catch (const Error& error) {
+      // After a conflict in completing a conditional upload, S3 wants a new one.
+      if (error.cause() != ErrorCause::kStoreFailed || attempt == kAttempts) throw;
+    }
+  }
 }
 
 std::vector<DeleteOutcome> RemoteStore::Delete(std::span<const DeleteRequest> requests) {
@@ -111,7 +130,11 @@ BucketVersioning RemoteStore::ReadVersioning(const Location& folder) {
     return versioning;
   unless_barred([&] {
     for (const Entry& entry : FirstPage(*client_, folder, true).entries) {
-      versioning.versions = versioning.versions || (entry.version && entry.version->id != "null");
+      // On GCS every object has a generation, versioned or not.
+      versioning.versions =
+          versioning.versions || (client_->traits().service == Service::kGcs
+                                      ? !entry.is_current
+                                      : entry.version && entry.version->id != "null");
     }
     // What was written before versioning was turned on has no version.
     versioning.may_have_versions = true;

@@ -14,6 +14,7 @@ class RemoteStore final : public ObjectStore {
   void List(const Location& folder, const ListOptions& options,
             const std::function<void(ObjectInfo)>& report) override;
   std::optional<ObjectInfo> Stat(const Location& location) override;
+  Properties ReadUserMetadata(const Location& location) override;
   Location Canonical(const Location& location) override { return location; }
   std::unique_ptr<ObjectReader> Open(const Location& location) override;
   std::unique_ptr<ObjectReader> OpenVersion(const Location& location,

@@ -11,11 +11,14 @@ namespace {
 
 using Status = DeleteOutcome::Status;
 
-// Retries the keys that failed for a transient reason.
+// Retries the keys that failed for a transient reason. S3 counts each key against its rate limit,
+// so the batches under way can take longer than the attempts last. Attempts therefore count only
+// while no batch gets anywhere.
 void RemoveBatch(RetryingClient& client, std::span<const Removal> batch,
                  std::span<DeleteOutcome> outcomes) {
   std::vector<size_t> open(batch.size());
   std::ranges::iota(open, size_t{0});
+  int64_t removed = client.keys_removed();
   for (int attempt = 1;; ++attempt) {
     std::vector<Removal> sent(open.size());
     std::ranges::transform(open, sent.begin(), [&](size_t index) { return batch[index]; });
@@ -23,13 +26,18 @@ void RemoveBatch(RetryingClient& client, std::span<const Removal> batch,
     try {
       replies = client.Send([&](Bucket& bucket) { return bucket.Remove(sent); });
     } catch (const Error& error) {
-      replies.assign(sent.size(), {{Status::kFailed, error.what()}});
+      replies.assign(sent.size(),
+                     {{Status::kFailed, error.what()},
+                      error.kind() == ErrorKind::kRetryable && client.keys_removed() != removed});
     }
     std::vector<size_t> again;
     for (const auto& [index, reply] : std::views::zip(open, replies)) {
       outcomes[index] = reply.outcome;
       if (reply.worth_retrying) again.push_back(index);
     }
+    const int64_t now_removed = client.keys_removed() += std::ranges::count_if(
+        replies, [](auto& reply) { return reply.outcome.status != Status::kFailed; });
+    if (std::exchange(removed, now_removed) != now_removed) attempt = 1;
     if (again.empty() || !client.Pause(attempt)) return;
     open = std::move(again);
   }

@@ -51,6 +51,8 @@ class RetryingClient {
   // Waits before the next attempt. Returns false if no attempts are left.
   bool Pause(int attempt) const;
   void CountRead(size_t bytes) { counter_.bytes_read += static_cast<int64_t>(bytes); }
+  // How many keys have been deleted so far.
+  std::atomic<int64_t>& keys_removed() { return keys_removed_; }
 
   BucketTraits traits() const { return traits_; }
   const StorageOptions& options() const { return options_; }
@@ -76,6 +78,7 @@ class RetryingClient {
   BucketTraits traits_;
   TrafficCounter& counter_;
   std::counting_semaphore<> slots_;
+  std::atomic<int64_t> keys_removed_ = 0;
 };
 
 inline std::string KeyOf(const Location& location) {

@@ -21,6 +21,7 @@
 
 #include "storage/remote/bucket.h"
 #include "storage/remote/s3_client.h"
+#include "storage/remote/s3_encryption.h"
 
 namespace lakesweep::remote {
 namespace {
@@ -30,22 +31,9 @@ using Aws::S3::S3Client;
 using Aws::Utils::HashingUtils;
 using Key = StorageOptions::Key;
 
-// An Encryption holds request headers.
-constexpr const char* kAlgorithm = "x-amz-server-side-encryption";
-constexpr const char* kKmsKey = "x-amz-server-side-encryption-aws-kms-key-id";
-constexpr const char* kBucketKey = "x-amz-server-side-encryption-bucket-key-enabled";
-
 std::string Md5(std::string_view bytes) {
   std::spanstream stream(std::span(const_cast<char*>(bytes.data()), bytes.size()), std::ios::in);
   return HashingUtils::Base64Encode(HashingUtils::CalculateMD5(stream));
-}
-
-template <typename Request>
-void SetBody(Request& request, std::string_view bytes) {
-  request.SetBody(std::make_shared<std::spanstream>(
-      std::span(const_cast<char*>(bytes.data()), bytes.size()), std::ios::in));
-  request.SetContentLength(std::ssize(bytes));
-  request.SetContentMD5(Md5(bytes));
 }
 
 std::string RangeHeader(ByteRange range) {
@@ -73,23 +61,24 @@ class S3Bucket final : public Bucket {
   S3Bucket(const Location& root, const StorageOptions& options)
       : address_(root.store()),
         name_(address_.substr(address_.rfind('/') + 1)),
+        service_(ServiceOf(root, options)),
         options_(options),
         client_(MakeS3Client(options, "")),
         requester_pays_(options.IsOn(Key::kS3RequesterPays)),
-        customer_key_(options.Find(Key::kS3CustomerKey)) {
-    if (customer_key_) {
-      const auto key = HashingUtils::Base64Decode(*customer_key_);
-      customer_key_md5_ =
-          Md5({reinterpret_cast<const char*>(key.GetUnderlyingData()), key.GetLength()});
-      return;
-    }
-    if (const auto value = options.Find(Key::kS3Encryption)) encryption_[kAlgorithm] = *value;
-    if (const auto value = options.Find(Key::kS3KmsKey)) encryption_[kKmsKey] = *value;
-    if (options.IsOn(Key::kS3BucketKey)) encryption_[kBucketKey] = "true";
+        encryption_(ReadEncryption(options)),
+        customer_key_(FindProperty(encryption_, kCustomerKey)) {
+    if (!customer_key_) return;
+    const auto key = HashingUtils::Base64Decode(*customer_key_);
+    customer_key_md5_ =
+        Md5({reinterpret_cast<const char*>(key.GetUnderlyingData()), key.GetLength()});
+    encryption_.clear();
   }
 
   BucketTraits traits() const override {
-    return {.max_removals = 1000, .copies_parts = true, .removes_current_version_by_id = true};
+    return {.service = service_,
+            .max_removals = 1000,
+            .copies_parts = service_ != Service::kR2 && service_ != Service::kS3Tables,
+            .removes_current_version_by_id = true};
   }
 
   Page List(const PageRequest& request) override {
@@ -102,6 +91,7 @@ class S3Bucket final : public Bucket {
     const auto result = Take(std::move(outcome), "inspect", key);
     Entry entry = ToEntry(result, key);
     entry.size = result.GetContentLength();
+    entry.user_metadata.insert_range(result.GetMetadata());
     return entry;
   }
 
@@ -133,7 +123,8 @@ class S3Bucket final : public Bucket {
       list.AddObjects(std::move(object));
     }
     auto request = Make<s3::DeleteObjectsRequest>("").WithDelete(std::move(list));
-    request.SetAdditionalCustomHeaderValue("content-md5", Md5(request.SerializePayload()));
+    if (service_ != Service::kS3Express)
+      request.SetAdditionalCustomHeaderValue("content-md5", Md5(request.SerializePayload()));
     const auto result = Take(client()->DeleteObjects(request), "delete from", "");
 
     std::map<std::pair<std::string, std::string>, RemovalOutcome> replies;
@@ -152,6 +143,7 @@ class S3Bucket final : public Bucket {
   }
 
   BucketVersioning ReadVersioning() override {
+    if (service_ != Service::kS3) return {};
     const auto result = Take(
         client()->GetBucketVersioning(Make<s3::GetBucketVersioningRequest>("")), "inspect", "");
     // A suspended bucket still has the versions from before.
@@ -174,10 +166,10 @@ class S3Bucket final : public Bucket {
     return Take(client()->CreateMultipartUpload(request), "write", to.key).GetUploadId();
   }
 
-  std::string PutPart(const Destination& to, const std::string& upload, int number,
-                      std::string_view bytes) override {
-    auto request = Make<s3::UploadPartRequest>(to.key).WithUploadId(upload).WithPartNumber(number);
-    SetBody(request, bytes);
+  std::string PutPart(const Destination& to, const std::string& upload, const Part& part) override {
+    auto request =
+        Make<s3::UploadPartRequest>(to.key).WithUploadId(upload).WithPartNumber(part.number);
+    SetBody(request, part.bytes);
     return Take(client()->UploadPart(request), "write", to.key).GetETag();
   }
 
@@ -240,10 +232,21 @@ class S3Bucket final : public Bucket {
   }
 
   template <typename Request>
+  void SetBody(Request& request, std::string_view bytes) const {
+    request.SetBody(std::make_shared<std::spanstream>(
+        std::span(const_cast<char*>(bytes.data()), bytes.size()), std::ios::in));
+    request.SetContentLength(std::ssize(bytes));
+    if (service_ != Service::kS3Express) request.SetContentMD5(Md5(bytes));
+  }
+
+  template <typename Request>
   Request MakeEncrypted(const Destination& to) const {
     auto request = Make<Request>(to.key);
     request.SetContentType("application/octet-stream");
-    for (const auto& [name, value] : to.encryption.empty() ? encryption_ : to.encryption) {
+    // AWS gives every object at least AES256, so that says nothing of what anybody wants.
+    const bool inherits =
+        !customer_key_ && (encryption_.empty() || to.encryption.contains(kKmsKey));
+    for (const auto& [name, value] : inherits ? to.encryption : encryption_) {
       request.SetAdditionalCustomHeaderValue(name, value);
     }
     return request;
@@ -336,8 +339,7 @@ class S3Bucket final : public Bucket {
     auto request = MakeListing<s3::ListObjectsV2Request>(wanted);
     if (!wanted.token.empty()) {
       request.SetContinuationToken(wanted.token[0]);
-    } else if (!wanted.start_after.empty() && !name_.ends_with("--x-s3")) {
-      // Directory buckets, recognised by their names, do not support StartAfter.
+    } else if (!wanted.start_after.empty() && service_ != Service::kS3Express) {
       request.SetStartAfter(wanted.start_after);
     }
     const auto result = Take(client()->ListObjectsV2(request), "list", wanted.prefix);
@@ -391,13 +393,14 @@ class S3Bucket final : public Bucket {
 
   std::string address_;
   std::string name_;
+  Service service_;
   StorageOptions options_;
   std::atomic<std::shared_ptr<S3Client>> client_;
   std::atomic<bool> redirected_ = false;
   bool requester_pays_;
+  Encryption encryption_;
   std::optional<std::string> customer_key_;
   std::string customer_key_md5_;
-  Encryption encryption_;
 };
 
 }  // namespace

@@ -61,20 +61,24 @@ void Writer::CopyFrom(ObjectReader& source, int64_t offset, int64_t length) {
     });
     done += range.length;
     size_ += range.length;
+    bytes_in_parts_ += range.length;
   }
 }
 
-void Writer::SendPending() {
+void Writer::SendPending(bool is_last) {
   if (pending_.empty()) return;
-  StartPart([this, bytes = std::exchange(pending_, {})](int number) {
-    return client_->Send(
-        [&](Bucket& bucket) { return bucket.PutPart(to_, *upload_, number, bytes); }, bytes.size());
+  const int64_t offset = std::exchange(bytes_in_parts_, bytes_in_parts_ + std::ssize(pending_));
+  StartPart([this, offset, is_last, bytes = std::exchange(pending_, {})](int number) {
+    const Part part{number, offset, bytes, is_last};
+    return client_->Send([&](Bucket& bucket) { return bucket.PutPart(to_, *upload_, part); },
+                         bytes.size());
   });
 }
 
 void Writer::StartPart(std::function<std::string(int number)> send) {
   if (!upload_) upload_ = client_->Send([&](Bucket& bucket) { return bucket.BeginUpload(to_); });
-  AwaitParts(kPartsUnderWay - 1);
+  // A resumable upload is one stream.
+  AwaitParts(client_->traits().service == Service::kGcs ? 0 : kPartsUnderWay - 1);
   const int number = static_cast<int>(parts_.size() + under_way_.size()) + 1;
   under_way_.push_back(std::async(std::launch::async, std::move(send), number));
 }
@@ -92,10 +96,10 @@ PutOutcome Writer::Complete() {
     return client_->Send([&](Bucket& bucket) { return bucket.Put(to_, pending_); },
                          pending_.size());
   }
-  SendPending();
-  AwaitParts(0);
+  SendPending(/*is_last=*/true);
   PutOutcome outcome = PutOutcome::kCreated;
   try {
+    AwaitParts(0);
     outcome =
         client_->Send([&](Bucket& bucket) { return bucket.FinishUpload(to_, *upload_, parts_); });
   } catch (const Error&) {

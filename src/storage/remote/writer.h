@@ -22,7 +22,7 @@ class Writer final : public ObjectWriter {
   [[nodiscard]] PutOutcome Complete();
 
  private:
-  void SendPending();
+  void SendPending(bool is_last = false);
   void StartPart(std::function<std::string(int number)> send);
   void AwaitParts(size_t at_most);
 
@@ -33,6 +33,7 @@ class Writer final : public ObjectWriter {
   std::vector<std::string> parts_;
   std::deque<std::future<std::string>> under_way_;
   int64_t size_ = 0;
+  int64_t bytes_in_parts_ = 0;
 };
 
 }  // namespace lakesweep::remote

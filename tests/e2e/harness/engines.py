@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from pathlib import Path
+from uuid import uuid4
 
 import duckdb
 import duckdb_extension_delta
@@ -56,6 +57,7 @@ class Deltalake(Reader):
     """Its tables are paths, or folders of `harness.stores`."""
 
     def open(self, table, version=None):
+        table = _copy_of(table) or table
         return DeltaTable(str(table), version=version, storage_options=_storage_options(table))
 
     def query(self, table, sql, version=None):
@@ -91,7 +93,20 @@ class Deltalake(Reader):
         return self.open(table).metadata().configuration
 
     def _write(self, table, data, **options):
+        if copy := _copy_of(table):
+            before = table.keys()
+            write_deltalake(copy, data, **options)
+            for key in before:
+                (copy / key).unlink()
+            table.upload(copy)
+            return
         write_deltalake(str(table), data, storage_options=_storage_options(table), **options)
+
+
+def _copy_of(table):
+    """A local copy of a table that `deltalake` cannot reach, and otherwise None."""
+    scratch = getattr(getattr(table, "bucket", None), "scratch", None)
+    return scratch and table.download(scratch / uuid4().hex)
 
 
 def _storage_options(table):

@@ -31,6 +31,9 @@ SETTINGS = {
     "spark.sql.catalog.hadoop.type": "hadoop",
     "spark.sql.catalog.hadoop.cache-enabled": "false",
     "spark.sql.session.timeZone": "UTC",
+    # So it commits conditionally at s3a://, and with its default log store at s3://.
+    "spark.delta.logStore.s3a.impl": "io.delta.storage.S3LogStore",
+    "spark.hadoop.fs.s3.impl": "org.apache.hadoop.fs.s3a.S3AFileSystem",
     # With tiny tables the time goes into planning and compiling, which these cut down.
     "spark.driver.memory": "2g",
     "spark.driver.extraJavaOptions": (

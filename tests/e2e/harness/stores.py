@@ -1,12 +1,15 @@
-"""Local disk, MinIO and Azurite behind one interface, each seen through its vendor's client."""
+"""Local disk, MinIO, Azurite and fake-gcs-server behind one interface."""
 
+import json
 import os
 from abc import ABC, abstractmethod
 from base64 import b64encode
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from http.client import HTTPConnection
 from itertools import count
+from urllib.parse import quote, urlencode
 
 import pytest
 from azure.storage.blob import BlobServiceClient, generate_container_sas
@@ -139,8 +142,8 @@ class LocalBucket(Bucket):
 class S3Bucket(Bucket):
     secret = servers.SECRET_KEY
 
-    def __init__(self, server, **creation):
-        self.port, self.client, self.name = server.port, server.client, next(_names)
+    def __init__(self, server, suffix="", **creation):
+        self.port, self.client, self.name = server.port, server.client, next(_names) + suffix
         self.uri = f"s3://{self.name}"
         self.storage_options = self.env()
         self.client.create_bucket(Bucket=self.name, **creation)
@@ -230,6 +233,43 @@ class AzureContainer(Bucket):
         )
 
 
+class GcsBucket(Bucket):
+    """`deltalake` needs the XML API, which the server lacks, so it works on copies in `scratch`."""
+
+    def __init__(self, port, scratch, **settings):
+        self.port, self.scratch, self.name = port, scratch, next(_names)
+        self.uri, self.path = f"gs://{self.name}", f"/storage/v1/b/{self.name}/o"
+        self._send("POST", "/storage/v1/b", json.dumps({"name": self.name} | settings))
+
+    def env(self, port=None):
+        return {"STORAGE_EMULATOR_HOST": f"127.0.0.1:{port or self.port}"}
+
+    def objects(self, **query):
+        page = json.loads(self._send("GET", f"{self.path}?{urlencode(query)}"))
+        assert "nextPageToken" not in page
+        return page.get("items", [])
+
+    def keys(self, prefix):
+        return {item["name"] for item in self.objects(prefix=prefix)}
+
+    def read(self, key):
+        return self._send("GET", f"{self.path}/{quote(key, safe='')}?alt=media")
+
+    def put(self, key, content):
+        query = urlencode({"uploadType": "media", "name": key})
+        self._send("POST", f"/upload{self.path}?{query}", content)
+
+    def delete(self, key):
+        self._send("DELETE", f"{self.path}/{quote(key, safe='')}")
+
+    def _send(self, method, target, body=None):
+        with closing(HTTPConnection("127.0.0.1", self.port)) as connection:
+            connection.request(method, target, body)
+            reply = connection.getresponse()
+            assert reply.status < 300, f"{method} {target}: {reply.status}"
+            return reply.read()
+
+
 def _azure_endpoint(port):
     return f"http://127.0.0.1:{port}/{AZURE_ACCOUNT}"
 
@@ -266,3 +306,17 @@ def azurite():
     ]
     with servers.serving(command, {"AZURITE_ACCOUNTS": f"{AZURE_ACCOUNT}:{AZURE_KEY}"}, port, "/"):
         yield Server(port, BlobServiceClient.from_connection_string(_connection_string(port)))
+
+
+@contextmanager
+def fake_gcs():
+    """Yields its port."""
+    port = servers.free_port()
+    command = [
+        str(servers.SERVERS / "bin/fake-gcs-server"),
+        *("-scheme", "http", "-host", "127.0.0.1", "-port", str(port), "-backend", "memory"),
+        *("-public-host", f"127.0.0.1:{port}", "-external-url", f"http://127.0.0.1:{port}"),
+        *("-log-level", "error"),
+    ]
+    with servers.serving(command, {}, port, "/storage/v1/b"):
+        yield port

@@ -11,6 +11,7 @@ from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 from pyiceberg.exceptions import CommitFailedException, NoSuchTableError
+from pyiceberg.schema import Schema
 from pyiceberg.table import CommitTableRequest
 
 CLIENT_ID, CLIENT_SECRET = "sweeper", "client&secret=91b7 e4"
@@ -49,6 +50,8 @@ class RestMock(ThreadingHTTPServer):
         self.uri = f"http://127.0.0.1:{self.server_port}"
         self.admits = lambda request: True
         self.vended = {}  # Joins the reply to each load.
+        self.added_properties = dict  # Gives those that each reply adds to a table's own.
+        self.namespace_location = None
         self.faults = []  # For the next commits of a snapshot: (whether it lands, status).
         self.before_commit = []  # Called ahead of the next commits of a snapshot.
         self.before_any_commit = []  # Likewise for any commit. They may use this catalog.
@@ -74,6 +77,10 @@ class RestMock(ThreadingHTTPServer):
             return 401, _error(f"Not valid: {request.headers['Authorization']}")
         if path == "/v1/config":
             return 200, {"defaults": {}, "overrides": {"prefix": "lake"}}
+        if re.fullmatch(r"/v1/lake/namespaces/\w+", path):
+            return 200, {"properties": {"location": self.namespace_location}}
+        if match := re.fullmatch(r"/v1/lake/namespaces/(\w+)/tables", path):
+            return self._create(match[1], json.loads(request.body))
         try:
             name = re.fullmatch(r"/v1/lake/namespaces/(\w+)/tables/(\w+)", path)
             table = self.catalog.load_table(name.groups())
@@ -83,7 +90,7 @@ class RestMock(ThreadingHTTPServer):
             return 404, _error("No such table")
         except CommitFailedException as conflict:
             return 409, _error(str(conflict))
-        return 200, _describe(table) | self.vended
+        return 200, self._describe(table) | self.vended
 
     def _commit(self, table, commit):
         if self.before_any_commit:
@@ -94,12 +101,20 @@ class RestMock(ThreadingHTTPServer):
         lands, status = self.faults.pop(0) if adds and self.faults else (True, 200)
         if lands:
             table = self.catalog.commit_table(table, commit.requirements, commit.updates)
-        return status, _describe(table) if status == 200 else _error("Planned fault")
+        return status, self._describe(table) if status == 200 else _error("Planned fault")
 
+    def _create(self, namespace, asked):
+        """As Glue does it."""
+        if "location" not in asked:
+            return 400, _error("Location information cannot be null")
+        schema = Schema.model_validate(asked["schema"])
+        table = self.catalog.create_table((namespace, asked["name"]), schema, asked["location"])
+        return 200, self._describe(table)
 
-def _describe(table):
-    metadata = json.loads(table.metadata.model_dump_json())
-    return {"metadata-location": table.metadata_location, "metadata": metadata}
+    def _describe(self, table):
+        metadata = json.loads(table.metadata.model_dump_json())
+        metadata["properties"] |= self.added_properties()
+        return {"metadata-location": table.metadata_location, "metadata": metadata}
 
 
 def _error(message):

@@ -314,6 +314,27 @@ def test_fault_6_equality_delete_committed_during_a_rewrite_stays(s3_events, s3_
     assert original not in events.paths(DATA)
 
 
+@on("s3")
+def test_equality_delete_during_a_purge_is_not_taken_for_a_harmless_one(s3_events, s3_proxy):
+    events = s3_events
+    events.create(2, MOR, [row(0), row(1)])
+    events.in_spark("ALTER TABLE {t} SET TBLPROPERTIES ('write.delete.granularity' = 'partition')")
+    for first in (2, 4):
+        events.insert([row(first), row(first + 1)])
+    # One delete file, which may apply to the third data file but deletes none of its rows.
+    events.in_spark("DELETE FROM {t} WHERE id IN (0, 2)")
+
+    def delete_first(request):
+        events.delete_equal([{"id": 4}])
+        return s3_proxy.forward(request)
+
+    race = s3_proxy.on(faults.is_data_write, delete_first, times=1)
+    events.purge()
+
+    assert race.hits == 1
+    assert events.rows() == [row(1), row(3), row(5)]
+
+
 @pytest.mark.parametrize("kind", ["position", "equality"])
 def test_fault_7_delete_file_leaves_the_table_and_storage(events, kind):
     events.create(2, MOR, [row(1), row(2), row(3)])

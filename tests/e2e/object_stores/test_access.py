@@ -34,6 +34,7 @@ def as_conf(options):
         ("s3", "s3://{}/events/"),
         ("azure", f"abfss://{{}}@{AZURE_ACCOUNT}.dfs.core.windows.net/events"),
         ("azure", "abfss://{}@onelake.dfs.fabric.microsoft.com/events"),
+        ("azure", "abfss://{}@0a1b2c.z0a.dfs.fabric.microsoft.com/events"),
     ],
     indirect=["bucket"],
 )

@@ -7,7 +7,7 @@ from harness.runner import BINARY, HANG_SECONDS
 from harness.stores import on
 
 
-@on("local", "s3", "azure")
+@on("local", "s3", "azure", "gcs")
 def test_store_keeps_the_contract(lakesweep, bucket, tmp_path):
     report = tmp_path / "report.json"
     neighbour = bucket / "contract-2"

@@ -12,7 +12,7 @@ from harness.runner import Exit, Lakesweep, ref
 from harness.stores import on
 from harness.tables import DELETION_VECTORS, NO_RETENTION, ago, events, unexpired, with_column
 
-everywhere = on("local", "s3", "azure")
+everywhere = on("local", "s3", "azure", "gcs")
 
 ANY_AGE = ("--conf", "spark.databricks.delta.retentionDurationCheck.enabled=false")
 AWKWARD = ["a b", "100%", "a%20b", "a+b", "Zürich 東京", "a&b=<c>?#"]
@@ -170,6 +170,7 @@ def test_log_is_cleaned(proxied, proxy, bucket, table, deltalake, download):
     assert deltalake.ids(table) == [0, 1]
 
 
+@on("s3", "azure", "gcs")
 def test_eight_racing_committers_lose_no_commit(bucket, table, deltalake, download, tmp_path):
     racers, each = 8, 4
     deltalake.create(table, events([1]).select(["id"]))

@@ -175,6 +175,9 @@ spark.sql("DELETE FROM events WHERE id = 1")
     [
         ("spark.sql('ALTER TABLE absent DELETE ROWS 5 DAYS AFTER t')", "TABLE_OR_VIEW_NOT_FOUND"),
         ("spark.sql('MERGE INTO events')", "MERGE"),
+        ("spark.sql('WITH x AS (SELECT 1) INSERT INTO events SELECT * FROM x')", "INSERT"),
+        ("spark.sql('SELECT 1; DELETE FROM absent WHERE true')", "TABLE_OR_VIEW_NOT_FOUND"),
+        ("# MAGIC %sql", "%sql cell"),
         ("spark.sql('SHOW TABLES').show()", "no show"),
         ("dp.table(name='u')(lambda: spark.sql('DELETE FROM events WHERE true'))", "function"),
         ("dp.expect_or_drop('valid', 'id > 0')", "no expect_or_drop"),
@@ -224,3 +227,13 @@ def test_bash_completes(typed, offered):
     script = f"""source <("$0" completion bash); COMP_WORDS=(lakesweep {typed})
         COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _lakesweep; echo "${{COMPREPLY[@]}}" """
     assert subprocess.check_output(["bash", "-c", script, BINARY], text=True).strip() == offered
+
+
+def test_python_float_is_a_double(publish, source, deltalake, tmp_path):
+    publish(f"""
+from pyspark.sql.functions import col
+@dp.table(path='{tmp_path}/t')
+def t(): return spark.readStream.table('events').select((col('id') * 0.5).alias('half'))
+""")
+
+    assert str(deltalake.query(tmp_path / "t", "SELECT half FROM t").schema.types[0]) == "double"

@@ -5,7 +5,7 @@ import re
 import shutil
 from base64 import b64encode
 from dataclasses import replace
-from datetime import timedelta
+from datetime import date, timedelta
 from urllib.parse import urlencode
 
 import pytest
@@ -134,7 +134,8 @@ def test_receipt_downloads_as_the_command_line_writes_it(lakesweep, register, pa
         service.await_passes(1)
         receipt = lakesweep.verify("t", "--receipts", tmp_path / "receipts")
         page.goto(service.url + PAGE)
-        gone_by = receipt["findings"]["removed files"]["clears"]
+        # That day's pass comes a moment before the file is old enough.
+        gone_by = date.fromisoformat(receipt["findings"]["removed files"]["clears"]) + timedelta(1)
         expect(page.locator(".lead")).to_contain_text(f"deleted bytes will be gone by {gone_by}")
         expect(page.get_by_text(receipt["not_covered"])).to_be_visible()
         with page.expect_download() as download:
@@ -289,6 +290,33 @@ def test_action_needs_the_privilege_and_one_preview_of_its_own(
     assert post("/confirm", ana, id=job)[0] == 409
     eventually(lambda: delta_log.commits(removed.parent)[-1].operation == "VACUUM END")
     assert not removed.exists()
+
+
+def test_preview_does_not_cover_a_table_that_was_redefined(
+    lakesweep, removed, service, principal, page
+):
+    sign_in(page, service.url + PAGE, principal("ana", "MODIFY ON t"))
+    press(page, "Preview VACUUM")
+    expect(page.locator("#result")).to_be_visible()
+    lakesweep.set_property(removed.parent, "delta.deletedFileRetentionDuration", "0 hours")
+
+    press(page, "Confirm and run")
+
+    expect(page.get_by_role("alert")).to_contain_text("changed since the preview")
+    assert removed.exists()
+
+
+def test_grant_shows_nothing_of_an_earlier_table_in_the_folder(
+    lakesweep, register, deltalake, service, principal
+):
+    folder = register("secret")
+    service.await_passes(1)
+    shutil.rmtree(folder)
+    deltalake.create(folder, events([1]))
+    lakesweep.sql(f"DROP TABLE secret; CREATE TABLE t LOCATION '{folder}'")
+
+    history = "SELECT * FROM system.storage.predictive_optimization_operations_history"
+    assert "secret" not in str(service.sql(principal("ana", "SELECT ON t"), history))
 
 
 def test_grant_on_a_second_name_counts(lakesweep, register, service, principal):

@@ -1,11 +1,13 @@
 """The pages, /metrics, system.lakesweep.tables and `status` tell one truth about a table."""
 
+import re
+import shlex
 import shutil
 from datetime import UTC, datetime
 
 import pytest
 
-from harness import storage
+from harness import iceberg, storage
 from harness.clock import ANY_SKEW, ShiftedLakesweep
 from harness.runner import Exit, Lakesweep, ref
 from harness.service import eventually, serving, webhook
@@ -206,7 +208,7 @@ def test_policy_from_another_home_is_shown_as_not_enrolled(
         assert (checked()["policy"], checked()["verdict"]) == (POLICY, "overdue")
         assert deltalake.ids(table) == [0, 1]
 
-        lakesweep("discover", table)
+        lakesweep(*shlex.split(checked()["next_step"].rpartition(": lakesweep ")[2]))
         service.await_passes(1)
         assert "not enrolled" not in service.text_of("/")
     assert deltalake.ids(table) == [1]
@@ -250,3 +252,66 @@ def test_cron_alone_keeps_the_state(lakesweep, register, state, tmp_path):
     [status] = later("--json", "status").rows
     assert status["out_of_date"]
     assert "no pass since" in status["attention"]
+
+
+def test_commit_to_another_branch_is_a_change(lake, tmp_path):
+    table = lake.create(events([1]))
+    lakesweep = Lakesweep(tmp_path / "home", iceberg.variables(lake.settings))
+    lakesweep.sql(f"ALTER TABLE {table} DELETE ROWS 30 DAYS AFTER created_at")
+    assert lakesweep.verify(table)["verdict"] == "clean"
+
+    table.load().manage_snapshots().create_branch(table.head(), "side").commit()
+    table.append(events([400], first_id=1), branch="side")
+
+    assert lakesweep("--json", "status").rows[0]["out_of_date"]
+
+
+def test_paused_passes_are_flagged_and_checks_go_on(lakesweep, deltalake, tmp_path, checked):
+    deltalake.create(table := tmp_path / "lake/t", events([1, 1]))
+    rule = "DELETE ROWS 30 DAYS AFTER created_at"
+    text = f"version: 1\nsources: [lake]\ntables:\n  - {{match: t, rules: {{all: {rule}}}}}\n"
+    (file := tmp_path / "retention.yaml").write_text(text)
+    with serving(lakesweep, "--retention", file) as service:
+        service.await_passes(1)
+        file.write_text("{")
+        eventually(lambda: "passes are paused" in service.text_of("/"))
+        before = now()
+        lakesweep.sql(f"DELETE FROM {ref(table)} WHERE id = 0")
+        assert checked(since=before)["next_run"] is None
+
+        file.write_text(text)
+        eventually(lambda: "none needs attention" in service.text_of("/"))
+
+
+def test_status_judges_by_the_interval_of_serve(lakesweep, register):
+    register("t", "DELETE ROWS WITHIN 300 DAYS AFTER created_at", properties=None)
+    with serving(lakesweep, "--conf", "lakesweep.passInterval=7 days") as service:
+        service.await_passes(1)
+
+    assert "too rare" in lakesweep("--json", "status").rows[0]["attention"]
+
+
+def test_deadline_outlasts_an_unrelated_change(lakesweep, register, state):
+    register("t", "DELETE ROWS 99 DAYS AFTER created_at", properties=None)
+    lakesweep.verify("t")
+    deadline = state()["deadline"]
+
+    lakesweep.sql("INSERT INTO t VALUES (2, now(), 'eu', 'new')")
+
+    assert deadline is not None
+    assert (state()["deadline"], state()["out_of_date"]) == (deadline, True)
+
+
+def test_next_steps_work_as_typed_and_end_the_flag(lakesweep, register, state):
+    register("`2024`", properties=NO_RETENTION | {"lakesweep.maxDeleteFraction": "0.1"})
+    lakesweep.run(expect=Exit.REFUSED)
+    lakesweep.sql("""ALTER TABLE `2024` SET HOLD `17`;
+        ALTER TABLE `2024` DISABLE PREDICTIVE OPTIMIZATION""")
+
+    for statement in re.findall(r"(ALTER .*?)\.(?: |$)", state()["next_step"]):
+        lakesweep.sql(statement)
+
+    assert state()["attention"].startswith("failing")
+    assert re.search("disabled|held", state()["attention"]) is None
+    lakesweep.sql("ALTER TABLE `2024` DROP ROW DELETION")
+    assert lakesweep("--json", "status").rows[0]["attention"] is None

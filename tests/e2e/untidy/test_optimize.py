@@ -125,6 +125,30 @@ def test_bad_file_costs_only_itself(lakesweep, subject, spoil):
     assert subject.ids() == list(range(16))
 
 
+def test_file_with_other_rows_than_the_table_says_stays(lakesweep, subject):
+    subject.create(*small(3))
+    bad = min(subject.live_files())
+    pq.write_table(pq.ParquetFile(bad).read().slice(0, 1), bad)
+
+    outcome = lakesweep.sql(f"OPTIMIZE {subject.ref}", expect=Exit.PARTLY_DONE)
+
+    assert bad.name in outcome.stderr
+    assert bad in subject.live_files()
+
+
+def test_file_that_lacks_a_struct_with_a_required_member(lakesweep, table, deltalake):
+    place = pa.struct([pa.field("city", pa.string(), nullable=False)])
+    rows = pa.table({"id": [0, 1], "place": pa.array([None, {"city": "Oslo"}], place)})
+    tables.create_empty(table, rows.schema)
+    tables.append_file(table, rows.slice(0, 1).select(["id"]))
+    tables.append_file(table, rows.slice(1))
+
+    lakesweep.sql(f"OPTIMIZE {ref(table)}")
+
+    assert len(delta_log.live_files(table)) == 1
+    assert deltalake.rows(table) == rows.to_pylist()
+
+
 def test_useful_row_groups_are_copied_and_tiny_ones_merged(lakesweep, table, deltalake):
     large = [pa.table({"id": range(start, start + 100_000)}) for start in (100, 200_000)]
     tables.create_empty(table, large[0].schema)
