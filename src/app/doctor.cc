@@ -70,9 +70,9 @@ class Doctor {
                 &Doctor::CopyInParts);
     if_writable("batch delete", kToDelete, "", &Doctor::DeleteBatch);
     all.push_back(Try("versioning", kToSeeVersions, "", &Doctor::ReadVersioning));
-    all.push_back(Try("clock", kToList, "Run NTP on this machine.", &Doctor::ReadClock));
     if_writable("clean-up", kToDeleteVersions, Format("Delete {} by hand.", scratch_),
                 &Doctor::CleanUp);
+    all.push_back(Try("clock", kToList, "Run NTP on this machine.", &Doctor::ReadClock));
     return all;
   }
 

@@ -24,7 +24,7 @@ std::vector<std::string> FindBlockers(const Table& table, const Context& context
     table.Require(Access::kDelete);
     for (const Maintenance work :
          {Maintenance::kReorganization, Maintenance::kDataCleanup, Maintenance::kMetadataCleanup}) {
-      if (!table.Allows(work)) blockers.push_back(DescribeDenial(work));
+      if (!table.Allows(work)) blockers.push_back(DescribeDenial(table, work));
     }
     const auto ledger = table.ReadLedger(context.clock.Now() - table.file_retention(),
                                          LedgerScope::kSinceLastVacuum);

@@ -200,7 +200,7 @@ StepReport RunStep(Table& table, const Context& context, std::string_view name,
 
 bool SkipsUnlessAllowed(const Table& table, Maintenance work, StepReport& report) {
   report.skipped = !table.Allows(work);
-  if (report.skipped) report.detail = DescribeDenial(work);
+  if (report.skipped) report.detail = DescribeDenial(table, work);
   return report.skipped;
 }
 

@@ -93,8 +93,6 @@ def bucket(request, tmp_path):
         case "s3-object-lock":
             server = request.getfixturevalue("minio")
             return stores.S3Bucket(server, ObjectLockEnabledForBucket=True)
-        case "s3-express":
-            return stores.S3Bucket(request.getfixturevalue("minio"), "--use1-az4--x-s3")
         case "gcs" | "gcs-versioned":
             versioning = {"enabled": request.param == "gcs-versioned"}
             port = request.getfixturevalue("fake_gcs")

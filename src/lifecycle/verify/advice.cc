@@ -105,7 +105,7 @@ void Advise(const Table& table, const Holds& holds, const Survey& survey, bool i
   }
   for (const Maintenance work : MaintenanceFor(finding.place)) {
     if (table.Allows(work)) continue;
-    advice = {Format("{}, and {}", advice.reason, DescribeDenial(work)),
+    advice = {Format("{}, and {}", advice.reason, DescribeDenial(table, work)),
               "Have the catalog grant it, or wait for the catalog's own maintenance."};
     finding.clears.reset();
     for (auto& [request, share] : finding.requests) share.clears.reset();

@@ -64,6 +64,7 @@ using RoleSettings = std::function<std::string(const char*)>;
 Credentials AssumeRole(const RoleSettings& setting, const Credentials& source,
                        const StorageOptions& options) {
   Aws::Client::ClientConfiguration config = AwsConfiguration(options);
+  config.endpointOverride = ReadVariable("AWS_ENDPOINT_URL_STS").value_or("");
   config.retryStrategy = std::make_shared<Aws::Client::DefaultRetryStrategy>(3);
   const auto sts = std::make_shared<Aws::STS::STSClient>(
       source ? source : std::make_shared<auth::AnonymousAWSCredentialsProvider>(), config);

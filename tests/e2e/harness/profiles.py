@@ -4,6 +4,7 @@ import re
 import time
 from collections import defaultdict
 from dataclasses import replace
+from urllib.parse import quote
 
 from botocore.auth import S3SigV4Auth
 from botocore.awsrequest import AWSRequest
@@ -32,7 +33,7 @@ class Resigning(FaultyProxy):
     def forward(self, request):
         theirs = {"authorization", "x-amz-date", "x-amz-security-token", "x-amz-s3session-token"}
         headers = {name: value for name, value in request.headers.items() if name not in theirs}
-        url = f"http://{headers['host']}{request.target}"
+        url = f"http://{headers['host']}{quote(request.path)}?{request.target.partition('?')[2]}"
         signed = AWSRequest(request.method, url, headers, request.body)
         keys = Credentials(servers.ACCESS_KEY, servers.SECRET_KEY)
         S3SigV4Auth(keys, "s3", servers.REGION).add_auth(signed)
@@ -48,6 +49,14 @@ class S3Tables(FaultyProxy):
 
 
 class S3Express(Resigning):
+    # MinIO's bucket is without it, or the other clients would take that for a directory bucket too.
+    SUFFIX = "--use1-az4--x-s3"
+
+    def forward(self, request):
+        headers = {name: value.replace(self.SUFFIX, "") for name, value in request.headers.items()}
+        target = request.target.replace(self.SUFFIX, "")
+        return super().forward(replace(request, target=target, headers=headers))
+
     def answer(self, request):
         if "session" in request.query:
             keys = f"""<AccessKeyId>id</AccessKeyId><SecretAccessKey>secret</SecretAccessKey>

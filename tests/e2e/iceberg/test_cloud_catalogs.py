@@ -30,7 +30,7 @@ def test_s3_tables_loses_its_rows_and_keeps_its_own_vacuum(lake, rest, configure
     assert table.ids() == [1]
     assert lake.bucket.keys("") > before
     assert (report.step("VACUUM")["status"], report.step("DELETE")["gone_by"]) == ("skipped", None)
-    assert refusal.error_class == "MAINTENANCE_NOT_GRANTED"
+    assert "S3 Tables lets only" in refusal.stderr
     assert "S3 Tables" in receipt["findings"]["unchecked"]["reason"]
 
 

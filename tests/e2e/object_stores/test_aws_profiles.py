@@ -77,6 +77,7 @@ def read_as(bucket, table, deltalake, tmp_path):
             "AWS_EC2_METADATA_SERVICE_ENDPOINT": mock,
             "AWS_CONTAINER_CREDENTIALS_FULL_URI": f"{mock}/container",
             # Should an endpoint be ignored, the request ends at the mock, which opens no tunnels.
+            "http_proxy": mock,
             "https_proxy": mock,
             "no_proxy": "127.0.0.1,portal.sso.localhost",
         }

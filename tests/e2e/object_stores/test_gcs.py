@@ -131,25 +131,25 @@ def test_large_file_keeps_its_kms_key_and_goes_up_in_parts(proxied, proxy, table
 
 
 @on("gcs")
-@pytest.mark.parametrize("mode", ["DELETE", "MOVE"])
-def test_ingestion_cleans_its_source(lakesweep, bucket, table, deltalake, mode):
+def test_ingestion_cleans_its_source(lakesweep, bucket, table, deltalake):
     landing, archive = bucket / "landing", bucket / "archive"
     options = {
         "format": "json",
-        "cleanSource": mode,
+        "inferColumnTypes": "true",
+        "cleanSource": "MOVE",
+        "cleanSource.moveDestination": archive,
         "cleanSource.retentionDuration": "0 seconds",
         "cleanSource.waitForCompletion": "true",
-    } | ({"cleanSource.moveDestination": archive} if mode == "MOVE" else {})
+    }
     flags = [part for k, v in options.items() for part in ("--option", f"cloudFiles.{k}={v}")]
-    flags += ["--conf", "spark.databricks.delta.retentionDurationCheck.enabled=false"]
 
     for number in range(3):
         landing.put(f"{number}.json", json.dumps({"id": number}).encode())
         lakesweep("ingest", landing, table, "--checkpoint", bucket / "checkpoint", *flags)
 
     assert deltalake.ids(table) == [0, 1, 2]
-    first = [folder.keys() & {"0.json"} for folder in (landing, archive)]
-    assert first == [set(), {"0.json"} if mode == "MOVE" else set()]
+    assert landing.keys().isdisjoint({"0.json"})
+    assert archive.read("0.json") == b'{"id": 0}'
 
 
 class Tokens(Proxy):

@@ -19,11 +19,8 @@ def behind(proxy, tmp_path):
     return Lakesweep(tmp_path / "home", env | {"no_proxy": "*"})
 
 
-@pytest.mark.parametrize(
-    ("bucket", "profile"),
-    [("s3-express", profiles.S3Express), ("s3", profiles.R2)],
-    indirect=["bucket"],
-)
+@on("s3")
+@pytest.mark.parametrize("profile", [profiles.S3Express, profiles.R2])
 def test_main_job_and_doctor(bucket, table, deltalake, download, tmp_path, profile):
     data = with_column(events([40, 40, 1, 1]), "note", [HIGH, HIGH, "kept", "kept"])
     deltalake.create(table, data, NO_RETENTION, ["region"])
@@ -31,9 +28,10 @@ def test_main_job_and_doctor(bucket, table, deltalake, download, tmp_path, profi
 
     with profile(bucket) as proxy:
         lakesweep = behind(proxy, tmp_path)
-        lakesweep.expire(table)
-        receipt = lakesweep.verify(table)
-        diagnoses = lakesweep("--json", "doctor", table).rows
+        address = f"{bucket.uri}{getattr(profile, 'SUFFIX', '')}/{table.path}"
+        lakesweep.expire(address)
+        receipt = lakesweep.verify(address)
+        diagnoses = lakesweep("--json", "doctor", address).rows
 
     assert deltalake.ids(table) == [2, 3]
     assert canary.find_in_data(download(table)) == set()

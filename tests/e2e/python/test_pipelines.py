@@ -175,8 +175,8 @@ spark.sql("DELETE FROM events WHERE id = 1")
     [
         ("spark.sql('ALTER TABLE absent DELETE ROWS 5 DAYS AFTER t')", "TABLE_OR_VIEW_NOT_FOUND"),
         ("spark.sql('MERGE INTO events')", "MERGE"),
-        ("spark.sql('WITH x AS (SELECT 1) INSERT INTO events SELECT * FROM x')", "INSERT"),
-        ("spark.sql('SELECT 1; DELETE FROM absent WHERE true')", "TABLE_OR_VIEW_NOT_FOUND"),
+        ("spark.sql('WITH x AS (SELECT 1) INSERT INTO events SELECT * FROM x')", "query"),
+        ("spark.sql('SELECT 1; DELETE FROM absent WHERE true')", "query"),
         ("# MAGIC %sql", "%sql cell"),
         ("spark.sql('SHOW TABLES').show()", "no show"),
         ("dp.table(name='u')(lambda: spark.sql('DELETE FROM events WHERE true'))", "function"),

@@ -219,7 +219,7 @@ def test_maintains_a_table_of_a_rest_catalog(lake, page, tmp_path):
         confirm(page)
 
     assert table.ids() == [0, 1]
-    assert len({key for key in table.folder().keys() if key.startswith("data/")}) == 2
+    assert table.stored_files() == table.live_files()
 
 
 class Gateway(Proxy):
