@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyiceberg import manifest
 from pyiceberg.catalog.sql import SqlCatalog
+from pyiceberg.io import OutputFile
 from pyiceberg.io.pyarrow import schema_to_pyarrow
 from pyiceberg.table import Table
 from pyiceberg.table.refs import SnapshotRefType
@@ -116,7 +117,7 @@ def _write_upserts(lake: Path, files: int) -> None:
     catalog.close()
 
 
-def _new_output(table: Table, name: str) -> manifest.OutputFile:
+def _new_output(table: Table, name: str) -> OutputFile:
     return table.io.new_output(f"{table.location()}/metadata/{name}.avro")
 
 

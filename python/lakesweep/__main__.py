@@ -11,7 +11,7 @@ def main() -> None:
     # A pipeline file then sees the packages of this environment.
     os.environ.setdefault("LAKESWEEP_PYTHON", sys.executable)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    os.execv(COMMAND, [COMMAND, *sys.argv[1:]])
+    os.execv(COMMAND, [str(COMMAND), *sys.argv[1:]])
 
 
 if __name__ == "__main__":
