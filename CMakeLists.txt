@@ -39,6 +39,7 @@ find_package(yaml-cpp REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(ICU REQUIRED COMPONENTS uc)
 find_package(re2 REQUIRED)
+find_package(absl REQUIRED)
 find_package(httplib REQUIRED)
 find_package(prometheus-cpp REQUIRED)
 find_library(ICONV_LIBRARY iconv REQUIRED)
@@ -74,7 +75,7 @@ target_link_libraries(lakesweep_engine
   PRIVATE ZLIB::ZLIB zstd::libzstd_shared libdeflate::libdeflate_shared ${THRIFT_LIBRARY}
           ${AWSSDK_LINK_LIBRARIES} Azure::azure-identity Azure::azure-storage-blobs CURL::libcurl
           yaml-cpp::yaml-cpp ${ICONV_LIBRARY} OpenSSL::Crypto httplib::httplib prometheus-cpp::core
-          ICU::uc re2::re2 ${POSTGRES_LIBRARY})
+          ICU::uc re2::re2 absl::crc32c ${POSTGRES_LIBRARY})
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cc src/python/*.cc)
 add_executable(lakesweep ${cli_sources})

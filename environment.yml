@@ -25,6 +25,7 @@ dependencies:
   # Predicates
   - icu >=75,<80
   - re2
+  - libabseil
   # Object storage
   - aws-sdk-cpp >=1.11.700,<2
   - azure-identity-cpp >=1.13,<2

@@ -34,6 +34,7 @@ requirements:
     - libiconv >=1.17,<2
     - icu >=75,<80
     - re2
+    - libabseil
     - aws-sdk-cpp >=1.11.700,<2
     - azure-identity-cpp >=1.13,<2
     - azure-storage-blobs-cpp >=12.15,<13

@@ -70,8 +70,9 @@ class Doctor {
                 &Doctor::CopyInParts);
     if_writable("batch delete", kToDelete, "", &Doctor::DeleteBatch);
     all.push_back(Try("versioning", kToSeeVersions, "", &Doctor::ReadVersioning));
-    if_writable("clean-up", kToDeleteVersions, Format("Delete {} by hand.", scratch_),
-                &Doctor::CleanUp);
+    all.push_back(has_written_
+                      ? Try("clean-up", kToDeleteVersions, DeleteByHand(), &Doctor::CleanUp)
+                      : Diagnosis{"clean-up", kSkipped, "nothing was written"});
     all.push_back(Try("clock", kToList, "Run NTP on this machine.", &Doctor::ReadClock));
     return all;
   }
@@ -86,6 +87,8 @@ class Doctor {
                                : service_ == Service::kGcs ? needs.gcs
                                                            : needs.azure);
   }
+
+  std::string DeleteByHand() const { return Format("Delete {} by hand.", scratch_); }
 
   Diagnosis Try(std::string name, Permission needs, std::string_view remedy, Check check) {
     Diagnosis diagnosis{std::move(name)};
@@ -115,6 +118,7 @@ class Doctor {
   void Write(Diagnosis& found) {
     const Location object = New("small");
     store_.Put(object, "content");
+    has_written_ = true;
     Expect(store_.Open(object)->Read(1, 3) == "ont", "An object came back changed.");
     found.detail = "an object was written and read back";
   }
@@ -193,6 +197,9 @@ class Doctor {
     const ObjectInfo itself{std::string(scratch_.name()), ObjectKind::kFolder};
     DeleteOwnFiles(context_, folder_, {&itself, 1}).RequireNone();
     found.detail = "the scratch folder is gone";
+    if (!versioning_.unknown || all.with_versions) return;
+    found = {found.check, kWarning,
+             "the scratch objects are deleted, but versions of them may stay", DeleteByHand()};
   }
 
   Location folder_;
@@ -201,6 +208,7 @@ class Doctor {
   std::optional<Service> service_;
   const Context& context_;
   ObjectStore& store_;
+  bool has_written_ = false;
   bool can_write_ = false;
   bool can_list_ = false;
   BucketVersioning versioning_;

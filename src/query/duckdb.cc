@@ -52,6 +52,7 @@ class QueryResult {
  public:
   QueryResult() = default;
   QueryResult(const QueryResult&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): the library was loaded to run the query.
   ~QueryResult() { duckdb::destroy_result(&result_); }
 
   duckdb::Result* get() { return &result_; }

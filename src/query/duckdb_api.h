@@ -109,6 +109,7 @@ class Owned {
   explicit Owned(Function<void(Handle*)> destroy, Handle handle = nullptr)
       : destroy_(destroy), handle_(handle) {}
   Owned(const Owned&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): the library was loaded to make the handle.
   ~Owned() { Reset(); }
 
   Handle get() const { return handle_; }

@@ -11,7 +11,7 @@
 
 namespace lakesweep {
 
-RowSource RowSource::Of(std::shared_ptr<arrow::Table> rows) {
+RowSource RowSource::Of(const std::shared_ptr<arrow::Table>& rows) {
   return {.schema = rows->schema(), .read = [rows](size_t /*part*/) -> Batches {
             for (const auto& batch : arrow::TableBatchReader(*rows)) co_yield Unwrap(batch);
           }};

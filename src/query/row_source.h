@@ -11,7 +11,7 @@ namespace lakesweep {
 
 // Rows that a query reads as it needs them, any number of times.
 struct RowSource {
-  static RowSource Of(std::shared_ptr<arrow::Table> rows);
+  static RowSource Of(const std::shared_ptr<arrow::Table>& rows);
 
   std::shared_ptr<arrow::Schema> schema;
   size_t parts = 1;

@@ -39,7 +39,7 @@ constexpr auto kNames = std::to_array<std::string_view>({
     "sse_bucket_key_enabled|",
     "sse_customer_key_base64|",
     "aws_s3_locking_provider",
-    "s3_express|",
+    "s3.delete-enabled",
     "|connection_string",
     "|account_key |access_key |master_key",
     "|sas_token |sas_key",
@@ -55,7 +55,7 @@ constexpr auto kNames = std::to_array<std::string_view>({
     "|endpoint",
     "|use_emulator",
     "|use_fabric_endpoint",
-    "google_bearer_token",
+    "google_bearer_token bearer_token",
     "google_service_account_key service_account_key",
     "google_service_account service_account google_service_account_path service_account_path",
     "google_application_credentials application_credentials",
@@ -64,7 +64,7 @@ constexpr auto kNames = std::to_array<std::string_view>({
     // These tune `deltalake`'s own client, and mean nothing to ours.
     "allow_http| |allow_http conditional_put| copy_if_not_exists| aws_s3_allow_unsafe_rename "
     "allow_unsafe_rename aws_force_credential_load unsigned_payload| checksum_algorithm| "
-    "disable_tagging| |disable_tagging imdsv1_fallback| bucket| bucket_name| "
+    "disable_tagging| |disable_tagging imdsv1_fallback| s3_express| bucket| bucket_name| "
     "|container_name timeout connect_timeout max_retries retry_timeout pool_idle_timeout "
     "pool_max_idle_per_host http1_only user_agent delta_dynamo_table_name "
     "aws_ec2_metadata_disabled google_bucket google_bucket_name google_allow_http",

@@ -31,7 +31,7 @@ class StorageOptions {
     kS3BucketKey,
     kS3CustomerKey,
     kS3LockingProvider,
-    kS3Express,
+    kS3Deletes,
     kAzureConnectionString,
     kAzureAccountKey,
     kAzureSas,

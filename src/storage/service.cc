@@ -13,8 +13,7 @@ Service ServiceOf(const Location& location, const StorageOptions& options) {
   if (store.starts_with("s3://")) {
     // AWS reserves these endings.
     if (store.ends_with("--table-s3")) return Service::kS3Tables;
-    if (store.ends_with("--x-s3") || store.ends_with("--xa-s3") || options.IsOn(kS3Express))
-      return Service::kS3Express;
+    if (store.ends_with("--x-s3") || store.ends_with("--xa-s3")) return Service::kS3Express;
     return options.Find(kS3Endpoint).value_or("").contains(".r2.cloudflarestorage.com")
                ? Service::kR2
                : Service::kS3;

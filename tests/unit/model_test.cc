@@ -213,6 +213,10 @@ class History {
       EXPECT_EQ(planned.rows, done.rows);
       EXPECT_EQ(planned.files_added, done.files_added);
       EXPECT_EQ(planned.files_marked, done.files_marked);
+      // Whether manifests are worth joining is judged before the earlier steps' commits.
+      if (done.step == kOptimizeStep && planned.files_removed + done.files_removed == 0 &&
+          std::ranges::any_of(pass | std::views::take(pass.size() - 3), &StepReport::has_changes))
+        continue;
       EXPECT_EQ(planned.gone_by, done.gone_by);
       // Without a retention, it also takes vectors and metadata that the pass itself has written.
       if (done.step == kVacuumStep && commits && retention_ == Duration(0)) {

@@ -22,7 +22,7 @@ std::optional<std::string> DescribeVersioning(const BucketVersioning& versioning
     reasons.push_back(
         Format("soft delete keeps deleted files for {}", FormatInterval(*versioning.soft_delete)));
   }
-  if (versioning.unknown && !versioning.versions) {
+  if (versioning.unknown) {
     reasons.emplace_back(
         "the store does not tell whether versioning or soft delete keeps deleted files");
   }

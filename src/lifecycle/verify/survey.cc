@@ -156,13 +156,9 @@ class Surveyor {
   }
 
   void ConsiderStore() {
-    if (versioning_.soft_delete || (versioning_.unknown && !versioning_.versions)) {
-      survey_.findings.push_back(
-          Unchecked(DescribeVersioning({.soft_delete = versioning_.soft_delete,
-                                        .unknown = versioning_.unknown && !versioning_.versions},
-                                       true)
-                        .value_or(""),
-                    "Turn soft delete off, and allow reading the bucket's versioning settings."));
+    if (const auto kept = DescribeVersioning(versioning_, /*deletes_versions=*/true)) {
+      survey_.findings.push_back(Unchecked(
+          *kept, "Turn soft delete off, and allow reading the bucket's versioning settings."));
     }
     if (!versioning_.versions) return;
     if (log_ != nullptr) {

@@ -48,7 +48,7 @@ std::string ForecastOfFindings(const TableStatus& table, Instant now) {
   std::string forecast = rows_gone ? "the deleted bytes will be gone by " + FormatDate(*rows_gone)
                                    : "the deleted rows are gone from the data files";
   if (traces_gone > rows_gone)
-    forecast += ", and their last traces in metadata will be by " + FormatDate(traces_gone.value());
+    forecast += ", and their last traces in metadata by " + FormatDate(traces_gone.value());
   return forecast + (some_stay ? ", except what is listed below without a date" : "");
 }
 

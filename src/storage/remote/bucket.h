@@ -72,6 +72,8 @@ struct Part {
   int64_t offset = 0;
   std::string_view bytes;
   bool is_last = false;
+  // Of this and all earlier parts that were sent, and not copied.
+  uint32_t crc32c = 0;
 };
 
 struct Removal {

@@ -4,6 +4,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <bit>
 #include <ranges>
 
 #include <arrow/util/base64.h>
@@ -201,11 +202,12 @@ class GcsBucket final : public Bucket {
   std::string PutPart(const Destination& to, const std::string& upload, const Part& part) override {
     const int64_t end = part.offset + std::ssize(part.bytes);
     const std::string total = part.is_last ? std::to_string(end) : "*";
-    HttpReply reply =
-        Send({"PUT",
-              upload,
-              {{"Content-Range", Format("bytes {}-{}/{}", part.offset, end - 1, total)}},
-              part.bytes});
+    Properties headers = {{"Content-Range", Format("bytes {}-{}/{}", part.offset, end - 1, total)}};
+    if (part.is_last) {
+      const auto crc = std::bit_cast<std::array<char, 4>>(std::byteswap(part.crc32c));
+      headers["X-Goog-Hash"] = "crc32c=" + arrow::util::base64_encode({crc.data(), crc.size()});
+    }
+    HttpReply reply = Send({"PUT", upload, headers, part.bytes});
     if (to.if_absent && reply.status == 412) return kLostRace;
     if (reply.status == 308) {
       if (!part.is_last && HeaderOf(reply, "range").ends_with(Format("-{}", end - 1))) return "";

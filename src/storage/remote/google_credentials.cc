@@ -134,6 +134,8 @@ AccessToken FromMetadataServer() try {
                        ReadVariable("GCE_METADATA_HOST").value_or("metadata.google.internal")),
                 {{"Metadata-Flavor", "Google"}}}));
 } catch (const Error& error) {
+  // A server that is busy is there.
+  if (error.error_class() == "STORAGE_BUSY") throw;
   throw Failed(
       "STORAGE_DENIED",
       "Found no Google credentials. Set GOOGLE_APPLICATION_CREDENTIALS, or run `gcloud auth "

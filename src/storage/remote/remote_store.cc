@@ -88,7 +88,18 @@ void RemoteStore::Put(const Location& location, std::string_view bytes) {
 PutOutcome RemoteStore::PutIfAbsent(const Location& location, std::string_view bytes) {
   RequireConditionalWrites(location.Parent());
   const Destination to{.key = KeyOf(location), .if_absent = true};
-  return client_->Send([&](Bucket& bucket) { return bucket.Put(to, bytes); }, bytes.size());
+  int attempts = 0;
+  try {
+    return client_->Send(
+        [&](Bucket& bucket) {
+          ++attempts;
+          return bucket.Put(to, bytes);
+        },
+        bytes.size());
+  } catch (const Error& error) {
+    if (attempts < 2 || error.cause() != ErrorCause::kStoreDenied) throw;
+    throw Retryable("STORAGE_UNREACHABLE", "{} An earlier attempt may have landed.", error.what());
+  }
 }
 
 PutOutcome RemoteStore::CopyIfAbsent(const Location& from, const Location& to) {
@@ -139,6 +150,8 @@ BucketVersioning RemoteStore::ReadVersioning(const Location& folder) {
     // What was written before versioning was turned on has no version.
     versioning.may_have_versions = true;
   });
+  // The other stores also have soft delete, which no listing shows.
+  if (versioning.versions && SpeaksS3(client_->traits().service)) versioning.unknown = false;
   return versioning;
 }
 

@@ -152,6 +152,12 @@ class Deletion {
 
 std::vector<DeleteOutcome> DeleteObjects(RetryingClient& client,
                                          std::span<const DeleteRequest> requests) {
+  if (client.options().Find(StorageOptions::Key::kS3Deletes) == "false") {
+    return std::vector<DeleteOutcome>(
+        requests.size(), {Status::kFailed,
+                          "The catalog has s3.delete-enabled=false. To let lakesweep delete, set "
+                          "it to none in catalogs.yaml."});
+  }
   return Deletion(client, requests).Run();
 }
 

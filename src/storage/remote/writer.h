@@ -34,6 +34,7 @@ class Writer final : public ObjectWriter {
   std::deque<std::future<std::string>> under_way_;
   int64_t size_ = 0;
   int64_t bytes_in_parts_ = 0;
+  uint32_t crc32c_ = 0;
 };
 
 }  // namespace lakesweep::remote

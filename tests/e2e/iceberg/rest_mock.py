@@ -49,6 +49,7 @@ class RestMock(ThreadingHTTPServer):
         self.catalog = lake.catalog
         self.uri = f"http://127.0.0.1:{self.server_port}"
         self.admits = lambda request: True
+        self.defaults = {}
         self.vended = {}  # Joins the reply to each load.
         self.added_properties = dict  # Gives those that each reply adds to a table's own.
         self.namespace_location = None
@@ -76,7 +77,7 @@ class RestMock(ThreadingHTTPServer):
         if not self.admits(request):
             return 401, _error(f"Not valid: {request.headers['Authorization']}")
         if path == "/v1/config":
-            return 200, {"defaults": {}, "overrides": {"prefix": "lake"}}
+            return 200, {"defaults": self.defaults, "overrides": {"prefix": "lake"}}
         if re.fullmatch(r"/v1/lake/namespaces/\w+", path):
             return 200, {"properties": {"location": self.namespace_location}}
         if match := re.fullmatch(r"/v1/lake/namespaces/(\w+)/tables", path):

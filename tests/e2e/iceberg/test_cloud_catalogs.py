@@ -72,6 +72,7 @@ def test_credentials_that_expire_in_the_middle_are_renewed(lake, rest, configure
 def test_new_files_get_the_catalogs_key(lake, rest, configured, encryption):
     table, bucket = lake.create(events([1, 1])), lake.bucket
     before = bucket.keys("")
+    rest.defaults = {"s3.sse.type": "none"} if "s3.sse.type" in encryption else {}
     rest.vended = {"config": iceberg.s3_settings(bucket.port) | encryption}
 
     configured({"uri": rest.uri}).sql(f"DELETE FROM {table} WHERE id = 0")
@@ -101,6 +102,21 @@ def test_setting_that_is_not_honoured_is_refused_by_name(lake, rest, configured,
     if vended:
         waived = iceberg.s3_settings(lake.bucket.port) | {"uri": rest.uri, name: "none"}
         assert configured(waived).sql(f"SELECT id FROM {table}").rows == [{"id": 0}]
+
+
+@in_lake("s3")
+def test_catalog_that_forbids_deletes_is_obeyed_until_the_user_lifts_it(lake, rest, configured):
+    table = lake.create(events([40, 1]), properties=NO_RETENTION)
+    before = table.stored_files()
+    rest.vended = {"config": iceberg.s3_settings(lake.bucket.port) | {"s3.delete-enabled": "false"}}
+
+    report = iceberg.expire(configured({"uri": rest.uri}), table, expect=Exit.PARTLY_DONE)
+
+    assert "s3.delete-enabled" in report.stderr
+    assert table.stored_files() > before
+    lifted = configured({"uri": rest.uri, "s3.delete-enabled": "none"})
+    lifted.sql(f"VACUUM {table} FULL", "--conf", "lakesweep.vacuum.orphanMinAge=0 hours")
+    assert table.stored_files() == table.live_files()
 
 
 def test_commits_with_the_tables_own_token(lake, rest, configured):

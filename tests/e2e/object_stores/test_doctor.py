@@ -31,8 +31,9 @@ def test_sound_store_passes_and_is_left_as_it_was(lakesweep, bucket, table):
 def test_versioning_draws_a_warning_and_keeps_no_scratch_object(lakesweep, bucket, table):
     bucket.enable_versioning()
 
-    [warning] = troubles(lakesweep("--json", "doctor", table)).values()
+    outcome = lakesweep("--json", "doctor", table, env={"AWS_S3_EXPRESS": "true"})
 
+    [warning] = troubles(outcome).values()
     assert "lakesweep.vacuum.deleteVersions" in warning["remedy"]
     assert bucket.versions(table) == set()
 
@@ -44,6 +45,7 @@ def test_versioning_draws_a_warning_and_keeps_no_scratch_object(lakesweep, bucke
         (faults.is_listing, "deny", "listing", "s3:ListBucket"),
         (faults.is_conditional_put, "ignore_condition", "conditional writes", "in a catalog"),
         (faults.is_batch_delete, "deny", "batch delete", "s3:DeleteObject"),
+        (lambda request: "range" in request.headers, "deny", "writing", "s3:GetObject"),
         (faults.anything, "deny", "identity", "credentials"),
     ],
 )
@@ -55,6 +57,13 @@ def test_fault_is_named_with_its_remedy(proxied, proxy, table, matches, fault, c
     assert remedy in found[check]["remedy"]
     assert ("identity" in found) == (check == "identity")
     assert bool(table.keys()) == ("clean-up" in found) == (check == "batch delete")
+
+
+@on("s3")
+def test_versions_that_it_cannot_see_are_not_called_gone(proxied, proxy, table):
+    proxy.on(lambda request: request.query.keys() & {"versions", "versioning"}, proxy.deny)
+
+    assert troubles(proxied("--json", "doctor", table)).keys() == {"versioning", "clean-up"}
 
 
 @on("s3")

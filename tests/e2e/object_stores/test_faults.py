@@ -92,6 +92,15 @@ def test_lasting_fault_is_named_and_loses_nothing(
     assert converges()
 
 
+def test_denial_after_a_lost_reply_does_not_hide_the_commit(proxied, proxy, table, deltalake):
+    proxy.on(faults.is_commit, proxy.lose_reply, times=1)
+    proxy.on(faults.is_commit, proxy.deny)
+
+    [row] = proxied.sql(f"DELETE FROM {ref(table)} WHERE id < 2").rows
+
+    assert (row["num_affected_rows"], deltalake.ids(table)) == (2, UNEXPIRED_IDS)
+
+
 def test_throttled_request_waits_longer_each_time(proxied, proxy, table):
     times = []
 

@@ -110,6 +110,17 @@ def test_soft_delete_and_hidden_settings_are_reported(
     assert reason in receipt["findings"]["unchecked"]["reason"]
 
 
+@on("gcs-versioned")
+def test_old_versions_do_not_settle_hidden_settings(proxied, proxy, bucket, table, deltalake):
+    deltalake.create(table, events([1]))
+    table.put("_note"), table.put("_note")
+    proxy.on(lambda each: each.path.endswith(bucket.name), proxy.deny)
+
+    receipt = proxied.verify(table, expect=ANY_EXIT)
+
+    assert "does not tell" in receipt["findings"]["unchecked"]["reason"]
+
+
 @on("gcs")
 def test_large_file_keeps_its_kms_key_and_goes_up_in_parts(proxied, proxy, table, deltalake):
     notes = [os.urandom(1 << 17).hex() for _ in range(48)]
@@ -128,6 +139,9 @@ def test_large_file_keeps_its_kms_key_and_goes_up_in_parts(proxied, proxy, table
     [start] = proxy.seen(lambda each: each.method == "POST" and "kmsKeyName" in each.query)
     assert (start.query["uploadType"], start.query["kmsKeyName"]) == ("resumable", "keys/k")
     assert [row["note"] for row in deltalake.rows(table)] == notes[1:]
+    [stored] = table.bucket.objects(prefix=start.query["name"])
+    last = proxy.seen(lambda each: each.method == "PUT")[-1]
+    assert last.headers["x-goog-hash"] == f"crc32c={stored['crc32c']}"
 
 
 @on("gcs")
@@ -171,6 +185,8 @@ class Tokens(Proxy):
             self.key.public_key().verify(*proof, padding.PKCS1v15(), hashes.SHA256())
             token = json.loads(urlsafe_b64decode(signed.partition(".")[2] + "=="))["iss"]
         if request.headers.get("metadata-flavor") == "Google":
+            if len(self.requests) < 3:
+                return Reply(503)
             token = "machine"
         if token == "revoked-secret":
             return Reply(400, json.dumps({"error": "invalid_grant", "detail": form}).encode())
