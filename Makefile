@@ -105,7 +105,7 @@ $(VENV)/.jars: scripts/fetch_jars.py $(VENV)/.ready
 	touch $@
 
 $(VENV)/.catalogs: $(wildcard tests/java/*) $(VENV)/.jars
-	export PATH=$$PATH:$(VENV)/jdk/bin; for set in hive rest unity; do \
+	export PATH=$$PATH:$(VENV)/jdk/bin; for set in hive logstore rest unity; do \
 		$(VENV)/bin/python scripts/fetch_jars.py $(VENV)/catalogs/$$set $$set || exit; done; \
 	javac -proc:none -d $(VENV)/catalogs/classes tests/java/*.java \
 		-cp "$(VENV)/jars/*:$$(echo $(VENV)/lib/python*/site-packages/pyspark/jars)/*"

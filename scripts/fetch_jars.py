@@ -21,8 +21,7 @@ SETS = {
     # The transitive closure would add 80 MB of libraries that Spark already has.
     "spark": [
         f"io.delta:delta-spark_{SPARK_VERSION}_2.13:{DELTA_VERSION}",
-        # The first with the conditional S3LogStore.
-        "io.delta:delta-storage:4.5.0",
+        f"io.delta:delta-storage:{DELTA_VERSION}",
         "org.apache.hadoop:hadoop-aws:3.4.2",
         "software.amazon.awssdk:s3-transfer-manager:2.44.4",
         f"io.delta:delta-kernel-api:{DELTA_VERSION}",
@@ -36,6 +35,9 @@ SETS = {
         "org.postgresql:postgresql:42.7.7",
         SQLITE,
     ],
+    # The first with the conditional S3LogStore. Spark takes only its new classes, since the others
+    # want a client of Unity Catalog that not every mirror has.
+    "logstore": ["io.delta:delta-storage:4.5.0"],
     # The server asks for a later Armeria, which not every mirror has.
     "unity": [
         "+com.linecorp.armeria:armeria:1.36.0",

@@ -45,8 +45,10 @@ void Postgres::Connect() {
   }
   const std::string text = Format("Cannot connect to the catalog {} ({}).", label_,
                                   FirstLine(PQerrorMessage(fresh.get())));
-  // libpq gives no code for a failed connection. A server that is up has turned us away.
-  if (PQpingParams(keys.data(), values.data(), /*expand_dbname=*/1) == PQPING_OK)
+  // libpq gives no code for a failed connection. A server that is up has turned us away,
+  // unless the line broke.
+  if (!text.contains("server closed the connection") &&
+      PQpingParams(keys.data(), values.data(), /*expand_dbname=*/1) == PQPING_OK)
     throw Failed("CATALOG_DENIED", "{} Check its user, password and database.", text);
   throw Retryable("CATALOG_UNREACHABLE", "{}", text);
 }

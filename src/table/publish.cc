@@ -19,7 +19,7 @@ bool PublishOnce(ObjectStore& store, const Location& file, const std::string& by
   try {
     if (store.PutIfAbsent(file, bytes) == PutOutcome::kCreated) return true;
   } catch (const Error& error) {
-    if (error.cause() == ErrorCause::kStoreDenied || error.kind() == ErrorKind::kRefused) throw;
+    if (error.kind() == ErrorKind::kRefused) throw;
     trouble = error;
   }
   // The write may have landed with its reply lost, or have been sent twice.
@@ -28,8 +28,10 @@ bool PublishOnce(ObjectStore& store, const Location& file, const std::string& by
   } catch (const Error& error) {
     throw Unconfirmed(file.name(), trouble.value_or(error).what());
   }
-  // A disk says that it is full at once, so this write will not land later.
-  if (trouble && trouble->kind() == ErrorKind::kNoSpace) throw Error(*trouble);
+  // A full disk or a denial is said at once, so this write will not land later.
+  if (trouble &&
+      (trouble->kind() == ErrorKind::kNoSpace || trouble->cause() == ErrorCause::kStoreDenied))
+    throw Error(*trouble);
   throw Unconfirmed(file.name(), trouble ? trouble->what() : "");
 }
 

@@ -77,7 +77,9 @@ def test_optimize_changes_no_row_id_or_change(lakesweep, table, spark, name):
 
     assert contents(spark, table, feature) == expected
     files = delta_log.live_files(table)
-    assert len(files) == (2 if "PARTITIONED" in feature.layout else 1)
+    # Its files are joined only with their like, and Spark's DELETE writes another Parquet schema.
+    apart = name == "iceberg-compat-v2"
+    assert len(files) == (2 if "PARTITIONED" in feature.layout else 1) + apart
     assert not canary.find(files, ("note 5", "dropped secret", "dropped street"))
     commit = delta_log.only_commit(table, "OPTIMIZE", after=version)
     assert not any(action["dataChange"] for action in commit.all("add") + commit.all("remove"))

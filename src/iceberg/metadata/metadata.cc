@@ -185,8 +185,9 @@ MetadataPtr Metadata::Parse(Json json, const std::string& file) try {
   table->uuid = Member<std::string>(json, "table-uuid").value_or("");
   table->location = WithoutSlash(json.at("location"));
   table->properties = MemberTexts(json["properties"]);
-  // Nessie adds it to its replies, and it changes with each commit to any table of the branch.
-  table->properties.erase("nessie.commit.id");
+  // Nessie marks its replies with it. The value changes with each commit to any table of the
+  // branch.
+  if (table->properties.contains("nessie.commit.id")) table->properties["nessie.commit.id"].clear();
   if (table->properties.contains("encryption.key-id") ||
       !json.value("encryption-keys", Json()).empty()) {
     throw Refused("UNSUPPORTED_ENCRYPTION",

@@ -88,18 +88,7 @@ void RemoteStore::Put(const Location& location, std::string_view bytes) {
 PutOutcome RemoteStore::PutIfAbsent(const Location& location, std::string_view bytes) {
   RequireConditionalWrites(location.Parent());
   const Destination to{.key = KeyOf(location), .if_absent = true};
-  int attempts = 0;
-  try {
-    return client_->Send(
-        [&](Bucket& bucket) {
-          ++attempts;
-          return bucket.Put(to, bytes);
-        },
-        bytes.size());
-  } catch (const Error& error) {
-    if (attempts < 2 || error.cause() != ErrorCause::kStoreDenied) throw;
-    throw Retryable("STORAGE_UNREACHABLE", "{} An earlier attempt may have landed.", error.what());
-  }
+  return client_->Send([&](Bucket& bucket) { return bucket.Put(to, bytes); }, bytes.size());
 }
 
 PutOutcome RemoteStore::CopyIfAbsent(const Location& from, const Location& to) {

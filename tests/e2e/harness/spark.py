@@ -54,6 +54,7 @@ class Spark(Reader):
     def __init__(self, scratch):
         jars = sorted(JARS.glob("*.jar"))
         assert jars, f"no jars in {JARS}: run scripts/fetch_jars.py {JARS}"
+        jars += CLASSES.parent.glob("logstore/*.jar")
         os.environ.update(
             SPARK_LOCAL_IP="127.0.0.1",
             AWS_EC2_METADATA_DISABLED="true",

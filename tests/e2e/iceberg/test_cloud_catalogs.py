@@ -43,7 +43,7 @@ def test_nessie_loses_its_rows_while_its_branch_moves(lake, rest, configured):
 
     assert table.ids() == [1]
     assert table.stored_files() > before
-    assert "gc.enabled is false" in report.stderr
+    assert "Nessie's own garbage collector" in report.stderr
 
 
 @in_lake("s3")
@@ -109,8 +109,9 @@ def test_catalog_that_forbids_deletes_is_obeyed_until_the_user_lifts_it(lake, re
     table = lake.create(events([40, 1]), properties=NO_RETENTION)
     before = table.stored_files()
     rest.vended = {"config": iceberg.s3_settings(lake.bucket.port) | {"s3.delete-enabled": "false"}}
+    iceberg.set_policy(sweeper := configured({"uri": rest.uri}), table)
 
-    report = iceberg.expire(configured({"uri": rest.uri}), table, expect=Exit.PARTLY_DONE)
+    report = sweeper.run(table, expect=Exit.PARTLY_DONE)
 
     assert "s3.delete-enabled" in report.stderr
     assert table.stored_files() > before

@@ -82,7 +82,7 @@ def test_home_of_version_1_opens_whole(stream, lakesweep, deltalake, tmp_path):
         stream.land(1)
         stream.run()
         lakesweep.run()
-        assert home.execute("PRAGMA user_version").fetchone() == (3,)
+        assert home.execute("PRAGMA user_version").fetchone() == (4,)
         assert contents() == before
 
         assert lakesweep.sql("SELECT count(*) AS n FROM paused.kept").rows == [{"n": 2}]

@@ -13,7 +13,8 @@ from harness.tables import events
 
 HISTORY = "system.storage.predictive_optimization_operations_history"
 PAGE = (REPOSITORY / "docs/monitoring.md").read_text()
-STEPS, COST, FAILURES = re.findall(r"^```sql\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)[:3]
+EXAMPLES = re.findall(r"^```sql\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)
+STEPS, COST, FAILURES = (example for example in EXAMPLES if HISTORY in example)
 
 
 def age_history(lakesweep, days):
