@@ -9,7 +9,7 @@ from pathlib import Path
 importlib.import_module(sys.argv[1])
 
 import pyarrow as pa  # noqa: E402
-from deltalake import DeltaTable, write_deltalake  # noqa: E402
+from deltalake import DeltaTable, QueryBuilder, write_deltalake  # noqa: E402
 from pyspark.sql import SparkSession  # noqa: E402
 
 import lakesweep  # noqa: E402
@@ -24,7 +24,9 @@ def expire(table, storage_options=None, executor=None):
     lakesweep.sql(f"ALTER TABLE '{table}' DELETE ROWS 30 DAYS AFTER created_at", **common)
     lakesweep.run(table, executor=executor, **common)
     assert lakesweep.sql(f"SELECT count(*) FROM '{table}'", **common)[0].to_pylist() == [2]
-    assert sorted(DeltaTable(table, **common).to_pyarrow_table()["id"].to_pylist()) == [2, 3]
+    # After `to_pyarrow_table`, Python 3.15 can hang as it exits, with or without lakesweep.
+    left = QueryBuilder().register("t", DeltaTable(table, **common)).execute("SELECT id FROM t")
+    assert sorted(pa.table(left.read_all())["id"].to_pylist()) == [2, 3]
 
 
 assert Path(lakesweep.__file__).is_relative_to(sys.prefix)
