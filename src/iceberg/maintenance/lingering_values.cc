@@ -1,6 +1,6 @@
 #include "iceberg/maintenance/lingering_values.h"
 
-#include <cstring>
+#include <strings.h>
 
 #include <arrow/array.h>
 #include <arrow/record_batch.h>
@@ -25,11 +25,15 @@ bool MayHaveValues(ObjectStore& store, const std::string& path) {
   const std::string text = file->Read(0, file->size());
   // Otherwise it is compressed or damaged.
   if (!text.starts_with('{') || !Trim(text).ends_with('}') || text.contains('\0')) return true;
-  return std::ranges::any_of(
-      std::array{kPartitionPrefix, property::kHoldPrefix, std::string_view("\\u00")},
-      [&](std::string_view sought) {
-        return strcasestr(text.c_str(), std::string(sought).c_str()) != nullptr;
-      });
+  // Both prefixes end in a dot, which is rare here and quick to find.
+  for (size_t dot = text.find('.'); dot != std::string::npos; dot = text.find('.', dot + 1)) {
+    for (const std::string_view prefix : {kPartitionPrefix, property::kHoldPrefix}) {
+      if (dot >= prefix.size() &&
+          strncasecmp(&text[dot + 1 - prefix.size()], prefix.data(), prefix.size()) == 0)
+        return true;
+    }
+  }
+  return text.contains("\\u00");
 }
 
 LingeringValues LingeringIn(const Metadata& earlier, const Metadata& current) {
