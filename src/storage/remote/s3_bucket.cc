@@ -1,5 +1,4 @@
 #include <aws/core/utils/HashingUtils.h>
-#include <aws/core/utils/StringUtils.h>
 #include <aws/s3/S3Client.h>
 #include <aws/s3/model/AbortMultipartUploadRequest.h>
 #include <aws/s3/model/CompleteMultipartUploadRequest.h>
@@ -14,19 +13,17 @@
 #include <aws/s3/model/UploadPartCopyRequest.h>
 #include <aws/s3/model/UploadPartRequest.h>
 
-#include <algorithm>
 #include <atomic>
-#include <map>
 #include <spanstream>
 
 #include "storage/remote/bucket.h"
 #include "storage/remote/s3_client.h"
 #include "storage/remote/s3_encryption.h"
+#include "storage/remote/s3_replies.h"
 
 namespace lakesweep::remote {
 namespace {
 
-namespace s3 = Aws::S3::Model;
 using Aws::S3::S3Client;
 using Aws::Utils::HashingUtils;
 using Key = StorageOptions::Key;
@@ -38,22 +35,6 @@ std::string Md5(std::string_view bytes) {
 
 std::string RangeHeader(ByteRange range) {
   return Format("bytes={}-{}", range.offset, range.end() - 1);
-}
-
-template <typename Listed>
-Entry ToEntry(const Listed& listed, const std::string& key) {
-  Entry entry{.key = key, .modified = FromMillis(listed.GetLastModified().Millis())};
-  entry.is_folder = entry.key.ends_with('/');
-  if constexpr (requires { listed.GetETag(); }) entry.tag = listed.GetETag();
-  if constexpr (requires { listed.GetSize(); }) entry.size = listed.GetSize();
-  return entry;
-}
-
-// XML cannot carry every key, so listings are asked to encode them. Not every store does.
-template <typename Result>
-std::string Decode(const Result& result, const std::string& text) {
-  if (result.GetEncodingType() != s3::EncodingType::url) return text;
-  return Aws::Utils::StringUtils::URLDecode(text.c_str());
 }
 
 class S3Bucket final : public Bucket {
@@ -87,9 +68,9 @@ class S3Bucket final : public Bucket {
 
   std::optional<Entry> Head(const std::string& key) override {
     auto outcome = client()->HeadObject(Make<s3::HeadObjectRequest>(key));
-    if (StatusOf(outcome) == 404) return std::nullopt;
+    if (HttpStatusOf(outcome) == 404) return std::nullopt;
     const auto result = Take(std::move(outcome), "inspect", key);
-    Entry entry = ToEntry(result, key);
+    Entry entry = EntryOfObject(result, key);
     entry.size = result.GetContentLength();
     entry.user_metadata.insert_range(result.GetMetadata());
     return entry;
@@ -98,7 +79,7 @@ class S3Bucket final : public Bucket {
   Download Peek(const Entry& object, int64_t length) override {
     auto outcome = client()->GetObject(MakeGet(object).WithRange(Format("bytes=-{}", length)));
     // No range fits an empty object.
-    if (StatusOf(outcome) == 416) outcome = client()->GetObject(MakeGet(object));
+    if (HttpStatusOf(outcome) == 416) outcome = client()->GetObject(MakeGet(object));
     return ToDownload(Take(std::move(outcome), "open", object.key));
   }
 
@@ -126,20 +107,7 @@ class S3Bucket final : public Bucket {
     if (service_ != Service::kS3Express)
       request.SetAdditionalCustomHeaderValue("content-md5", Md5(request.SerializePayload()));
     const auto result = Take(client()->DeleteObjects(request), "delete from", "");
-
-    std::map<std::pair<std::string, std::string>, RemovalOutcome> replies;
-    for (const auto& deleted : result.GetDeleted()) {
-      const RemovalOutcome done{{DeleteOutcome::Status::kDeleted}};
-      replies[{deleted.GetKey(), deleted.GetVersionId()}] = replies[{deleted.GetKey(), ""}] = done;
-    }
-    for (const auto& error : result.GetErrors()) {
-      replies[{error.GetKey(), error.GetVersionId()}] = replies[{error.GetKey(), ""}] =
-          ToRemovalOutcome(
-              {"delete", AddressOf(error.GetKey()), 200, error.GetCode(), error.GetMessage()});
-    }
-    std::vector<RemovalOutcome> outcomes;
-    for (const Removal& removal : removals) outcomes.push_back(OutcomeOf(removal, replies));
-    return outcomes;
+    return ToRemovalOutcomes(result, removals, address_);
   }
 
   BucketVersioning ReadVersioning() override {
@@ -157,7 +125,7 @@ class S3Bucket final : public Bucket {
       const Aws::Utils::DateTime time(date->second, Aws::Utils::DateFormat::RFC822);
       if (time.WasParseSuccessful()) return FromMillis(time.Millis());
     }
-    if (StatusOf(outcome) != 404) Take(std::move(outcome), "inspect", unused_key);
+    if (HttpStatusOf(outcome) != 404) Take(std::move(outcome), "inspect", unused_key);
     return std::nullopt;
   }
 
@@ -211,7 +179,6 @@ class S3Bucket final : public Bucket {
 
  private:
   std::shared_ptr<S3Client> client() const { return client_.load(); }
-  std::string AddressOf(const std::string& key) const { return Format("{}/{}", address_, key); }
 
   template <typename Request>
   Request Make(const std::string& key) const {
@@ -261,20 +228,12 @@ class S3Bucket final : public Bucket {
     return request;
   }
 
-  template <typename Outcome>
-  static int StatusOf(const Outcome& outcome) {
-    if (outcome.IsSuccess()) return 200;
-    const auto& error = outcome.GetError();
-    if (error.GetErrorType() == Aws::S3::S3Errors::NETWORK_CONNECTION) return 0;
-    return static_cast<int>(error.GetResponseCode());
-  }
-
   template <typename Result>
   Result Take(Aws::Utils::Outcome<Result, Aws::S3::S3Error> outcome, std::string action,
               const std::string& key) {
     if (outcome.IsSuccess()) return outcome.GetResultWithOwnership();
     const auto& error = outcome.GetError();
-    const int status = StatusOf(outcome);
+    const int status = HttpStatusOf(outcome);
     const auto region = error.GetResponseHeaders().find("x-amz-bucket-region");
     if ((status == 301 || status == 400) && region != error.GetResponseHeaders().end() &&
         (status == 301 || error.GetExceptionName() == "AuthorizationHeaderMalformed" ||
@@ -283,56 +242,15 @@ class S3Bucket final : public Bucket {
       throw Retryable("STORAGE_ERROR", "{} is in the region {}. Set AWS_REGION.", address_,
                       region->second);
     }
-    throw ToError(
-        {std::move(action), AddressOf(key), status, error.GetExceptionName(), error.GetMessage()});
+    throw ToError({std::move(action), Format("{}/{}", address_, key), status,
+                   error.GetExceptionName(), error.GetMessage()});
   }
 
   template <typename Outcome>
   PutOutcome ToPutOutcome(Outcome outcome, const Destination& to) {
-    if (to.if_absent && StatusOf(outcome) == 412) return PutOutcome::kAlreadyExists;
+    if (to.if_absent && HttpStatusOf(outcome) == 412) return PutOutcome::kAlreadyExists;
     Take(std::move(outcome), "write", to.key);
     return PutOutcome::kCreated;
-  }
-
-  RemovalOutcome OutcomeOf(const Removal& removal, const auto& replies) const {
-    auto reply = replies.find({removal.key, removal.version});
-    // Stores leave the id out for a version from before versioning.
-    if (reply == replies.end() && removal.version == "null")
-      reply = replies.find({removal.key, ""});
-    if (reply == replies.end()) {
-      return {{DeleteOutcome::Status::kFailed,
-               Format("The store did not confirm the delete of {}.", AddressOf(removal.key))},
-              true};
-    }
-    RemovalOutcome result = reply->second;
-    if (!removal.version.empty() && !result.worth_retrying && !result.outcome.cause.empty()) {
-      result.outcome.cause +=
-          " Either Object Lock holds this version, or s3:DeleteObjectVersion is not granted.";
-    }
-    return result;
-  }
-
-  static Download ToDownload(const s3::GetObjectResult& result) {
-    Download download{.bytes = std::string(result.GetContentLength(), '\0'),
-                      .object_size = result.GetContentLength(),
-                      .tag = result.GetETag()};
-    if (!result.GetBody().read(download.bytes.data(), std::ssize(download.bytes))) {
-      throw Retryable("STORAGE_UNREACHABLE", "A download broke off.");
-    }
-    // As in `bytes 5-9/10`.
-    const std::string& range = result.GetContentRange();
-    if (const size_t space = range.find(' ');
-        space != std::string::npos && download.object_size > 0) {
-      download.offset = std::stoll(range.substr(space));
-      download.object_size = std::stoll(range.substr(range.find('/') + 1));
-    }
-    if (result.GetServerSideEncryption() == s3::ServerSideEncryption::NOT_SET) return download;
-    download.encryption[kAlgorithm] =
-        s3::ServerSideEncryptionMapper::GetNameForServerSideEncryption(
-            result.GetServerSideEncryption());
-    if (!result.GetSSEKMSKeyId().empty()) download.encryption[kKmsKey] = result.GetSSEKMSKeyId();
-    if (result.GetBucketKeyEnabled()) download.encryption[kBucketKey] = "true";
-    return download;
   }
 
   Page ListObjects(const PageRequest& wanted) {
@@ -342,12 +260,7 @@ class S3Bucket final : public Bucket {
     } else if (!wanted.start_after.empty() && service_ != Service::kS3Express) {
       request.SetStartAfter(wanted.start_after);
     }
-    const auto result = Take(client()->ListObjectsV2(request), "list", wanted.prefix);
-    Page page = FoldersOf(result);
-    for (const auto& object : result.GetContents())
-      page.entries.push_back(ToEntry(object, Decode(result, object.GetKey())));
-    if (result.GetIsTruncated()) page.token = {result.GetNextContinuationToken()};
-    return page;
+    return ToPage(Take(client()->ListObjectsV2(request), "list", wanted.prefix), address_);
   }
 
   s3::GetObjectRequest MakeGet(const Entry& object) {
@@ -361,34 +274,9 @@ class S3Bucket final : public Bucket {
     if (!wanted.token.empty()) request.SetKeyMarker(wanted.token[0]);
     if (!wanted.token.empty() && !wanted.token[1].empty())
       request.SetVersionIdMarker(wanted.token[1]);
-    const auto result =
-        Take(client()->ListObjectVersions(request), "list the versions of", wanted.prefix);
-    Page page = FoldersOf(result);
-    const auto add = [&](const auto& versions, bool markers) {
-      for (const auto& version : versions) {
-        Entry& entry =
-            page.entries.emplace_back(ToEntry(version, Decode(result, version.GetKey())));
-        entry.version = {version.GetVersionId(), markers};
-        entry.is_current = version.GetIsLatest() && !markers;
-      }
-    };
-    add(result.GetVersions(), false);
-    add(result.GetDeleteMarkers(), true);
-    std::ranges::stable_sort(page.entries, {}, &Entry::key);
-    if (result.GetIsTruncated())
-      page.token = {Decode(result, result.GetNextKeyMarker()), result.GetNextVersionIdMarker()};
-    return page;
-  }
-
-  template <typename Result>
-  Page FoldersOf(const Result& result) const {
-    // Some other server's page would otherwise pass for an empty folder.
-    if (result.GetName().empty())
-      throw Failed("STORAGE_ERROR", "The endpoint's reply is not a listing of {}.", address_);
-    Page page;
-    for (const auto& folder : result.GetCommonPrefixes())
-      page.folders.push_back(Decode(result, folder.GetPrefix()));
-    return page;
+    return ToPage(
+        Take(client()->ListObjectVersions(request), "list the versions of", wanted.prefix),
+        address_);
   }
 
   std::string address_;
