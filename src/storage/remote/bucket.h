@@ -72,7 +72,7 @@ struct Part {
   int64_t offset = 0;
   std::string_view bytes;
   bool is_last = false;
-  // Of this and all earlier parts that were sent, and not copied.
+  // Of this and all earlier parts. Only for Google, which checks an upload whole.
   uint32_t crc32c = 0;
 };
 

@@ -70,7 +70,8 @@ void Writer::CopyFrom(ObjectReader& source, int64_t offset, int64_t length) {
 void Writer::SendPending(bool is_last) {
   if (pending_.empty()) return;
   const int64_t offset = std::exchange(bytes_in_parts_, bytes_in_parts_ + std::ssize(pending_));
-  crc32c_ = static_cast<uint32_t>(absl::ExtendCrc32c(absl::crc32c_t{crc32c_}, pending_));
+  if (client_->traits().service == Service::kGcs)
+    crc32c_ = static_cast<uint32_t>(absl::ExtendCrc32c(absl::crc32c_t{crc32c_}, pending_));
   StartPart(
       [this, offset, is_last, crc32c = crc32c_, bytes = std::exchange(pending_, {})](int number) {
         const Part part{number, offset, bytes, is_last, crc32c};
