@@ -1,7 +1,5 @@
 #include "iceberg/maintenance/lingering_values.h"
 
-#include <strings.h>
-
 #include <arrow/array.h>
 #include <arrow/record_batch.h>
 
@@ -29,7 +27,7 @@ bool MayHaveValues(ObjectStore& store, const std::string& path) {
   for (size_t dot = text.find('.'); dot != std::string::npos; dot = text.find('.', dot + 1)) {
     for (const std::string_view prefix : {kPartitionPrefix, property::kHoldPrefix}) {
       if (dot >= prefix.size() &&
-          strncasecmp(&text[dot + 1 - prefix.size()], prefix.data(), prefix.size()) == 0)
+          EqualsIgnoreCase({&text[dot + 1 - prefix.size()], prefix.size()}, prefix))
         return true;
     }
   }
